@@ -69,11 +69,12 @@ def test_links_within_the_project_lead_somewhere(page):
 
 
 def test_every_command_and_option_is_documented():
-    commands = get_command(app).commands
-    options = {
-        name for command in commands.values() for option in command.params for name in option.opts if "--" in name
-    }
-    assert unmentioned({*commands, *options}, "docs/commands.md") == set()
+    for name, command in get_command(app).commands.items():
+        options = {option for parameter in command.params for option in parameter.opts if "--" in option}
+        missing = unmentioned({name, *options}, "docs/commands.md")
+        if (ROOT / f"docs/{name}.md").exists():
+            missing &= unmentioned(missing, f"docs/{name}.md")
+        assert missing == set()
 
 
 def test_every_setting_and_stored_column_is_documented():

@@ -1,0 +1,55 @@
+"""The command line. Heavy imports wait inside the commands, so that --help is quick."""
+
+import io
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from reconcile._cli import archive, audits, discovery, drills, states
+from reconcile._errors import ReconcileError
+
+app = typer.Typer(
+    help="Did our AI agent do anything twice, and why?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a scheduler's locale may lack a customer's letters
+    try:
+        app(prog_name="reconcile")
+    except ReconcileError as error:
+        from reconcile.reports._text import printable
+
+        print(f"Error: {printable(str(error), keep_lines=True)}", file=sys.stderr)
+        sys.exit(2)
+    except Exception:
+        # Left alone, Python would exit with 1, which under --check means findings.
+        sys.excepthook(*sys.exc_info())
+        print("Error: this is a fault in reconcile. Please report it, with the text above.", file=sys.stderr)
+        sys.exit(2)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"reconcile {version('reconcile-audit')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+for _command in (*discovery.COMMANDS, *audits.COMMANDS, *archive.COMMANDS, *drills.COMMANDS, *states.COMMANDS):
+    app.command()(_command)

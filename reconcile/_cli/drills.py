@@ -1,0 +1,3 @@
+"""`drill`."""
+
+COMMANDS = ()

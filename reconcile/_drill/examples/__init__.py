@@ -1,0 +1,1 @@
+"""For each cause, an agent that commits it, and its remedy."""

@@ -1,0 +1,1 @@
+"""Who writes and reads each field of a graph's shared state."""

@@ -1,0 +1,1 @@
+"""A durable line before a side-effect tool runs, and another after it."""
