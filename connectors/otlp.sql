@@ -41,6 +41,8 @@ create or replace macro pairs_of(attributes) as [
     for pair in attributes
 ];
 
+create or replace macro listed(text) as case when text is not null then [text] end;
+
 create or replace macro otel_spans() as table
 with parsed as (
     select line, item, nth($request, 1) as batches,
@@ -52,20 +54,22 @@ with parsed as (
         end as problem,
     from documents
 ),
+-- The second unnest keeps a row that has a problem and no elements. A `case` would copy every list.
 batches as (
-    select line, item, problem, unnest(case when problem is null then batches else [null] end) as batch from parsed
+    select line, item, unnest(batches) as batch, unnest(listed(problem)) as problem from parsed
 ),
 scopes as (
     select
         line, item,
-        coalesce(problem, case when nth(batch, 2) is null then 'a resource without scopeSpans' end) as problem,
         resource_of(scalars_of(batch.resource.attributes)) as resource,
-        unnest(coalesce(nth(batch, 2), [null])) as scope,
+        unnest(nth(batch, 2)) as scope,
+        unnest(listed(coalesce(problem, case when nth(batch, 2) is null then 'a resource without scopeSpans' end)))
+            as problem,
     from batches
 ),
 spans as (
-    select line, item, problem, resource, scope.scope.name as scope,
-        unnest(case when problem is null then scope.spans else [null] end) as span,
+    select line, item, resource, scope.scope.name as scope, unnest(scope.spans) as span,
+        unnest(listed(problem)) as problem,
     from scopes
 )
 select

@@ -5,7 +5,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from reconcile._config import Config, load_config
-from reconcile._database import connect
+from reconcile._database import connect, limit_memory
 from reconcile._diagnosis.diagnose import diagnose
 from reconcile._diagnosis.keeping import keep
 from reconcile._diagnosis.result import Audit
@@ -29,6 +29,7 @@ def audit(
     store: str | Path | None = None,
     out: str | Path | None = None,
     redact: bool = False,
+    memory_limit: str | None = None,
 ) -> Audit:
     """Ingest what is new, and audit one period: a `month`, the time `since`, or from `start` to `end`.
 
@@ -40,7 +41,8 @@ def audit(
         raise ReconcileError("redact", "it masks the written reports, and none are written", "Give `out` as well.")
     settings = load_config(Path(config))
     period = choose_period(settings.timezone, month, since, start, end)
-    result = run_audit(settings, period, store_folder(config, store), _silent)
+    with limit_memory(memory_limit):
+        result = run_audit(settings, period, store_folder(config, store), _silent)
     if out is not None:
         write_reports(result, Path(out), redact=redact)
     return result

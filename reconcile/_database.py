@@ -1,21 +1,61 @@
 """DuckDB connections, and the only ways in which users' text enters SQL."""
 
 import glob
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import duckdb
 import polars as pl
 
+from reconcile._errors import ReconcileError
+
 Database = duckdb.DuckDBPyConnection
 
+_UNITS = {"mb": 10**6, "gb": 10**9, "tb": 10**12, "mib": 2**20, "gib": 2**30, "tib": 2**40}
+_LEAST_BYTES = 500 * 10**6
+_OUTSIDE_BYTES = 250 * 10**6  # Python and the libraries
+_THREAD_BYTES = 500 * 10**6
+_limits: list[int] = []  # Memory belongs to the process, so its limit does too.
 
-def connect(scratch: Path) -> Database:
-    """An in-memory database that spills into `scratch`. No connection ever downloads an extension."""
+
+@contextmanager
+def limit_memory(limit: str | None) -> Iterator[None]:
+    """Within it, the process aims to stay under `limit`, such as "2GB", by spilling to disk and using fewer threads."""
+    if limit is None:
+        yield
+        return
+    found = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([mgt])(i?)b?\s*", str(limit).lower())
+    size = int(float(found[1]) * _UNITS[f"{found[2]}{found[3]}b"]) if found else 0
+    if size < _LEAST_BYTES:
+        problem = f"{limit!r} is " + ("too little" if found else "not a size")
+        raise ReconcileError("--memory-limit", problem, "Give 500MB or more, as in 2GB.")
+    _limits.append(size)
+    try:
+        yield
+    finally:
+        _limits.remove(size)
+
+
+def workers() -> int:
+    """How many threads may work at once."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, min(cores, min(_limits) // _THREAD_BYTES)) if _limits else min(cores, 8)
+
+
+def connect(scratch: Path, share: int = 1) -> Database:
+    """An in-memory database that spills into `scratch`, as one of `share` that work at once.
+
+    No connection ever downloads an extension.
+    """
     db = _in_memory(str(scratch / "spill"))
-    db.execute("set timezone = 'UTC'")
+    db.execute(f"set global timezone = 'UTC'; set threads = {max(1, workers() // share)}")
+    db.execute("set enable_external_file_cache = false")  # it would hold every part in memory
+    if _limits:  # DuckDB does not count the rows that are on their way through a query
+        db.execute(f"set memory_limit = '{(min(_limits) - _OUTSIDE_BYTES) * 6 // 10 // share}B'")
     return db
 
 

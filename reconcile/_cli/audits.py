@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from reconcile._cli.options import CONFIG, ConfigOption, StoreOption
+from reconcile._cli.options import CONFIG, ConfigOption, MemoryOption, StoreOption
 
 _CHECK_STATUS = {"clean": 0, "findings": 1, "incomplete": 3}
 
@@ -37,10 +37,12 @@ def audit(
             metavar="TO", help="As --send, but to this address, or 'webhook', even if it may have arrived before."
         ),
     ] = None,
+    memory_limit: MemoryOption = None,
 ) -> None:
     """Ingest what is new, audit one period, and write the reports."""
     from reconcile._api import run_audit, store_folder
     from reconcile._config import load_config
+    from reconcile._database import limit_memory
     from reconcile._delivery.send import deliver, destinations
     from reconcile._period import choose_period
     from reconcile.reports._files import write_reports
@@ -50,7 +52,7 @@ def audit(
     period = choose_period(settings.timezone, month, since, start, end)
     folder, again = store_folder(config, store), send_again or []
     targets = destinations(settings, again) if send or again else []
-    with showing_progress() as progress:
+    with limit_memory(memory_limit), showing_progress() as progress:
         result = run_audit(settings, period, folder, progress)
         report = write_reports(result, out or Path("reconcile-out", period.name), redact=redact)
     # As written, so that --redact holds for a scheduler's log too.

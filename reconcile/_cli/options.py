@@ -11,3 +11,7 @@ StoreOption = Annotated[
     typer.Option("--store", metavar="DIR", help="The archive of evidence. [default: .reconcile beside the config]"),
 ]
 CONFIG = Path("reconcile.toml")
+MemoryOption = Annotated[
+    str | None,
+    typer.Option("--memory-limit", metavar="2GB", help="Spill to disk, and use fewer threads, to stay under this."),
+]
