@@ -13,6 +13,8 @@ class Cause:
     check: str
     today: str
     fix: str
+    drill: str | None = None
+    """The fault of `reconcile drill` that provokes it. No provider can make a model repeat itself."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ CAUSES = {
         today="Turn off automatic retries of this tool. Tell the model that after a timeout the outcome is unknown.",
         fix="Send an idempotency key made from the business operation, such as the order id. A tool call id changes "
         "when the model retries. If the target takes no key, look for the effect before retrying; that leaves a gap.",
+        drill="lose-reply",
     ),
     "library_retry": Cause(
         2,
@@ -44,6 +47,7 @@ CAUSES = {
         check="Count the requests in the target's or the proxy's access log during that one call.",
         today="Set retries to zero for writes in the HTTP client, the vendor's SDK and any proxy.",
         fix="Make one idempotency key for the operation and send it with every attempt; only then allow retries.",
+        drill="error-after-commit",
     ),
     "model_loop": Cause(
         3,
@@ -64,6 +68,7 @@ CAUSES = {
         today="Let workers finish their task before a deploy stops them, and check replayed tasks against the target.",
         fix="Write the operation to a ledger before doing it, and on a replay settle open entries against the target. "
         "Use the entry as the idempotency key.",
+        drill="kill-after-effect",
     ),
     "parallel_calls": Cause(
         5,
@@ -82,6 +87,7 @@ CAUSES = {
         check="Compare the two deliveries on the queue: they have one message id, or one request.",
         today="Acknowledge as soon as the work is done, and stop the sender from submitting twice.",
         fix="Deduplicate at the input: store each request id under a unique constraint before the agent starts.",
+        drill="deliver-twice",
     ),
     "multi_instance": Cause(
         7,
@@ -91,6 +97,7 @@ CAUSES = {
         check="Hold the queue's lease or visibility timeout against the longest run, and count the schedulers.",
         today="Raise the lease above the longest run, or renew it while working. Run one scheduler.",
         fix="Claim each task atomically in the store, not in the agent, and key the effect on the business operation.",
+        drill="two-instances",
     ),
 }
 

@@ -1,1 +1,1 @@
-"""For each cause, an agent that commits it, and its remedy."""
+"""Small agents that each commit one fault, and with --fixed do not. They share kit.py."""
