@@ -19,6 +19,12 @@ class Connector(ABC):
     version: ClassVar[int] = 1
     """Raise it when `read` changes, and files that are still there are read again."""
 
+    resumable: ClassVar[bool] = False
+    """Each row has its `line`, and depends only on that line and the start of the file.
+
+    A file that has grown is then read from where it stopped.
+    """
+
     def recognises(self, file: File) -> bool:
         """Whether `file` is surely in this format. If never, users must name the format."""
         return False

@@ -90,7 +90,7 @@ def test_a_damaged_part_is_read_again_or_named(config):
 
 
 @pytest.mark.parametrize(
-    ("manifest", "message"), [('{"version": 2}', "Upgrade reconcile"), ("{", "is damaged"), (None, "is missing")]
+    ("manifest", "message"), [('{"version": 3}', "Upgrade reconcile"), ("{", "is damaged"), (None, "is missing")]
 )
 def test_a_manifest_that_cannot_be_trusted_is_refused_and_no_part_is_touched(config, manifest, message):
     reconcile.ingest(config)

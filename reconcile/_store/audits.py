@@ -1,13 +1,13 @@
 """Finished audits. A file is never written again, so a notebook that holds one open blocks nobody."""
 
 import secrets
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from reconcile._disk import publish
+from reconcile._disk import publish, sha256
 from reconcile._store.log import Log, now
-from reconcile._store.store import sha256
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,15 @@ class Audits:
     def keep(self, draft: Path, period: str, content: str) -> Path:
         name = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}_{period}_{secrets.token_hex(4)}.duckdb"
         kept = Kept(now(), period, name, sha256(draft), content)
+        # An entry without its file counts for nothing, but a file without an entry would never be found again.
+        self.make_latest(kept)
         publish(draft, self.path(kept))
-        return self.make_latest(kept)
+        return self.path(kept)
+
+    def delete(self, files: Collection[str]) -> None:
+        for path in self.folder.glob("audits/*"):
+            if path.name in files:
+                path.unlink()
 
     def make_latest(self, kept: Kept) -> Path:
         with self._log.appending() as append:

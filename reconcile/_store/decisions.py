@@ -1,7 +1,7 @@
 """What people decided about cases. Nothing can derive these again, so they are kept apart."""
 
 import getpass
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reconcile._store.log import Log, now
@@ -34,6 +34,22 @@ def record_decision(folder: Path, case_id: str, decision: str | None, note: str 
         earlier = standing_decisions(folder).get(case_id)
         append(Decision(now(), case_id, decision, note, _user()))
     return earlier
+
+
+def all_decisions(folder: Path) -> list[Decision]:
+    return _log(folder).read()
+
+
+def forget_decisions(folder: Path, case_ids: set[str], noted_ids: set[str]) -> None:
+    """All that was decided on the first cases, and only the notes on the others."""
+    if case_ids or noted_ids:
+        _log(folder).rewrite(
+            lambda decisions: [
+                replace(each, note=None) if each.case_id in noted_ids else each
+                for each in decisions
+                if each.case_id not in case_ids
+            ]
+        )
 
 
 def _log(folder: Path) -> Log[Decision]:

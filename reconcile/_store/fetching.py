@@ -2,31 +2,33 @@
 
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import duckdb
+
 from reconcile._config import Config, Source
-from reconcile._database import Database, connect, literal, read_parquet
-from reconcile._disk import publish
+from reconcile._database import Database, connect, read_parquet
+from reconcile._disk import publish, sha256
 from reconcile._live.feed import BrokenOff, Feed, Page
 from reconcile._live.feeds import open_feed
 from reconcile._schema import SHAPES
 from reconcile._store.checks import check_fields
-from reconcile._store.manifest import Bookmark, Part
+from reconcile._store.erasures import Sieve
+from reconcile._store.inputs import Input
+from reconcile._store.manifest import PART_ROWS, Bookmark, Part
 from reconcile._store.reach import digest, joined, subject_of
-from reconcile._store.reading import Input, read_part
-from reconcile._store.store import Store, sha256
+from reconcile._store.reading import read_part, write_rows
+from reconcile._store.store import Store
 
 BATCH_BYTES = 32 << 20
 BATCH_SECONDS = 60
-# New rows join the month's last part until it has this many, so that daily fetches make few parts.
-PART_ROWS = 200_000
 
 
-def fetch(config: Config, source: Source, store: Store, tell: Callable[[int], None]) -> int:
+def fetch(config: Config, source: Source, store: Store, tell: Callable[[int], None], sieve: Sieve) -> int:
     """Gives the number of new rows, and tells how many have come so far."""
     assert source.live
     live, subject = source.live, subject_of(source)
@@ -39,7 +41,7 @@ def fetch(config: Config, source: Source, store: Store, tell: Callable[[int], No
     if bookmark.origin != origin:
         bookmark = replace(bookmark, origin=origin, cursor={}, began=None)
     with connect(store.scratch) as db:
-        fetching = _Fetching(config, store, feed, db, bookmark, tell)
+        fetching = _Fetching(config, store, feed, db, bookmark, tell, sieve)
         if bookmark.began is not None:
             fetching.run(bookmark.began)
         fetching.run(time.time())
@@ -55,6 +57,7 @@ class _Fetching:
     db: Database
     bookmark: Bookmark
     tell: Callable[[int], None]
+    sieve: Sieve
     count_seen: int = 0
     count_new: int = 0
     batch: list[str] = field(default_factory=list)
@@ -103,6 +106,10 @@ class _Fetching:
         read, merged = scratch / "read.parquet", scratch / "merged.parquet"
         part = self._read(scratch / "rows.jsonl", read)
         check_fields(self.config, [part], [*self.own(self.store.parts), part])
+        if self.store.erasures:
+            publish(read, self.store.path(part))
+            [part] = self.sieve([part])
+            read = self.store.path(part)
         earlier = [each for each in self.own(self.store.parts) if each.subject == part.subject]
         count_new = self._find_new(read, earlier, part.shape)
         if not count_new:
@@ -111,8 +118,7 @@ class _Fetching:
         count_last = sum(each.count_rows for each in last)
         rows = [f"from {read_parquet([self.store.path(each)])}" for each in last]
         rows += [f"select * replace (null::bigint as line, (new.rowid + {count_last + 1})::integer as item) from new"]
-        options = "format parquet, compression zstd, compression_level 1"
-        self.db.execute(f"copy ({' union all '.join(rows)}) to {literal(str(merged))} ({options})")
+        write_rows(self.db, " union all ".join(rows), merged)
         checksum = sha256(merged)
         part = replace(
             part,
@@ -137,14 +143,23 @@ class _Fetching:
         return replace(part, subject=self.bookmark.subject)
 
     def _find_new(self, read: Path, earlier: list[Part], shape: str) -> int:
-        """Makes the table `new`. The stored rows are hashed once in a run, however many batches it has."""
+        """Makes the table `new`."""
         content = f"hash({', '.join(column for column in SHAPES[shape] if column not in ('line', 'item'))})"
-        stored = f"select {content} as content from {read_parquet(map(self.store.path, earlier))}"
-        self.db.execute(f"""
-            create table if not exists stored {f"as {stored}" if earlier else "(content ubigint)"};
-            create or replace table new as
-                from {read_parquet([read])} where {content} not in (from stored) order by line, item;
-            insert into stored select {content} from new;
-        """)
+        self.db.execute(f"create or replace table batch as select *, {content} as content from {read_parquet([read])}")
+        if earlier:
+            hashes = read_parquet([self._hashes(part, content) for part in earlier])
+            self.db.execute(f"delete from batch where content in (from {hashes} semi join batch using (content))")
+        self.db.execute("create or replace table new as select * exclude (content) from batch order by line, item")
         [(count_new,)] = self.db.execute("select count(*) from new").fetchall()
         return int(count_new)
+
+    def _hashes(self, part: Part, content: str) -> Path:
+        """A part's rows are hashed once in its life, or until DuckDB, whose hash it is, changes."""
+        path = self.store.derived(part, f"hashes-{duckdb.__version__}.parquet")
+        with suppress(duckdb.Error):
+            if self.db.execute(f"select count(*) from {read_parquet([path])}").fetchall() == [(part.count_rows,)]:
+                return path
+        draft = self.store.scratch / path.name
+        write_rows(self.db, f"select {content} as content from {read_parquet([self.store.path(part)])}", draft)
+        publish(draft, path)
+        return path

@@ -1,43 +1,33 @@
 """Brings the store up to date with the files and the live sources that the configuration names."""
 
-import os
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from tempfile import mkdtemp
 
 from reconcile._config import Config, Source
 from reconcile._database import connect, read_parquet
 from reconcile._disk import publish
 from reconcile._errors import ReconcileError
 from reconcile._live.feed import BrokenOff
-from reconcile._live.s3 import S3, Object, is_on_s3
-from reconcile._schema import SHAPES, shape_of
+from reconcile._live.s3 import is_on_s3
+from reconcile._schema import SHAPES
 from reconcile._store.checks import check_fields
+from reconcile._store.erasures import Sieve
 from reconcile._store.fetching import fetch
-from reconcile._store.manifest import Part
+from reconcile._store.jobs import Reading, Runner, run_here
+from reconcile._store.manifest import Part, readings
+from reconcile._store.planning import Plan, Planner
 from reconcile._store.reach import shelve, shelved_warnings
-from reconcile._store.reading import Input, find_inputs, inputs_of, read_part
 from reconcile._store.store import Store
-from reconcile.connectors import _registry
+
+_MOST_COMPARED = 3
 
 Progress = Callable[[str, int, int], None]
 """Is told what is being done, how much of it is done, and how much there is."""
-
-
-class _Found(NamedTuple):
-    """A file that is here or on S3."""
-
-    name: str
-    fingerprint: str
-    modified_ns: int
-    get: Callable[[Path], list[Input]]
-    """Is given a scratch folder."""
 
 
 @dataclass(frozen=True)
@@ -50,8 +40,11 @@ class Ingested:
     """The new and changed rows of each live source."""
 
 
-def ingest_sources(config: Config, store: Store, progress: Progress) -> Ingested:
+def ingest_sources(
+    config: Config, store: Store, progress: Progress, *, sieve: Sieve | None = None, run: Runner = run_here
+) -> Ingested:
     """Local files are read all or none. Evidence expires, so a source that fails holds up no other."""
+    assert sieve or all(erasure.kind == "file" for erasure in store.erasures), "forgotten rows would come back"
     warnings = [
         f"The store holds a source {name!r} that {config.path.name} does not name, so it is not audited."
         for name in sorted({part.source for part in store.parts} - config.sources.keys())
@@ -61,7 +54,7 @@ def ingest_sources(config: Config, store: Store, progress: Progress) -> Ingested
     _require_mended([part for part in damaged if part.subject], [], store)
     live = [source for source in config.sources.values() if source.live]
     on_s3 = [source for source in config.sources.values() if any(map(is_on_s3, source.paths))]
-    local = {source.name for source in config.sources.values() if source not in live + on_s3}
+    local = [source for source in config.sources.values() if source not in live + on_s3]
     failures: list[ReconcileError] = []
 
     @contextmanager
@@ -73,21 +66,24 @@ def ingest_sources(config: Config, store: Store, progress: Progress) -> Ingested
         finally:
             store.sweep()
 
-    new: list[Part] = []
-    unchanged: list[str] = []
-    fetched = {}
-    for names in (local, *({source.name} for source in on_s3)):
+    new: list[Reading] = []
+    count_unchanged, fetched = 0, {}
+    for sources in (local, *([source] for source in on_s3)):
         with attempt():
-            files = _Files(config, store, [part for part in damaged if part.source in names], warnings, unchanged)
-            new += files.ingest(names, progress)
+            files = _Files(config, store, sources, damaged, sieve or list)
+            new += files.ingest(run, progress)
+            count_unchanged += files.plan.count_unchanged
+            warnings += files.plan.warnings
     for done, source in enumerate(live):
         with attempt():
-            fetched[source.name] = fetch(config, source, store, partial(_tell, progress, source, done, len(live)))
+            tell = partial(_tell, progress, source, done, len(live))
+            fetched[source.name] = fetch(config, source, store, tell, sieve or list)
+    store.stamps.save()
     if failures:
         first, *others = failures
         raise ReconcileError(first.place, first.problem, "\n".join([first.fix, *map(str, others)])) from first.__cause__
     warnings += shelved_warnings(config, store)
-    return Ingested(len(new), len(unchanged), sum(part.count_rows for part in new), warnings, fetched)
+    return Ingested(len(new), count_unchanged, sum(reading.count_new for reading in new), warnings, fetched)
 
 
 def _tell(progress: Progress, source: Source, done: int, total: int, count_rows: int) -> None:
@@ -100,145 +96,95 @@ class _Files:
 
     config: Config
     store: Store
+    sources: list[Source]
     damaged: list[Part]
-    warnings: list[str]
-    unchanged: list[str]
+    sieve: Sieve
+    plan: Plan = field(default_factory=Plan)
 
-    def ingest(self, names: set[str], progress: Progress) -> list[Part]:
-        due = [file for source in self.config.sources.values() if source.name in names for file in self._due(source)]
-        new: list[Part] = []
+    def ingest(self, run: Runner, progress: Progress) -> list[Reading]:
+        self.names = {source.name for source in self.sources}
+        self.damaged = [part for part in self.damaged if part.source in self.names]
+        scratch = Path(mkdtemp(dir=self.store.scratch)).absolute()  # no later run has it, so no late job can write
+        for source in self.sources:
+            Planner(self.config, source, self.store, {part.sha256 for part in self.damaged}).add_to(self.plan, scratch)
+        new: list[Reading] = []
         try:
-            for parts in _read_all(due, self.store, progress):
-                new += parts
+            with closing(run(self.plan.jobs)) as results:
+                for done, job in enumerate(self.plan.jobs):
+                    progress(f"Reading {job.file.name}", done, len(self.plan.jobs))
+                    new += map(self._published, next(results))
         except BrokenOff:
             if not self.damaged:
-                self._commit(names, new)  # so that the next run need not download these again
+                self._commit(new)  # so that the next run need not download these again
             raise
         _require_mended(self.damaged, new, self.store)
-        self._commit(names, new)
+        self._commit(new)
         return new
 
-    def _commit(self, names: set[str], new: list[Part]) -> None:
-        held = _add(new, [part for part in self.store.held if part not in self.damaged], self.store)
-        check_fields(self.config, new, [part for part in held if part.source in names and not part.is_shelved])
+    def _published(self, reading: Reading) -> Reading:
+        for part, draft in reading.drafted:
+            if draft:
+                publish(draft, self.store.path(part))
+        return reading
+
+    def _commit(self, new: list[Reading]) -> None:
+        names = {id(part): name for reading, name in self.plan.renamed for part in reading}
+        outgrown = {_identity(reading.outgrown[0]) for reading in new if reading.outgrown}
+        damaged = {part.sha256 for part in self.damaged}
+        kept = [
+            [replace(part, file=names[id(part)]) if id(part) in names else part for part in reading]
+            for reading in readings(self.store.held)
+            if _identity(reading[0]) not in outgrown
+            and not (reading[0].source in self.names and any(part.sha256 in damaged for part in reading))
+        ]
+        sifted = iter(self.sieve([part for reading in new for part, draft in reading.drafted if draft]))
+        parts = [next(sifted) if draft else part for reading in new for part, draft in reading.drafted]
+        held = _add(parts, kept, self.store)
+        check_fields(self.config, parts, [part for part in held if part.source in self.names and not part.is_shelved])
         self.store.commit(held, self.store.bookmarks)
 
-    def _due(self, source: Source) -> list[_Found]:
-        place = self.config.place("sources", source.name)
-        latest = {part.file: part for part in self.store.parts if part.source == source.name}
-        versions = defaultdict(list)
-        for part in latest.values():
-            versions[part.fingerprint].append(part)
 
-        def is_read(file: _Found) -> bool:
-            # A zip on S3 is one file, and its members are several parts.
-            parts = [part for part in versions[file.fingerprint] if f"{part.file}/".startswith(f"{file.name}/")]
-            return bool(parts) and all(
-                part.modified_ns == file.modified_ns and part not in self.damaged and _is_current(part, source, place)
-                for part in parts
-            )
-
-        files: dict[str, _Found] = {}
-        for pattern in source.paths:
-            found, fix = _find(source, place, self.config.path.parent, pattern)
-            if not found and not latest:
-                raise ReconcileError(place, f"the path {pattern!r} matches no file, and nothing is stored", fix)
-            if not found:
-                self.warnings.append(
-                    f"The path {pattern!r} of {source.name} matches no file; its stored rows are used."
-                )
-            files |= {file.name: file for file in found}
-        read = {name for name, file in files.items() if is_read(file)}
-        self.unchanged += read
-        return [file for name, file in files.items() if name not in read]
+def _identity(part: Part) -> tuple[object, ...]:
+    return part.source, part.file, part.fingerprint, part.modified_ns, part.checksum
 
 
-def _find(source: Source, place: str, base: Path, pattern: str) -> tuple[list[_Found], str]:
-    """The files, and advice in case there are none."""
-    if is_on_s3(pattern):
-        s3 = S3(place)
-        found = [
-            _Found(each.name, each.version, 0, partial(_download, s3, each, source, place)) for each in s3.find(pattern)
-        ]
-        return found, "For the files of a folder, write s3://bucket/folder/*."
-    inputs = find_inputs(source, place, base, pattern)
-    found = [_Found(each.name, each.fingerprint, each.modified_ns, partial(_at_hand, each)) for each in inputs]
-    return found, f"Paths start from {base.resolve()}; for the files of a folder, write folder/*."
-
-
-def _at_hand(input: Input, scratch: Path) -> list[Input]:
-    return [input]
-
-
-def _download(s3: S3, object: Object, source: Source, place: str, scratch: Path) -> list[Input]:
-    s3.download(object, scratch / "download")
-    inputs = inputs_of(source, place, scratch / "download", object.name)
-    return [replace(input, fingerprint=object.version, modified_ns=0) for input in inputs]
-
-
-def _is_current(part: Part, source: Source, place: str) -> bool:
-    return (
-        part.shape == shape_of(source.role)
-        and part.options == source.options
-        and source.format in (None, part.format)
-        and part.connector_version == _registry.load(part.format, place).version
-    )
-
-
-def _read_all(due: list[_Found], store: Store, progress: Progress) -> Iterator[list[Part]]:
-    def read(input: Input) -> Part:
-        with TemporaryDirectory(dir=store.scratch) as scratch:
-            draft = Path(scratch) / "part.parquet"
-            part = read_part(input, draft)
-            publish(draft, store.path(part))
-            return part
-
-    def get_and_read(file: _Found) -> list[Part]:
-        with TemporaryDirectory(dir=store.scratch) as scratch:
-            return list(map(read, file.get(Path(scratch))))
-
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
-    try:
-        readings = [(file.name, pool.submit(get_and_read, file)) for file in due]
-        for done, (name, reading) in enumerate(readings):
-            progress(f"Reading {name}", done, len(due))
-            yield reading.result()
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _require_mended(damaged: list[Part], new: list[Part], store: Store) -> None:
-    read_again = {(part.source, part.fingerprint) for part in new}
+def _require_mended(damaged: list[Part], new: list[Reading], store: Store) -> None:
+    parts = [part for reading in new for part in (reading.drafted[0][0], *reading.outgrown)]
+    read_again = {(part.source, part.fingerprint) for part in parts}
     for part in damaged:
         if (part.source, part.fingerprint) not in read_again:
-            problem = f"this part, read from {part.file}, is missing or damaged"
-            raise ReconcileError(store.path(part), problem, "Restore it, or the original file, from a backup.")
+            fix = f"To do without its rows, run `reconcile store --forget-file {part.fingerprint}`."
+            raise store.damage(part, f"Restore it, or the original file, from a backup. {fix}")
 
 
-def _add(new: list[Part], parts: list[Part], store: Store) -> list[Part]:
+def _add(new: list[Part], earlier: list[list[Part]], store: Store) -> list[Part]:
     """An earlier reading of the same file goes only if the new one has every row of it."""
-    readings = {(part.source, part.file, part.shape): part for part in new}
-    kept = []
-    for old in parts:
-        later = readings.get((old.source, old.file, old.shape))
-        if later is None or old.is_revised:
+    by_file = {(reading[0].source, reading[0].file, reading[0].shape): reading for reading in readings(new)}
+    kept: list[list[Part]] = []
+    count_tried: Counter[object] = Counter()
+    for old in reversed(earlier):
+        key = old[0].source, old[0].file, old[0].shape
+        later = by_file.get(key)
+        count_tried[key] += 1
+        # Only the last few are tried, so that a log that is rotated daily costs a day.
+        if later is None or old[0].is_revised or count_tried[key] > _MOST_COMPARED:
             kept.append(old)
             continue
-        if old.fingerprint == later.fingerprint and old.reader != later.reader:
+        if old[0].fingerprint == later[0].fingerprint and old[0].reader != later[0].reader:
             continue  # the same bytes, understood better
         count_rows, count_shared = _compare(old, later, store)
         if count_shared < count_rows:
-            kept.append(replace(old, is_revised=count_shared * 2 >= count_rows))
-    return kept + new
+            kept.append([replace(part, is_revised=count_shared * 2 >= count_rows) for part in old])
+    return [part for reading in reversed(kept) for part in reading] + new
 
 
-def _compare(old: Part, new: Part, store: Store) -> tuple[int, int]:
+def _compare(old: list[Part], new: list[Part], store: Store) -> tuple[int, int]:
     """How many readable rows `old` has, and how many of them `new` has too."""
-    content = ", ".join(column for column in SHAPES[new.shape] if column not in ("line", "item"))
+    content = ", ".join(column for column in SHAPES[new[0].shape] if column not in ("line", "item"))
     with connect(store.scratch) as db:
         [(count_rows, count_shared)] = db.execute(f"""
-            with new as (select hash({content}) from {read_parquet([store.path(new)])})
+            with new as (select hash({content}) from {read_parquet(map(store.path, new))})
             select count(*), count_if(hash({content}) in (from new))
-            from {read_parquet([store.path(old)])} where problem is null
+            from {read_parquet(map(store.path, old))} where problem is null
         """).fetchall()
     return count_rows, count_shared or 0

@@ -1,4 +1,4 @@
-"""A file of JSON lines that only grows. It has a lock of its own, and reading it needs none."""
+"""A file of JSON lines that grows until the store forgets. It has a lock of its own, and reading needs none."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -36,9 +36,15 @@ class Log(Generic[T]):
             yield self._append
 
     def _append(self, entry: Any) -> None:
+        self._write([*self._text().splitlines(), _line(entry)])
+
+    def rewrite(self, change: Callable[[list[T]], list[T]]) -> None:
+        with self.appending():
+            self._write(list(map(_line, change(self.read()))))
+
+    def _write(self, lines: list[str]) -> None:
         # Replaced whole, so that a crash cannot leave half a line.
-        lines = [*self._text().splitlines(), json.dumps({"version": FORMAT_VERSION, **asdict(entry)})]
-        write_files(self.path.parent, {self.path.name: "\n".join(lines) + "\n"})
+        write_files(self.path.parent, {self.path.name: "".join(f"{line}\n" for line in lines)})
 
     def _text(self) -> str:
         try:
@@ -59,6 +65,10 @@ class Log(Generic[T]):
             return self.entry(**fields)
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise ReconcileError(place, f"is damaged ({error})", "Restore the file from a backup.") from error
+
+
+def _line(entry: Any) -> str:
+    return json.dumps({"version": FORMAT_VERSION, **asdict(entry)})
 
 
 def now() -> str:

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 
 from reconcile._config import Config, Source
 from reconcile._schema import shape_of
+from reconcile._store.erasures import holes
 from reconcile._store.store import Store
 
 
@@ -65,8 +66,8 @@ def joined(stretches: Iterable[Sequence[float]]) -> list[list[float]]:
 
 
 def unreached(config: Config, store: Store) -> list[tuple[str, datetime | None, datetime | None]]:
-    """Each stretch of time from which a live source's rows may be missing: its source, start and end, in UTC."""
-    found = []
+    """Each stretch of time from which rows were not fetched, or forgotten: its source, start and end, in UTC."""
+    found = [(source, _moment(start), _moment(end)) for source, start, end in holes(store) if source in config.sources]
     for source in config.sources.values():
         bookmarks = [each for each in store.bookmarks if each.source == source.name and _counts(source, each.subject)]
         has_files = any(part.source == source.name and not part.subject for part in store.parts)
@@ -76,8 +77,8 @@ def unreached(config: Config, store: Store) -> list[tuple[str, datetime | None, 
         if source.live and reached:
             reached[-1][1] = math.inf  # it has just been fetched
         edges = [0, *(edge for stretch in reached for edge in stretch), math.inf]
-        holes = zip(edges[::2], edges[1::2], strict=True)
-        found += [(source.name, _moment(start), _moment(end)) for start, end in holes if start < end]
+        between = zip(edges[::2], edges[1::2], strict=True)
+        found += [(source.name, _moment(start), _moment(end)) for start, end in between if start < end]
     return found
 
 

@@ -1,32 +1,27 @@
 """Reads one file into one part. The result depends on the file and the connector alone."""
 
-import glob
-import hashlib
-import os
-import re
+import codecs
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 from uuid import uuid4
 
 import duckdb
 import polars as pl
 
-from reconcile._config import Source
-from reconcile._database import Database, connect, literal, read_parquet, register
+from reconcile._database import Database, connect, literal, read_parquet, register, workers
+from reconcile._disk import sha256
 from reconcile._errors import ReconcileError
 from reconcile._schema import ROLES, SHAPES, shape_of
+from reconcile._store.inputs import Input as Input
+from reconcile._store.inputs import find_inputs as find_inputs
 from reconcile._store.manifest import Part
-from reconcile._store.store import sha256
 from reconcile.connectors import File, _registry
 from reconcile.connectors._json import TOO_DEEP
 from reconcile.connectors._limits import DEPTH
-from reconcile.connectors._unpack import members
 
-_END_BYTES = 1 << 16
 _SMALL_BYTES = 1 << 20
 _UNUSABLE = {
     "records": "case when record is null then 'no record' end",
@@ -46,74 +41,45 @@ _TOO_DEEP = rf"""case
 end"""
 
 
-@dataclass(frozen=True)
-class Input:
-    source: Source
-    place: str
-    path: Path
-    name: str
-    fingerprint: str
-    modified_ns: int
+class Window(NamedTuple):
+    """Of a file that stands in for a stretch of another: the first line that counts, and its number in the other."""
+
+    first_line: int
+    real_line: int
 
 
-def fingerprint(path: Path) -> str:
-    """The size and both ends: hashing gigabytes on every run would cost as much as reading them."""
-    size = path.stat().st_size
-    with path.open("rb") as file:
-        head = file.read(_END_BYTES)
-        file.seek(max(size - _END_BYTES, len(head)))
-        return f"{size}:{hashlib.sha256(head + file.read(_END_BYTES)).hexdigest()[:32]}"
-
-
-def find_inputs(source: Source, place: str, base: Path, pattern: str) -> list[Input]:
-    """The files that a source's `path` names. It may go on into a zip, as in exports.zip/*.csv."""
-    pattern = os.path.expanduser(pattern)  # noqa: PTH111 - a pattern, not a path
-    inputs = [input for name in _matching(base, pattern) for input in inputs_of(source, place, base / name, name)]
-    if not inputs and (inside := re.fullmatch(r"(?is)(.+?\.zip)[/\\](.+)", pattern)):
-        for name in _matching(base, inside[1]):
-            inputs += inputs_of(source, place, base / name, name, inside[2])
-    return inputs
-
-
-def _matching(base: Path, pattern: str) -> list[str]:
-    names = [pattern] if (base / pattern).is_file() else glob.glob(pattern, root_dir=base, recursive=True)  # noqa: PTH207
-    return sorted(Path(name).as_posix() for name in names if (base / name).is_file())
-
-
-def inputs_of(source: Source, place: str, path: Path, name: str, pattern: str | None = None) -> list[Input]:
-    """One for a file, but one for each file in a zip of several, or for each in it that fits `pattern`."""
-    try:
-        modified_ns, held = path.stat().st_mtime_ns, members(path, at_least=1 if pattern else 2)
-        if not held and pattern is None:
-            return [Input(source, place, path, name, fingerprint(path), modified_ns)]
-    except OSError as error:
-        raise ReconcileError(name, f"cannot be read ({error.strerror})", "Check its permissions.") from error
-    return [
-        Input(source, place, path / member, f"{name}/{member}", held[member], modified_ns)
-        for member in sorted(held)
-        if pattern in (None, member) or fnmatchcase(member, pattern or "")
-    ]
-
-
-def read_part(input: Input, draft: Path) -> Part:
+def read_part(input: Input, draft: Path, window: Window | None = None) -> Part:
     """Writes the part to `draft`, whose folder serves as scratch space."""
     _check_encoding(input)
     try:
-        return _read(input, draft, mend=False)
+        return _read(input, draft, window, mend=False)
     except (UnicodeDecodeError, duckdb.InvalidInputException, duckdb.NotImplementedException):
         pass  # Most often stray bytes or mixed line ends, and looking for them costs a pass over the file.
     try:
-        return _read(input, draft, mend=True)
+        return _read(input, draft, window, mend=True)
     except (UnicodeDecodeError, duckdb.InvalidInputException, duckdb.ConversionException) as error:
         problem = f"cannot be read ({str(error).splitlines()[0][:200]})"
         raise ReconcileError(input.name, problem, "Check the source's `format`, or export it again.") from error
+
+
+def has_separate_lines(input: Input, scratch: Path) -> bool:
+    """Whether it is plain JSON Lines that may be cut at any line end."""
+    with input.path.open("rb") as saved:
+        if saved.read(1) != b"{":
+            return False
+    with workspace(scratch, scratch) as db:
+        file = File(input.path, input.name, db, scratch, options=input.source.options)
+        if file.path != input.path or file._layout != "jsonl" or file._logged:
+            return False
+        format = input.source.format or _registry.detect(file, input.source.role, input.place)
+    return _registry.load(format, input.place).resumable
 
 
 @contextmanager
 def workspace(path: Path, scratch: Path) -> Iterator[Database]:
     """An empty database. Starting DuckDB costs more than reading a small file, so those share one that runs."""
     if not path.is_file() or path.stat().st_size > _SMALL_BYTES:
-        with connect(scratch) as db:
+        with connect(scratch, share=workers()) as db:
             yield db
         return
     name = f"file_{uuid4().hex}"
@@ -141,7 +107,7 @@ def _check_encoding(input: Input) -> None:
         raise ReconcileError(input.place, f"encoding {encoding!r} is unknown", fix) from None
 
 
-def _read(input: Input, draft: Path, *, mend: bool) -> Part:
+def _read(input: Input, draft: Path, window: Window | None, *, mend: bool) -> Part:
     source, shape = input.source, shape_of(input.source.role)
     with workspace(input.path, draft.parent) as db:
         file = File(input.path, input.name, db, draft.parent, options=source.options, mend=mend)
@@ -155,9 +121,14 @@ def _read(input: Input, draft: Path, *, mend: bool) -> Part:
             rows += f" union all by name select {literal(problem)} as problem"
         if file._excluded and "excluded" in SHAPES[shape]:
             rows += f" union all by name from ({file._excluded})"
-        [(count_rows,)] = db.execute(
-            f"copy ({rows}) to {literal(str(draft))} (format parquet, compression zstd, compression_level 1)"
-        ).fetchall()
+        if window:
+            shifted = f"line + {window.real_line - window.first_line} as line"
+            rows = f"select * replace ({shifted}) from ({rows}) where (line < {window.first_line}) is not true"
+        count_rows = write_rows(db, rows, draft)
+        has_lines = _put_in_order(db, draft)
+        is_resumable = (
+            connector.resumable and has_lines and file.container in ("jsonl", "csv") and _is_plain(input, file)
+        )
         fields = _fields(db, draft, source.role) if shape == "records" else []
     return Part(
         source=source.name,
@@ -171,7 +142,33 @@ def _read(input: Input, draft: Path, *, mend: bool) -> Part:
         count_rows=count_rows,
         sha256=sha256(draft),
         options=dict(source.options),
+        is_resumable=is_resumable,
     )
+
+
+def write_rows(db: Database, rows: str, draft: Path) -> int:
+    options = "format parquet, compression zstd, compression_level 1"
+    [(count_rows,)] = db.execute(f"copy ({rows}) to {literal(str(draft))} ({options})").fetchall()
+    return int(count_rows)
+
+
+def _put_in_order(db: Database, draft: Path) -> bool:
+    """Says whether every row has a line. Most connectors keep the file's order, and looking costs less than sorting."""
+    places = pl.DataFrame(db.sql(f"select line, item from {read_parquet([draft])}"))
+    line, item = (pl.col(name).fill_null(0).diff() for name in ("line", "item"))
+    if places.select(((line < 0) | ((line == 0) & (item < 0))).any()).item():
+        unsorted = draft.replace(draft.with_name("unsorted"))
+        order = "line nulls first, item nulls first, file_row_number"
+        write_rows(db, f"from {read_parquet([unsorted])} order by {order}", draft)
+    return not places["line"].has_nulls()
+
+
+def _is_plain(input: Input, file: File) -> bool:
+    """Not packed, and not in an encoding that takes the whole file to tell."""
+    if file.path == input.path or not input.path.is_file():
+        return file.path == input.path
+    with input.path.open("rb") as saved:
+        return saved.read(3) == codecs.BOM_UTF8
 
 
 def _conformed(

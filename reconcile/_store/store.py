@@ -1,17 +1,25 @@
 """The store's folder: its lock, its parts and its scratch space."""
 
-import hashlib
+import errno
+import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
+import duckdb
 from filelock import FileLock
 
-from reconcile._disk import writing
+from reconcile._disk import flush_folder, sha256, writing
 from reconcile._errors import ReconcileError
-from reconcile._store.manifest import Bookmark, Part, read_manifest, write_manifest
+from reconcile._store.audits import Audits
+from reconcile._store.decisions import forget_decisions
+from reconcile._store.manifest import NAME, Bookmark, Erasure, Part, read_manifest, write_manifest
+from reconcile._store.stamps import Stamps
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @dataclass
@@ -20,6 +28,7 @@ class Store:
     held: list[Part]
     """In the order in which they were read."""
     bookmarks: list[Bookmark]
+    erasures: list[Erasure] = field(default_factory=list)
 
     @property
     def parts(self) -> list[Part]:
@@ -30,43 +39,104 @@ class Store:
     def scratch(self) -> Path:
         return self.folder / "scratch"
 
+    @cached_property
+    def stamps(self) -> Stamps:
+        return Stamps(self.folder / "cache" / "stamps.json")
+
     def path(self, part: Part) -> Path:
-        return self.folder / "parts" / part.name
+        return self.folder / f"parts/{part.name}"
+
+    def derived(self, part: Part, suffix: str) -> Path:
+        """The place for a file that is worked out from a part. It may be gone at any run, and goes with the part."""
+        for name in ("cache", "cache/parts"):
+            (self.folder / name).mkdir(0o700, exist_ok=True)
+        return self.folder / "cache/parts" / f"{part.sha256[:32]}.{suffix}"
 
     def is_whole(self, part: Part) -> bool:
-        return self.path(part).is_file() and sha256(self.path(part)) == part.sha256
+        """A part is hashed only if it has been touched since it last was."""
+        try:
+            return self.stamps.recall(self.path(part), sha256) == part.sha256
+        except FileNotFoundError:
+            return False
 
-    def commit(self, held: list[Part], bookmarks: list[Bookmark]) -> None:
+    def require_whole(self, parts: Iterable[Part]) -> None:
+        """Hashes each, and so also finds what a failing disk has changed."""
+        for part in parts:
+            if not (self.path(part).is_file() and sha256(self.path(part)) == part.sha256):
+                self.stamps.drop()  # so that the next run sees it too
+                raise self.damage(part, "Run again to read its file anew. If that is gone, restore the part.")
+
+    def damage(self, part: Part, fix: str) -> ReconcileError:
+        return ReconcileError(self.path(part), f"this part, read from {part.file}, is missing or damaged", fix)
+
+    def commit(self, held: list[Part], bookmarks: list[Bookmark], erasures: list[Erasure] | None = None) -> None:
         """A cursor and the rows that it covers are stored together or not at all."""
-        if (held, bookmarks) != (self.held, self.bookmarks):
-            write_manifest(self.folder, held, bookmarks)
-            self.held, self.bookmarks = held, bookmarks
+        erasures = self.erasures if erasures is None else erasures
+        if (held, bookmarks, erasures) != (self.held, self.bookmarks, self.erasures):
+            write_manifest(self.folder, held, bookmarks, erasures)
+            self.held, self.bookmarks, self.erasures = held, bookmarks, erasures
             self.sweep()
 
     def sweep(self) -> None:
         """Remove the parts that the manifest does not list: replaced ones, and those of a run that died."""
-        for path in set(self.folder.glob("parts/*.parquet")) - set(map(self.path, self.held)):
-            path.unlink()
+        listed = {part.sha256[:32] for part in self.held}
+        for folder, ending in ((self.folder / "parts", ".parquet"), (self.folder / "cache/parts", "")):
+            for name in os.listdir(folder) if folder.is_dir() else []:  # noqa: PTH208 - paths cost ten times as much
+                if name[:32] not in listed and name.endswith(ending):
+                    (folder / name).unlink()
+
+    def purge(self) -> None:
+        """Delete the other copies of what the manifest has forgotten. A run that dies in it leaves it to the next."""
+        if due := [erasure.purge for erasure in self.erasures if erasure.purge]:
+            self.sweep()
+            self.stamps.drop()
+            for path in self.folder.glob("cache/*"):
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+            for purge in due:
+                Audits(self.folder).delete(purge["audits"])
+                forget_decisions(self.folder, set(purge["decisions"]), set(purge["notes"]))
+            for name in ("parts", "audits", "cache"):
+                flush_folder(self.folder / name)
+            self.commit(self.held, self.bookmarks, [replace(erasure, purge={}) for erasure in self.erasures])
 
 
 @contextmanager
 def open_store(folder: Path) -> Iterator[Store]:
     """One run at a time; a second waits for the first."""
     require_usable(folder)
-    with writing(folder, "--store"):
+    with writing(folder, "--store"), _full_disk_as_os_error():
         folder.mkdir(0o700, parents=True, exist_ok=True)
         _refuse_foreign(folder)
         with FileLock(folder / "lock", mode=0o600):
             store = Store(folder, *read_manifest(folder))
-            if not store.held:
-                write_manifest(folder, [], store.bookmarks)
+            if not (folder / NAME).exists():
+                write_manifest(folder, [], [], [])
             shutil.rmtree(store.scratch, ignore_errors=True)
-            for name in ("parts", "audits", "scratch"):
+            for name in ("parts", "audits", "cache", "scratch"):
                 (folder / name).mkdir(0o700, exist_ok=True)
             try:
+                store.purge()
                 yield store
             finally:
                 shutil.rmtree(store.scratch, ignore_errors=True)
+
+
+@contextmanager
+def _full_disk_as_os_error() -> Iterator[None]:
+    """DuckDB has several exceptions for it, and only their text tells."""
+    try:
+        yield
+    except duckdb.Error as error:
+        for code in _NO_ROOM:
+            if os.strerror(code) in str(error):
+                raise OSError(code, os.strerror(code)) from error
+        raise
+
+
+def require_store(folder: Path) -> None:
+    if not (folder / NAME).exists() and not any(folder.glob("parts/*")):
+        fix = "Run `reconcile ingest`, or name another with --config or --store."
+        raise ReconcileError(folder, "there is no store here", fix)
 
 
 def require_usable(folder: Path) -> None:
@@ -78,10 +148,6 @@ def require_usable(folder: Path) -> None:
 
 def _refuse_foreign(folder: Path) -> None:
     """The store deletes from these folders, so they must be its own."""
-    if (folder / "scratch").exists() and not (folder / "manifest.json").exists():
-        raise ReconcileError(folder, "has a scratch folder but is not a store", "Give --store a folder of its own.")
-
-
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    for name in ("scratch", "cache"):
+        if (folder / name).exists() and not (folder / NAME).exists() and not any(folder.glob("parts/*.parquet")):
+            raise ReconcileError(folder, f"has a {name} folder but is not a store", "Give --store a folder of its own.")

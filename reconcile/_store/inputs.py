@@ -1,0 +1,109 @@
+"""Finds a source's files, and tells one state of a file from another."""
+
+import glob
+import hashlib
+import os
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import IO
+
+from reconcile._config import Source
+from reconcile._errors import ReconcileError
+from reconcile._store.stamps import Stamps
+from reconcile.connectors._unpack import members
+
+_END_BYTES = 1 << 16
+_CHUNK = 1 << 20
+
+
+@dataclass(frozen=True)
+class Input:
+    source: Source
+    place: str
+    path: Path
+    name: str
+    fingerprint: str
+    modified_ns: int
+
+
+def fingerprint(path: Path, size: int | None = None) -> str:
+    """The size and both ends, of the file or of its first `size` bytes."""
+    size = path.stat().st_size if size is None else size
+    with path.open("rb") as file:
+        head = file.read(min(_END_BYTES, size))
+        start = file.seek(max(size - _END_BYTES, len(head)))
+        return f"{size}:{hashlib.sha256(head + file.read(size - start)).hexdigest()[:32]}"
+
+
+def size_in(fingerprint: str) -> int:
+    return int(fingerprint.partition(":")[0])
+
+
+def chunks(file: IO[bytes], end: int) -> Iterator[bytes]:
+    """From where the file stands, up to the offset `end`."""
+    while chunk := file.read(max(min(_CHUNK, end - file.tell()), 0)):
+        yield chunk
+
+
+def count_line_ends(text: bytes) -> int:
+    return len(text) - len(text.replace(b"\n", b""))  # several times as fast as count()
+
+
+def checksum(path: Path, end: int, start: int = 0, so_far: int = 0) -> int:
+    with path.open("rb") as file:
+        file.seek(start)
+        for chunk in chunks(file, end):
+            so_far = zlib.crc32(chunk, so_far)
+    return so_far
+
+
+def find_inputs(source: Source, place: str, base: Path, pattern: str, stamps: Stamps | None = None) -> list[Input]:
+    """The files that a source's `path` names. It may go on into a zip, as in exports.zip/*.csv."""
+
+    def find(pattern: str, inside: str | None = None) -> list[Input]:
+        names = _matching(base, pattern)
+        return [input for name in names for input in inputs_of(source, place, base / name, name, inside, stamps)]
+
+    pattern = os.path.expanduser(pattern)  # noqa: PTH111 - a pattern, not a path
+    inputs = find(pattern)
+    if not inputs and (zipped := re.fullmatch(r"(?is)(.+?\.zip)[/\\](.+)", pattern)):
+        return find(zipped[1], zipped[2])
+    return inputs
+
+
+def _matching(base: Path, pattern: str) -> list[str]:
+    names = [pattern] if (base / pattern).is_file() else glob.glob(pattern, root_dir=base, recursive=True)  # noqa: PTH207
+    return sorted(Path(name).as_posix() for name in names if (base / name).is_file())
+
+
+def inputs_of(
+    source: Source, place: str, path: Path, name: str, pattern: str | None = None, stamps: Stamps | None = None
+) -> list[Input]:
+    """One for a file, but one for each file in a zip of several, or for each in it that fits `pattern`."""
+    with opening(name):
+        modified_ns = path.stat().st_mtime_ns
+        own, held = (stamps or Stamps()).recall(path, lambda path: (fingerprint(path), members(path, at_least=1)))
+    if len(held) < 2 and pattern is None:
+        with opening(name), suppress(FileNotFoundError):
+            # A SQLite database in use has its newest rows in this file.
+            if (stat := os.stat(f"{path}-wal")).st_size:  # noqa: PTH116
+                own, modified_ns = f"{own}+{fingerprint(Path(f'{path}-wal'))}", max(modified_ns, stat.st_mtime_ns)
+        return [Input(source, place, path, name, own, modified_ns)]
+    return [
+        Input(source, place, path / member, f"{name}/{member}", held[member], modified_ns)
+        for member in sorted(held)
+        if pattern in (None, member) or fnmatchcase(member, pattern or "")
+    ]
+
+
+@contextmanager
+def opening(name: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ReconcileError(name, f"cannot be read ({error.strerror})", "Check its permissions.") from error
