@@ -21,6 +21,7 @@ _NEEDED = (
 
 class FlatSpans(Connector):
     roles = ("traces",)
+    resumable = True
 
     def recognises(self, file: File) -> bool:
         rows = first_rows(file, "traces", "data", "spans")

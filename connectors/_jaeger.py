@@ -9,6 +9,7 @@ from reconcile.connectors._traces import first_rows, otel_sql
 
 class Jaeger(Connector):
     roles = ("traces",)
+    resumable = True
 
     def recognises(self, file: File) -> bool:
         return any({"traceID", "spanID", "operationName"} <= row.keys() for row in first_rows(file, "data", "spans"))

@@ -10,6 +10,7 @@ from reconcile.connectors._file import File
 
 class OpenAIAgents(Connector):
     roles = ("traces",)
+    resumable = True
 
     def recognises(self, file: File) -> bool:
         return re.search(rb'"object"\s*:\s*"trace(\.span)?"', file.head) is not None

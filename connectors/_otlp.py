@@ -16,6 +16,7 @@ _WRAPPER = re.compile(rb'\s*\{\s*"(trace|result)"\s*:\s*\{')
 
 class Otlp(Connector):
     roles = ("traces",)
+    resumable = True
     version = 2
 
     def recognises(self, file: File) -> bool:

@@ -15,6 +15,7 @@ _ID = re.compile(r"(?i:(^|[_ .-])id)$|[a-z]I[dD]$")
 
 class Plain(Connector):
     roles = tuple(role for role in ROLES if role != "traces")
+    resumable = True
 
     def read(self, file: File) -> duckdb.DuckDBPyRelation:
         rows = "documents"

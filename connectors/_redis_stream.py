@@ -10,6 +10,7 @@ from reconcile.connectors._file import File
 
 class RedisStream(Connector):
     roles = ("messages", "tasks", "calls", "effects", "events")
+    resumable = True
 
     def recognises(self, file: File) -> bool:
         match file.first if file.container in ("json", "jsonl") else None:

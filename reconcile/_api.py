@@ -12,6 +12,7 @@ from reconcile._diagnosis.result import Audit
 from reconcile._errors import ReconcileError, listed
 from reconcile._period import Period, choose_period
 from reconcile._store.audits import Audits
+from reconcile._store.cluster import runner
 from reconcile._store.decisions import standing_decisions
 from reconcile._store.ingest import Ingested, Progress, ingest_sources
 from reconcile._store.store import open_store
@@ -72,18 +73,25 @@ def stale_decisions(result: Audit, folder: Path) -> int:
     return sum(standing.get(case_id) != decision for case_id, decision in result.sql(query, [list(standing)]).rows())
 
 
-def ingest(config: str | Path = "reconcile.toml", *, store: str | Path | None = None) -> Ingested:
-    """Read new and changed files into the store, and say how many there were."""
-    return run_ingest(load_config(Path(config)), store_folder(config, store), _silent)
+def ingest(
+    config: str | Path = "reconcile.toml",
+    *,
+    store: str | Path | None = None,
+    cluster: str | None = None,
+    memory_limit: str | None = None,
+) -> Ingested:
+    """Read new and changed files into the store, and say how many there were. `cluster` is a Dask scheduler."""
+    with limit_memory(memory_limit):
+        return run_ingest(load_config(Path(config)), store_folder(config, store), _silent, cluster)
 
 
 def store_folder(config: str | Path, store: str | Path | None) -> Path:
     return Path(store) if store is not None else Path(config).parent / ".reconcile"
 
 
-def run_ingest(config: Config, folder: Path, progress: Progress) -> Ingested:
-    with open_store(folder) as store:
-        return ingest_sources(config, store, progress)
+def run_ingest(config: Config, folder: Path, progress: Progress, cluster: str | None = None) -> Ingested:
+    with runner(cluster) as run, open_store(folder) as store:
+        return ingest_sources(config, store, progress, run=run)
 
 
 def run_audit(config: Config, period: Period, folder: Path, progress: Progress) -> Audit:
