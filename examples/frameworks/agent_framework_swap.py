@@ -3,9 +3,9 @@
     reconcile drill --fault kill-before-effect --at '/charges order_id=A' \
         -- python examples/frameworks/agent_framework_swap.py
 
-A step's saved result is found by the step's name and the number of its call, not by its arguments. B pays first, as call
-0, while A is still being checked. On resume the check is saved and takes no time, so A is call 0 and gets B's receipt,
-and B is call 1 and pays again. With --fixed, each order's payment is a step with a name of its own.
+A step's saved result is found by the step's name and the number of its call, not by its arguments. B pays first, as
+call 0, while A is still being checked. On resume the check is saved and takes no time, so A is call 0 and gets B's
+receipt, and B is call 1 and pays again. With --fixed, each order's payment is a step with a name of its own.
 """
 
 import asyncio

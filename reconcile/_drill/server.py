@@ -2,6 +2,7 @@
 
 import email.parser
 import gzip
+import io
 import json
 import secrets
 import select
@@ -73,10 +74,24 @@ def serving(saboteur: Saboteur, traces: Path) -> Iterator[Server]:
             server.shutdown()
 
 
+class _WholeLines(io.BufferedReader):
+    """http.server would take a request that breaks off in its headers for a whole one without a body."""
+
+    def readline(self, size: int | None = -1, /) -> bytes:
+        if not (line := super().readline(size)).endswith(b"\n") and len(line) != size:
+            raise ConnectionAbortedError
+        return line
+
+
 class _Handler(BaseHTTPRequestHandler):
     server: Server
     protocol_version = "HTTP/1.1"  # keep-alive, and Expect: 100-continue
     disable_nagle_algorithm = True
+
+    def setup(self) -> None:
+        super().setup()
+        self.rfile.close()
+        self.rfile = _WholeLines(self.connection.makefile("rb", 0))
 
     def do_POST(self) -> None:
         try:
@@ -126,7 +141,7 @@ class _Handler(BaseHTTPRequestHandler):
             yield self._exactly(int(self.headers.get("Content-Length", 0)), _LARGEST_BODY)
             return
         room = _LARGEST_BODY
-        while size := int(self.rfile.readline(1024).partition(b";")[0] or b"-1", 16):
+        while size := int(self.rfile.readline(1024).partition(b";")[0], 16):
             yield self._exactly(size, room)
             room -= size
             self.rfile.readline(2)
