@@ -138,16 +138,16 @@ def _mapped(config: Config, source: Source, stored: str, parts: list[Part]) -> s
     given = [*ROLES[source.role].columns, "same_as", "aliases", "reverses", "has_more"]
 
     def column(name: str) -> str:
-        if name not in given:
-            return "null::varchar"
         if name in source.columns:
-            return f"nullif(trim({row.value(source.columns[name])}), '')"
+            return row.value(source.columns[name])
         # A format's own reading of a column stands even where it is null: Stripe's `amount` is in cents.
-        position = given.index(name) + 1
-        own = f"case when list_contains(given_names, '{name}') then given_cells[{position}] else {row.value(name)} end"
-        return f"nullif(trim({own}), '')"
+        own, cell = f"given_cells[{given.index(name) + 1}]", row.value(name)
+        return f"coalesce({own}, case when {cell} is null or json_exists(given, '{name}') then null else {cell} end)"
 
-    columns = ", ".join(f"{column(name)} as {name}" for name in _COLUMNS)
+    held = {*source.columns, *map(plain_name, row.fields)}
+    filled = {name: f"nullif({name}, '')" for name in ROLES[source.role].columns if name in held}
+    trimmed = "".join(f"trim({column(name)}) as {name}, " for name in filled)
+    columns = ", ".join(f"{filled.get(name, 'null::varchar')} as {name}" for name in _COLUMNS)
     is_wanted = _all_hold(source, lambda each: _has_any(values_at(*row.locate(each.field)), each))
     tools = config.tools.values()
     matched = [_matched(tool, row) for tool in tools if tool.effects == source.name]
@@ -169,12 +169,14 @@ def _mapped(config: Config, source: Source, stored: str, parts: list[Part]) -> s
             [{", ".join(matched)}]::{_MATCHED} as matched,
             flatten([{", ".join(expected)}]::{_EXPECTED}[]) as expected
         from (
-            select *, json_keys(given) as given_names,
-                json_extract_string(given, [{", ".join(map(pointer, given))}]) as given_cells,
-                json_extract_string(
-                    case when problem is null then record end, [{", ".join(map(pointer, row.columns))}]
-                ) as cells
-            from ({stored})
+            select {trimmed} * from (
+                select *,
+                    json_extract_string(given, [{", ".join(map(pointer, given))}]) as given_cells,
+                    json_extract_string(
+                        case when problem is null then record end, [{", ".join(map(pointer, row.columns or ["time"]))}]
+                    ) as cells
+                from ({stored})
+            )
         )
     """
 
@@ -219,10 +221,10 @@ def _traced(source: Source, stored: str) -> str:
         source, lambda each: f"bool_or({_has_any(f'[{_span_value(each.field)}]', each)}) over (partition by trace_id)"
     )
     return f"""
-        select {literal(source.name)} as source, * exclude (excluded),
-            plain_id(nullif(trim({message_id}), '')) as message_id,
+        select {literal(source.name)} as source, * exclude (excluded, named_message),
+            plain_id(nullif(named_message, '')) as message_id,
             coalesce(excluded, case when problem is null and not ({is_wanted}) then 'filtered' end) as excluded
-        from ({stored})
+        from (select *, trim({message_id}) as named_message from ({stored}))
     """
 
 

@@ -9,6 +9,16 @@ create macro day_of(moment) as
 create macro has_call_log() as has_role('traces') or has_role('calls');
 create macro has_queue() as has_role('messages') or has_role('tasks');
 
+-- Numbers that sort as a place does, and as a time and then a hash do. Aggregates compare them faster than structs.
+create macro order_of(place) as
+    (place.part_no::hugeint << 80) + (coalesce(place.line, 0)::hugeint << 32) + coalesce(place.item, 0);
+create macro place_of(number) as {
+    'part_no': (number >> 80)::integer,
+    'line': nullif((number >> 32) & ((1::hugeint << 48) - 1), 0)::bigint,
+    'item': nullif(number & 4294967295, 0)::integer
+};
+create macro then_by(moment, number) as (coalesce(epoch_us(moment), 1::bigint << 61)::hugeint << 64) + number;
+
 -- Fields
 
 create macro member_of(document, pointer) as try(json_extract_string(document, pointer));
@@ -38,11 +48,20 @@ create macro match_value(text) as case
 end;
 
 -- A macro repeats its argument wherever it names it; a list's element is worked out once.
-create macro match_values(texts) as
-    [match_value(trimmed) for trimmed in [trim(text, e' \t\r\n' || chr(160)) for text in texts]];
+-- Most values are ids or addresses, which one test shows to need no reading.
+create macro match_values(texts) as [
+    case
+        when regexp_full_match(text, '[A-Za-z][ -~]*[\d @-][ -~]*[!-~]|[1-9]\d*') then text
+        else [match_value(trimmed) for trimmed in [trim(text, e' \t\r\n' || chr(160))]][1]
+    end
+    for text in texts
+];
 
-create macro key_of(texts) as
-    [case when list_count(every) = len(every) then to_json(every)::varchar end for every in [texts]][1];
+create macro key_of(texts) as case when list_position(texts, null) is null then to_json(texts)::varchar end;
+
+-- The key of those values that `expects` names, which are most often all of them.
+create macro ask_of(key, texts, asked) as
+    case when len(asked) = len(texts) then key else key_of(list_select(texts, asked)) end;
 
 -- Workers
 

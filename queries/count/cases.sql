@@ -15,14 +15,24 @@ with valued as (
     left join (select task_no, trace_id from task_lives) using (task_no)
     where act_no in (select unnest([act_no, original_act_no]) from found)
 ),
+unfulfilled as (
+    select coalesce(found.request_id, acts.request_id) as request_id
+    from found
+    left join acts using (act_no)
+    where finding in ('missing_effect', 'lost_effect')
+),
+expected_prices as (
+    select request_id, tool, ask, read_amount(bare) as amount, upper(trim(currency)) as currency
+    from (select *, bare_amount(amount) as bare from expectations semi join unfulfilled using (request_id))
+),
 -- What an effect that never happened would have been worth: as its request says, else as its calls asked.
 asked_prices as (
-    select request_id, tool, ask, amount, currency from expectations where amount is not null
+    from expected_prices where amount is not null
     union all
     select request_id, tool, ask, max(amount), max(currency)
     from acts
     join prices using (call_no)
-    anti join (from expectations where amount is not null) using (request_id, tool, ask)
+    anti join (from expected_prices where amount is not null) using (request_id, tool, ask)
     group by all
     having count(distinct (amount, currency)) = 1
 ),

@@ -1,7 +1,8 @@
 -- One row is one call, with the times between which the target may have stamped an effect made inside it.
 create table call_windows as
 select
-    call.*,
+    call_no, task_no, tool, source, key, ask, match_values, status, started_at, ended_at, response_no, count_requested,
+    returned_id, returned_effect_no, returned_excluded,
     task.request_id,
     case
         -- A log with one time for a call may have written it when the call returned.

@@ -1,5 +1,6 @@
 -- Where a call or an effect shows no match values, a free call takes an effect inside its span by time alone.
 -- An effect picks its likeliest call and a call its likeliest effect; the step runs again for those who lost.
+-- Only if any: from loose_effects where key is null or tool in (select tool from free_calls where key is null)
 insert into links
 with calls as (
     select *, row_number() over (partition by tool order by opens_at, call_no) as rank

@@ -1,5 +1,6 @@
 -- An effect that nobody is known to want goes to a keyless call that failed, or to an incomplete task, whose window
 -- holds it.
+-- Only if any: from loose_effects
 insert into links
 with windows as (
     select task_no, null::bigint as call_no, null as tool, request_id, opens_at, closes_at, latest_at
@@ -22,7 +23,7 @@ nearby as (
         on effect.shifted_at + effect.resolution + clock_jitter() >= last_windows.opens_at
 ),
 served as (
-    select distinct task_no, tool from links
+    select distinct task_no, tool from links semi join windows using (task_no)
 ),
 candidates as (
     select
@@ -36,7 +37,7 @@ candidates as (
         and case
             -- Only what its request expects shows that a late effect is that of a call without values.
             when slot.call_no is not null
-                and (slot.request_id, effect.tool, effect.ask) in (select (request_id, tool, ask) from expectations)
+                and hash(slot.request_id, effect.tool, effect.ask) in (select hash(request_id, tool, ask) from expectations)
                 then shifted_at <= latest_at
             else shifted_at <= closes_at + clock_jitter()
                 and (effect.ask is null or not is_ruled_out(slot.request_id, effect.tool))

@@ -1,4 +1,5 @@
 -- Each free call takes one effect with its match values inside its span.
+-- Only if any: from loose_effects where key is not null
 insert into links
 with slots as (
     select

@@ -1,4 +1,5 @@
 -- A call that still has no effect takes one that landed after it ended, even after the effect of its retry.
+-- Only if any: from loose_effects semi join free_calls using (tool)
 insert into links
 with slots as (
     select
@@ -12,6 +13,6 @@ select
     effect_no, pairs.tool, call_no, task_no, case when call.key is null then 'time' else 'match_and_time' end,
     shifted_at <= closes_at, 1,
 from paired(slots, loose_effects) as pairs
-join (select call_no, task_no, key, closes_at from call_windows) as call on call_no = slot_no
-join (select effect_no, tool, shifted_at from shifted_effects) using (effect_no, tool)
+join (select call_no, task_no, key, closes_at from suspect_calls) as call on call_no = slot_no
+join (select effect_no, tool, shifted_at from hard_effects) using (effect_no, tool)
 qualify row_number() over (partition by call_no order by shifted_at, effect_no) = 1;

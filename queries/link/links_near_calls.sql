@@ -1,19 +1,26 @@
 -- The last resort: an effect goes to a task that wants it and whose spans were lost out of order, or to an equal call
 -- just beside it. A silent retry happens inside its call, so a send that was given up lands at most one call's length
 -- late.
+-- Only if any: from loose_effects
 insert into links
 with calls as (
     select
         call_no, task_no, tool, call_keys.key, opens_at, closes_at,
         coalesce(ended_at, started_at) - started_at as length,
         call_no in (select call_no from free_calls) as is_free,
-    from call_windows
+    from suspect_calls
     join call_keys using (call_no)
     where returned_excluded is null
     qualify row_number() over (partition by tool, call_keys.key, opens_at order by call_no desc) = 1
 ),
 tasks as (
     select * from wanting_tasks qualify row_number() over (partition by tool, ask, began_at order by task_no desc) = 1
+),
+silent as (
+    select task_no, tool, ask, began_at, last_span_at
+    from (from expectations semi join hard_effects using (tool, ask))
+    join task_lives using (request_id)
+    anti join logged_calls using (task_no, tool, ask)
 ),
 options as (
     select effect_no, effect.tool, null::bigint as call_no, task_no, 'task_wants' as method, 1 as priority
@@ -44,9 +51,7 @@ options as (
     -- A finished run may lack the one span: it expects the operation, and logged no call for it.
     select effect_no, effect.tool, null, task_no, 'task_wants', 5
     from loose_effects as effect
-    asof join (from task_lives join expectations using (request_id) anti join logged_calls using (task_no, tool, ask))
-        as silent
-        on effect.tool = silent.tool and effect.ask = silent.ask and shifted_at + resolution >= began_at
+    asof join silent on effect.tool = silent.tool and effect.ask = silent.ask and shifted_at + resolution >= began_at
     where shifted_at <= last_span_at
     union all
     -- A task that was sampled out, and not erased by a kill, may have had a call whose effect landed late.

@@ -1,4 +1,5 @@
 -- What is left of the effects goes to a call that has one already (a silent retry), or to a task that wants it.
+-- Only if any: from loose_effects
 insert into links
 with calls as (
     select
@@ -8,7 +9,7 @@ with calls as (
         -- A shorter call that began later must not hide a long one that is still going.
         arg_max(call_no, (closes_at, call_no)) over (partition by tool, call_keys.key order by opens_at, call_no)
             as longest_call_no,
-    from call_windows as call
+    from suspect_calls as call
     join call_keys using (call_no)
     where returned_excluded is null
     qualify row_number() over (partition by tool, call_keys.key, opens_at order by call_no desc) = 1
@@ -31,10 +32,10 @@ neighbours as (
     from loose_effects as effect
     asof left join calls as latest
         on effect.tool = latest.tool and effect.key = latest.key and effect.shifted_at >= latest.opens_at
-    left join (select call_no, closes_at from call_windows) as longest on longest.call_no = latest.longest_call_no
+    left join (select call_no, closes_at from suspect_calls) as longest on longest.call_no = latest.longest_call_no
     asof left join tasks as task
         on effect.tool = task.tool and effect.ask = task.ask and effect.shifted_at >= task.opens_at
-    left join (select id_links.*, tool from id_links join logged_calls using (call_no)) as told
+    left join (select id_links.*, tool from id_links semi join hard_effects using (effect_no) join logged_calls using (call_no)) as told
         on told.effect_no = effect.effect_no and told.tool = effect.tool
 ),
 chosen as (
@@ -51,7 +52,7 @@ chosen as (
         end as choice,
         call.task_no as call_task_no,
     from neighbours
-    left join logged_calls as call using (call_no)
+    left join suspect_calls as call using (call_no)
 )
 select
     effect_no,

@@ -1,5 +1,6 @@
 -- Too few calls do not show that a target's clock is off. A successful call that made nothing, near an equal effect
 -- that nobody made, is that rather than a loss beside an orphan.
+-- Only if any: from loose_effects semi join (from clocks where count_compared < 10) using (source)
 insert into links
 with slots as (
     select

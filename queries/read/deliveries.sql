@@ -7,6 +7,18 @@ with first_spans as (
     where message_id is not null
     group by message_id, trace_no
 ),
+task_rows as not materialized (
+    from records where role = 'tasks' and problem is null and excluded is null
+),
+-- A message with one row, at times that read one way, needs none of the steps up to `every`.
+unclear as (
+    select message_id from task_rows
+    group by message_id
+    having count(*) > 1 or count(earlier_at) > 0 or count(second_earlier_at) > 0
+),
+unclear_spans as (
+    from first_spans semi join unclear using (message_id)
+),
 logged as (
     select
         message_id, happened_at, worker,
@@ -23,8 +35,8 @@ logged as (
             case when second_at is null then 1 else dense_rank() over (
                 partition by place.part_no, message_id, happened_at, worker, attempt order by second_at
             ) end as occurrence,
-        from records
-        where role = 'tasks' and problem is null and excluded is null
+        from task_rows
+        semi join unclear using (message_id)
     )
     group by message_id, happened_at, worker, try_cast(attempt as integer), occurrence
 ),
@@ -39,10 +51,10 @@ settled as (
             else earlier_at
         end as delivered_at,
     from logged
-    asof left join first_spans as at_earlier
+    asof left join unclear_spans as at_earlier
         on logged.message_id = at_earlier.message_id
             and coalesce(earlier_at, happened_at) - interval 1 minute <= at_earlier.started_at
-    asof left join first_spans as at_later
+    asof left join unclear_spans as at_later
         on logged.message_id = at_later.message_id and happened_at - interval 1 minute <= at_later.started_at
 ),
 -- A broker gives each delivery of a message the time of the first. The last deliveries take those of its last traces.
@@ -64,7 +76,7 @@ dated as (
             *,
             row_number() over (partition by message_id order by started_at desc) as from_last,
             started_at > min(started_at) over (partition by message_id) as is_later,
-        from first_spans
+        from unclear_spans
     ) as traces
         on repeats.message_id = traces.message_id and repeats.from_last = traces.from_last
             and is_repeat
@@ -83,6 +95,12 @@ every as (
         is_undated,
     from dated
     union all by name
+    select
+        message_id, happened_at as delivered_at, worker, try_cast(attempt as integer) as attempt, resolution_seconds,
+        place, second_at as acked_at, false as is_time_ambiguous, false as is_undated,
+    from task_rows
+    anti join unclear using (message_id)
+    union all by name
     select message_id, sent_at as delivered_at, place, 0.0 as resolution_seconds, false as is_time_ambiguous
     from queued_messages
     where not has_role('tasks')
@@ -90,12 +108,12 @@ every as (
 -- No run begins before its delivery. Where most seem to, the queue's clock is ahead.
 clock as (
     select greatest(median(seconds_between(started_at, delivered_at)), 0) as ahead_seconds
-    from (from every qualify count(*) over (partition by message_id) = 1)
+    from (select message_id, min(delivered_at) as delivered_at from every group by message_id having count(*) = 1)
     join first_spans using (message_id)
     where has_role('tasks')
 )
 select
     row_number() over (order by delivered_at, message_id, attempt, worker, acked_at) as task_no, *,
-    worker_name(worker) as worker_name,
     delivered_at - as_interval((from clock)) as taken_at,
-from every;
+from every
+left join (select worker, worker_name(worker) as worker_name from (select distinct worker from every)) using (worker);

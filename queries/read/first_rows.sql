@@ -1,6 +1,9 @@
 -- One row is one live source that deletes without saying so, and the time before which it may have done so:
 -- its first row, less the longest pause that it is known to make. That time joins `unreached`.
-create table first_rows as
+create table first_rows (source varchar, reached_at timestamp);
+
+-- Only if any: from forgetful
+insert into first_rows
 with moments as (
     select source, happened_at from records semi join forgetful using (source) where problem is null
     union all
@@ -16,6 +19,7 @@ where happened_at is not null
 group by source;
 
 -- If the exports begin no earlier, the work began then, and nothing suggests a deletion.
+-- Only if any: from first_rows
 insert into unreached
 with exported as (
     select happened_at from records anti join forgetful using (source) where problem is null and role <> 'events'

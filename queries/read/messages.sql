@@ -2,13 +2,13 @@
 create table queued_messages as
 select
     message_id,
-    coalesce(arg_max(request_id, (role = 'messages', place)), message_id) as request_id,
+    coalesce(arg_max(request_id, order_of(place) + precedence), message_id) as request_id,
     min(coalesce(earlier_at, happened_at)) as sent_at,
     bool_or(role = 'messages') as is_listed,
     -- Missing from a listing that names requests, it may share its request with any other.
     is_listed or count(request_id) > 0
         or (select count(request_id) = 0 from records where role = 'messages') as is_request_known,
-    arg_min(place, (role <> 'messages', place)) as place,
-from records
+    arg_min(place, order_of(place) - precedence) as place,
+from (select *, if(role = 'messages', 1::hugeint << 120, 0) as precedence from records)
 where role in ('messages', 'tasks') and problem is null and excluded is null
 group by message_id;

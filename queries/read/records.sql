@@ -1,13 +1,20 @@
 -- One row is one stored row of a source other than traces, with its values read.
 -- A `problem` sets the row aside; a `flaw` is an optional value that could not be read.
 create macro read_records(written_rows) as table
-with split as (
+with timed as (
     select
         * replace (if(lower(error) in ('false', 'f', 'no', 'none', '0', '0.0', '{}', '[]'), null, error) as error),
         coalesce(ack_time, end_time, reversed_time) as second_time,
-        time_parts(time) as parts,
-        time_parts(second_time) as second_parts,
+        plain_time(time) as plain_at,
+        plain_time(second_time) as second_plain_at,
     from query_table(written_rows)
+),
+split as (
+    select
+        *,
+        time_parts(case when plain_at is null then time end) as parts,
+        time_parts(case when second_plain_at is null then second_time end) as second_parts,
+    from timed
 ),
 clocked as (
     select *, wall_clock(parts) as clock, wall_clock(second_parts) as second_clock from split
@@ -15,8 +22,8 @@ clocked as (
 read as (
     select
         *,
-        read_time(time, parts, clock, zone) as happened_at,
-        read_time(second_time, second_parts, second_clock, zone) as second_at,
+        coalesce(plain_at, read_time(time, parts, clock, zone)) as happened_at,
+        coalesce(second_plain_at, read_time(second_time, second_parts, second_clock, zone)) as second_at,
         plain_amount(amount, decimal_mark) as exact_amount,
         plain_amount(reversed, decimal_mark) as reversed_amount,
         case
@@ -64,7 +71,7 @@ judged as (
 select
     * exclude (
         zone, date_order, decimal_mark, record, time, ack_time, end_time, reversed_time, second_time, parts,
-        second_parts, clock, second_clock, amount, excluded
+        second_parts, clock, second_clock, plain_at, second_plain_at, amount, excluded
     ),
     case when problem is not null then record end as unread_text,
     coalesce(excluded, case when kind is not null and event_kind is null then 'not a start, exit, deploy or scale' end)
@@ -76,8 +83,9 @@ select
         ),
         '(^|\|)(' || null_words() || '|-?\d+\.0|[\d.,]+[eE]\+\d+)(\||$)'
     ) as needs_respelling,
-    earlier_reading(happened_at, parts, clock, zone) as earlier_at,
-    earlier_reading(second_at, second_parts, second_clock, zone) as second_earlier_at,
+    case when clock is not null then earlier_reading(happened_at, parts, clock, zone) end as earlier_at,
+    case when second_clock is not null then earlier_reading(second_at, second_parts, second_clock, zone) end
+        as second_earlier_at,
     -- A time in whole seconds, minutes or days is an interval.
     case
         when parts.day <> '' and parts.clock = '' then 86400
@@ -89,17 +97,24 @@ from judged;
 
 create table records as from read_records(mapped_records);
 
--- A source with rarer spellings is read again. Only then is that query planned, which costs more than the rest.
-set variable unread_sources = (select list(distinct source) from records where needs_respelling);
+-- A source with rarer spellings is read again.
+create table respelt_sources as select distinct source from records where needs_respelling;
 
-delete from records where list_contains(getvariable('unread_sources'), source);
+-- Only if any: from respelt_sources
+delete from records where source in (from respelt_sources);
 
-insert into records by name from query(if(
-    len(getvariable('unread_sources')) > 0,
-    $$
-        with written as (from mapped_records where list_contains(getvariable('unread_sources'), source)),
-        common as (from respelt(written))
-        from read_records(common)
-    $$,
-    'select source from records limit 0'
-));
+-- Only if any: from respelt_sources
+insert into records by name
+with written as (from mapped_records where source in (from respelt_sources)),
+common as (from respelt(written))
+from read_records(common);
+
+-- A refund is an effect only in a source without payments. Beside them, it reverses one.
+-- Only if any: from records where reverses is not null
+update records
+set excluded = case
+    when source in (
+        select source from records where role = 'effects' and reverses is null and problem is null and excluded is null
+    ) then 'reversal'
+end
+where reverses is not null and coalesce(excluded, 'reversal') = 'reversal';

@@ -20,26 +20,29 @@ patched as (
     from mapped_spans as span
     left join opened on opened.trace_id = span.trace_id and opened.span_id = span.span_id and span.ended_at is not null
     where problem is null and excluded is null
-),
-traced as (
-    select
-        hash(trace_id, span_id) as span_no,
-        case when parent_id is not null then hash(trace_id, parent_id) end as parent_no,
-        hash(trace_id) as trace_no,
-        source, place, trace_id, span_id, kind, name, scope, started_at, ended_at, error, requested, message_id,
-        resource,
-        coalesce(has_remote_parent, false) as has_remote_parent,
-        case
-            when lower(tool_call_id) not in ('', 'unknown', 'null', 'none', '<not specified>') then tool_call_id
-        end as tool_call_id,
-        case when name in (select tool from tools) then arguments end as arguments,
-        case when name in (select tool from tools) then result end as result,
-        -- Temporal keeps all attempts in one span, and says how the one before the last failed.
-        case when kind = 'tool' then [pair.value for pair in attributes if pair.key = 'retried_after'][1] end
-            as retried_after,
-    from patched
-),
-lines as (
+)
+select
+    hash(trace_id, span_id) as span_no,
+    case when parent_id is not null then hash(trace_id, parent_id) end as parent_no,
+    hash(trace_id) as trace_no,
+    source, place, trace_id, span_id, kind, name, scope, started_at, ended_at, error, requested, message_id,
+    case when resource is not null then hash(resource) end as resource_no,
+    coalesce(has_remote_parent, false) as has_remote_parent,
+    case
+        when lower(tool_call_id) not in ('', 'unknown', 'null', 'none', '<not specified>') then tool_call_id
+    end as tool_call_id,
+    case when name in (select tool from tools) then arguments end as arguments,
+    case when name in (select tool from tools) then result end as result,
+    -- Temporal keeps all attempts in one span, and says how the one before the last failed.
+    case when kind = 'tool' then [pair.value for pair in attributes if pair.key = 'retried_after'][1] end
+        as retried_after,
+    false as is_logged,
+    null::varchar as worker, null::varchar as turn, null::boolean as has_status, null::boolean as is_over,
+from patched;
+
+-- Only if any: from sources where role = 'calls'
+insert into spans by name
+with lines as (
     select
         *,
         -- A log may have one line for a call's start and one for its end.
@@ -95,8 +98,7 @@ logged as (
         call_status is distinct from 'open' and (call_status is not null or not has_end_times) as is_over,
     from lines
 )
-select * replace (coalesce(is_logged, false) as is_logged)
-from (from traced union all by name from logged);
+from logged;
 
 -- Of the sightings of one span, the most complete stays.
 delete from spans where rowid in (

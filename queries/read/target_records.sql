@@ -1,19 +1,25 @@
 -- One row is one id in a target, in its latest state. It is an effect unless every sighting of it was excluded.
 create table target_records as
-with ranked as (
+with flags as (
+    -- A column of only 0 and 1 is a flag, unless it is named like an amount.
+    select source, bool_and(reversed in ('0', '1', '0.0', '1.0') and not is_refund_amount) as is_flag
+    from target_rows
+    where reversed is not null
+    group by source
+),
+ranked as (
     select
         *,
-        (excluded is null, same_as is null, place) as recency,
-        -- A column of only 0 and 1 is a flag, unless it is named like an amount.
-        bool_and(reversed in ('0', '1', '0.0', '1.0') and (reversed is null or not is_refund_amount))
-            over (partition by source) as is_flag,
+        order_of(place) + if(excluded is null, 2::hugeint << 120, 0) + if(same_as is null, 1::hugeint << 120, 0)
+            as recency,
     from target_sightings
+    left join flags using (source)
 ),
 merged as (
     select
         source,
         effect_id,
-        coalesce(min(happened_at) filter (same_as is null), min(happened_at)) as happened_at,
+        coalesce(min(case when same_as is null then happened_at end), min(happened_at)) as happened_at,
         arg_min_null(earlier_at, happened_at) as earlier_at,
         case when count(excluded) = count(*) then min(excluded) end as excluded,
         arg_max(exact_amount, recency) as amount,
@@ -22,16 +28,23 @@ merged as (
         arg_max(idempotency_key, recency) as idempotency_key,
         lower(arg_max(traceparent, recency)) as traceparent,
         arg_max(matched, recency) as matched,
-        flatten(list(distinct matched) filter (same_as is not null and excluded is null)) as also_matched,
-        list_distinct(flatten(list(aliases) filter (aliases is not null))) as aliases,
         bool_or(is_reversed or (is_flag and reversed in ('1', '1.0')) or (reversed is null and second_at is not null))
             as is_marked_reversed,
         max(case when not is_flag then abs(reversed_amount) end) as reversed_amount,
         max(second_at) as reversed_at,
         min(resolution_seconds) as resolution_seconds,
         bool_or(has_more) as has_more,
-        max(place) as place,
+        place_of(max(order_of(place))) as place,
     from ranked
+    group by source, effect_id
+),
+other_names as (
+    select
+        source, effect_id,
+        flatten(list(matched) filter (same_as is not null and excluded is null)) as also_matched,
+        list_distinct(flatten(list(aliases) filter (aliases is not null))) as aliases,
+    from target_sightings
+    where same_as is not null or len(aliases) > 1 or aliases[1] is not null
     group by source, effect_id
 ),
 -- A refund that failed in the end has the amount 0.
@@ -44,12 +57,19 @@ refunds as (
     group by source, effect_id
     having min(exact_amount) > 0
 ),
+named as (
+    select source, effect_id, name
+    from (select source, effect_id, unnest(aliases) as name from other_names)
+    semi join refunds using (source, name)
+    union
+    select source, name, name from refunds
+),
 given_back as (
-    select source, effect_id, sum(refunds.amount)::decimal(38, 9) as amount, max(given_at) as given_at
-    from (select *, unnest(list_distinct(list_append(aliases, effect_id))) as name from merged)
-    join refunds using (source, name, currency)
-    where source in (select source from target_sightings where excluded is null and reverses is null)
-    group by source, effect_id
+    select source, effect_id, currency, sum(amount)::decimal(38, 9) as amount, max(given_at) as given_at
+    from named
+    join refunds using (source, name)
+    where source in (select source from target_rows where excluded is null and reverses is null)
+    group by source, effect_id, currency
 ),
 credited as (
     select
@@ -57,8 +77,10 @@ credited as (
             greatest(reversed_amount, given_back.amount) as reversed_amount,
             greatest(reversed_at, given_at) as reversed_at
         ),
+        also_matched, aliases,
     from merged
-    left join given_back using (source, effect_id)
+    left join other_names using (source, effect_id)
+    left join given_back using (source, effect_id, currency)
 )
 select
     row_number() over (order by happened_at, source, strlen(effect_id), effect_id) as effect_no,
@@ -78,6 +100,7 @@ from (
             partition by source order by effect_no
         ) as is_rising,
     from target_records
+    where source in (select source from target_records where effect_id < 'A')
 )
 group by source
 having count_if(is_rising) >= greatest(10, 0.95 * (count(*) - 1));

@@ -7,6 +7,14 @@ create macro epoch_time(text) as make_timestamp(case
     when regexp_matches(text, '^[1-8]?\d{18}(\.\d+)?$') then split_part(text, '.', 1)::bigint // 1000
 end::bigint);
 
+-- What machines write, which needs no taking apart.
+create macro plain_time(text) as case
+    when regexp_full_match(text, '\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|\+00:00)')
+        then try_cast(text as timestamp)
+    when regexp_full_match(text, '\d{10}') then make_timestamp(text::bigint * 1000000)
+    when regexp_full_match(text, '\d{13}') then make_timestamp(text::bigint * 1000)
+end;
+
 create macro time_parts(text) as regexp_extract(
     text,
     '(?i)^(\d{4}[-/]\d\d?[-/]\d\d?)(?:[T ] ?(\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?)'
@@ -40,10 +48,12 @@ end;
 create macro null_words() as 'NULL|null|\(null\)|\\N|None|NaN|nan|NaT|<NA>|NA|#?N/A|n/a|undefined|-';
 
 -- pandas writes a column of whole numbers that has a gap as floats. A longer one has been rounded.
-create macro plain_id(text) as regexp_replace(text, '^(-?\d{1,16})\.0$', '\1');
+create macro plain_id(text) as
+    case when suffix(text, '.0') then regexp_replace(text, '^(-?\d{1,16})\.0$', '\1') else text end;
 
 create macro plain_amount(text, decimal_mark) as case
     when decimal_mark = ',' and regexp_matches(text, '\.\d{3}$') then null
+    when regexp_matches(text, '^\d{1,9}(\.\d{1,9})?$') then text::decimal(18, 9)::decimal(38, 9)
     when regexp_matches(text, '^[+-]?\d*\.?\d+([eE][+-]?\d+)?$') then try_cast(text as decimal(38, 9))
 end;
 

@@ -2,15 +2,15 @@
 create table executions as
 with valued as (
     select
-        * replace (if_json(arguments) as arguments),
+        * exclude (document) replace (document as arguments),
         coalesce(arguments <> '{}', false) as has_arguments,
         case
             -- A tool of one argument may be logged with the bare value.
-            when not starts_with(ltrim(arguments), '{') and len(match_values_of(tool, null)) = 1 then [arguments]
-            else match_values_of(tool, if_json(payloads.arguments))
+            when not regexp_matches(arguments, '^\s*\{') and len(match_values_of(tool, null)) = 1 then [arguments]
+            else match_values_of(tool, document)
         end as outer_texts,
         trim(coalesce(returned_id_of(tool, result), returned_id_of(tool, inner_result))) as returned_text,
-    from payloads
+    from (select *, if_json(arguments) as document from payloads)
 ),
 chosen as (
     select
@@ -29,5 +29,7 @@ select
     error as span_error,
     result_error,
 from chosen
-join (select span_no as call_no, * exclude (arguments, result, tool_call_id) from spans) using (call_no)
-join (select span_no as call_no, run_no, outer_call_no, turn_span_no from span_tree) using (call_no);
+join (
+    select span_no as call_no, * exclude (arguments, result, tool_call_id) from spans where kind = 'tool'
+) using (call_no)
+join (select call_no, run_no, outer_call_no, turn_span_no from span_tree where span_no = call_no) using (call_no);

@@ -3,6 +3,9 @@
 create macro failure_words() as 'timed ?out|timeout (after|of|exceeded)|(gateway|read|request|connection) ?timeout|'
     || 'deadline.exceeded|econnreset|connection (reset|aborted)|(execution|request|call|tool) failed';
 
+-- Looking for a word saves a parse of most rows.
+create macro if_json_with(text, pattern) as case when regexp_matches(text, '(?s)' || pattern) then if_json(text) end;
+
 create table payloads as
 with unquoted as (
     select call_no, tool, tool_call_id, unquoted(arguments) as arguments, unquoted(result) as result from tool_spans
@@ -14,10 +17,11 @@ envelopes as (
     select
         *,
         from_json(
-            if_json(arguments), '{"input": "varchar", "inputs": "varchar", "kwargs": "varchar", "args": "varchar"}'
+            if_json_with(arguments, 'input|args'),
+            '{"input": "varchar", "inputs": "varchar", "kwargs": "varchar", "args": "varchar"}'
         ) as wrapped,
         -- LangChain's ToolMessage, in the three ways in which it is written out.
-        from_json(if_json(result), '{
+        from_json(if_json_with(result, 'tool_call_id'), '{
             "content": "varchar", "status": "varchar", "tool_call_id": "varchar",
             "data": {"content": "varchar", "status": "varchar", "tool_call_id": "varchar"},
             "kwargs": {"content": "varchar", "status": "varchar", "tool_call_id": "varchar"}
@@ -45,7 +49,7 @@ opened as (
     from messages
 ),
 contents as (
-    select * replace (as_json(inner_arguments) as inner_arguments, nullif(as_json(content), '') as content) from opened
+    select * replace (as_json(inner_arguments) as inner_arguments, as_json(nullif(content, '')) as content) from opened
 ),
 documents as (
     select
@@ -54,11 +58,12 @@ documents as (
         -- MCP's blocks and ADK's wrapper hold the tool's own result one level down.
         list_filter(
             json_extract_string(
-                if_json(content), ['/structuredContent', '/content/0/text', '/0/text', '/text', '/result', '/0']
+                if_json_with(content, '.\{|\\u007[bB]'),
+                ['/structuredContent', '/content/0/text', '/0/text', '/text', '/result', '/0']
             ),
             lambda text: starts_with(text, '{')
         )[1] as inner_content,
-        from_json(if_json(content), '{
+        from_json(if_json_with(content, 'rror|"ok"|success|status|message'), '{
             "isError": "boolean", "is_error": "boolean", "ok": "boolean", "success": "boolean", "status": "varchar",
             "status_code": "varchar", "statusCode": "varchar", "error": "varchar", "message": "varchar"
         }') as report,
@@ -67,7 +72,11 @@ documents as (
 remarked as (
     select
         *,
-        case when document is null then content when len(json_keys(document)) <= 2 then report.message end as remark,
+        case
+            when document is null then content
+            when report.message is null then null
+            when len(json_keys(document)) <= 2 then report.message
+        end as remark,
     from documents
 )
 select

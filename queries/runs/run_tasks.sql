@@ -1,12 +1,27 @@
 -- One row is one run and the task that it worked on. A run that no delivery accounts for is a task of its own.
 create table run_tasks as
-with working as (
+with working as not materialized (
     select * from runs where has_work or has_consumer
+),
+-- One run, begun after the one delivery of its message, needs no handles.
+evident as (
+    select
+        run_no, if(list_contains(worker_names, worker_name), 1, 2) as priority, started_at, worker_names, task_no,
+        false as is_guess,
+    from working
+    join deliveries using (message_id)
+    semi join (select message_id from working group by message_id having count(*) = 1) using (message_id)
+    semi join (select message_id from deliveries group by message_id having count(*) = 1) using (message_id)
+    where started_at + clock_jitter() >= taken_at
+),
+unsettled as (
+    select run_no, message_id, started_at, worker_names from working anti join evident using (run_no)
 ),
 run_asks as (
     select run_no, arg_min(tool || key_of(list_select(match_values, asked)), (started_at, call_no)) as ask
     from executions
     join tools using (tool)
+    semi join unsettled using (run_no)
     where has_expects
     group by run_no
 ),
@@ -22,19 +37,21 @@ run_handles as (
             || [{'priority': 5, 'handle': [name]} for name in worker_names]
             || [{'priority': 6, 'handle': []::varchar[]}]
     end, max_depth := 2)
-    from working
+    from unsettled
     left join run_asks using (run_no)
 ),
 delivery_asks as (
     select deliveries.*, tool || ask as ask
     from deliveries
     join queued_messages using (message_id)
-    join expectations using (request_id)
-    where exists (from working where message_id is null)
+    join (from expectations where tool || ask in (select ask from run_asks)) using (request_id)
+),
+named_deliveries as (
+    from deliveries semi join unsettled using (message_id)
 ),
 offers as (
-    select task_no, taken_at, worker_name, 1 as priority, [message_id, worker_name] as handle from deliveries
-    union all select task_no, taken_at, worker_name, 2, [message_id] from deliveries
+    select task_no, taken_at, worker_name, 1 as priority, [message_id, worker_name] as handle from named_deliveries
+    union all select task_no, taken_at, worker_name, 2, [message_id] from named_deliveries
     union all select task_no, taken_at, worker_name, 3, [ask, worker_name] from delivery_asks
     union all select task_no, taken_at, worker_name, 4, [ask] from delivery_asks
     union all select task_no, taken_at, worker_name, 5, [worker_name] from deliveries
@@ -88,7 +105,7 @@ candidates as (
 ),
 chosen as (
     select run_no, task_no, priority, is_guess, taken_at, acked_at
-    from candidates
+    from (from evident union all from candidates)
     join deliveries using (task_no)
     where (
         priority <= 2 or started_at <= taken_at + case when priority = 6 then late_effect() else close_in_time() end
@@ -97,7 +114,7 @@ chosen as (
         -- A delivery to a worker that other traces name, and this one does not, was someone else's.
         and not coalesce(
             len(worker_names) > 0 and not list_contains(worker_names, worker_name)
-                and worker_name in (select unnest(worker_names) from working),
+                and worker_name in (select unnest(worker_names) from (select distinct worker_names from working)),
             false
         )
     qualify row_number() over (partition by run_no order by priority, task_no desc) = 1

@@ -1,107 +1,84 @@
--- One row is one span, with its run and what it inherits from its ancestors.
-create table span_tree as
-with recursive nodes as (
+-- One row is one top of a branch of spans, and its run.
+create table branches as
+with tops as (
     select
-        span.span_no, span.parent_no, span.kind, span.name, span.message_id,
-        parent.span_no is null as has_no_parent,
-        has_no_parent or (span.kind = 'consumer' and parent.kind <> 'consumer') as is_top,
-    from spans as span
-    left join spans as parent on parent.span_no = span.parent_no and parent.span_no <> span.span_no
-    where span.kind <> 'trace'
-),
-tree as (
-    select
-        span_no, span_no as top_no, message_id,
-        null::ubigint as outer_call_no,
-        case when kind = 'tool' then span_no end as call_no,
-        case when kind = 'tool' then name end as tool,
-        case when kind = 'turn' then span_no end as turn_span_no,
-    from nodes
-    where is_top
-    union all
-    select
-        child.span_no, tree.top_no,
-        -- What a tool publishes is not the message that it works on.
-        case
-            when child.kind = 'producer' and tree.call_no is not null then tree.message_id
-            else coalesce(child.message_id, tree.message_id)
-        end,
-        case
-            when child.kind = 'tool' and child.name is distinct from tree.tool then tree.call_no
-            else tree.outer_call_no
-        end,
-        -- A tool span inside a span of the same tool is the same call.
-        case
-            when child.kind = 'tool' and child.name is distinct from tree.tool then child.span_no
-            else tree.call_no
-        end,
-        case when child.kind = 'tool' then child.name else tree.tool end,
-        case when child.kind = 'turn' then child.span_no else tree.turn_span_no end,
-    from tree
-    join nodes as child on child.parent_no = tree.span_no
-    where not child.is_top
-),
--- Spans whose parents form a ring hang from no top, and each stands alone.
-every as (
-    select * from tree
-    union all
-    select span_no, span_no, message_id, null, case when kind = 'tool' then span_no end, name, null
-    from nodes
-    anti join tree using (span_no)
+        span_no as top_no, trace_no, kind, started_at, ended_at, message_id,
+        hash(trace_no, resource_no, worker) as process_trace_no,
+        parent_no is null or has_remote_parent or kind = 'consumer' as is_root,
+    from spans
+    where span_no in (select top_no from descent where span_no = top_no)
 ),
 trace_messages as (
-    select trace_no, min(coalesce(every.message_id, case when kind = 'trace' then spans.message_id end)) as message_id
-    from spans
-    left join every using (span_no)
+    select trace_no, min(message_id) as trace_message_id
+    from (
+        select trace_no, case when kind = 'trace' then spans.message_id else descent.message_id end as message_id
+        from spans
+        left join descent using (span_no)
+        where trace_no in (select trace_no from tops where message_id is null)
+    )
     group by trace_no
-    having count(distinct coalesce(every.message_id, case when kind = 'trace' then spans.message_id end)) = 1
+    having min(message_id) = max(message_id)
 ),
-tops as (
-    select
-        every.top_no, top.trace_no, top.kind, top.started_at, top.ended_at,
-        hash(top.trace_no, top.resource, top.worker) as process_trace_no,
-        top.parent_no is null or top.has_remote_parent or top.kind = 'consumer' as is_root,
-        -- A span whose parent is lost goes with the root before it, or else the first.
-        coalesce(
-            max(case when is_root or every.message_id is not null then top.started_at end) over (
-                partition by process_trace_no order by top.started_at
-            ),
-            min(top.started_at) over (partition by process_trace_no)
-        ) as root_started_at,
-        coalesce(every.message_id, trace_messages.message_id) as message_id,
-    from every
-    join spans as top using (span_no)
+named as (
+    select * replace (coalesce(message_id, trace_message_id) as message_id), message_id is not null as is_named
+    from tops
     left join trace_messages using (trace_no)
-    where every.span_no = every.top_no
 ),
 -- A trace or a run id may be reused when its message is delivered again.
 reused as (
     select message_id, taken_at
     from deliveries
     join (
-        select message_id, count(distinct process_trace_no) as count_traces from tops group by message_id
+        select message_id, count(distinct process_trace_no) as count_traces
+        from named
+        semi join (select message_id from deliveries group by message_id having count(*) > 1) using (message_id)
+        group by message_id
     ) using (message_id)
     qualify count(*) over (partition by message_id) > count_traces
 ),
--- A consumer span is one run. So is the rest of a trace in one process and delivery, whether or not its root survived.
-runs_of_tops as (
+rooted as (
     select
-        tops.top_no, tops.is_root, tops.message_id,
-        case
-            when tops.kind = 'consumer' then tops.top_no
-            when tops.started_at <= consumer.ended_at then consumer.top_no
-            else hash(tops.process_trace_no, tops.message_id, reused.taken_at)
-        end as run_no,
-    from tops
-    asof left join (from tops where kind = 'consumer') as consumer
-        on tops.process_trace_no = consumer.process_trace_no and tops.started_at >= consumer.started_at
-    asof left join reused
-        on tops.message_id = reused.message_id and tops.root_started_at + clock_jitter() >= reused.taken_at
+        top_no, message_id,
+        -- A span whose parent is lost goes with the root before it, or else the first.
+        coalesce(
+            max(case when is_root or is_named then started_at end) over (
+                partition by process_trace_no order by started_at
+            ),
+            min(started_at) over (partition by process_trace_no)
+        ) as root_started_at,
+    from named
+    where process_trace_no in (select process_trace_no from named semi join reused using (message_id))
+),
+redelivered as (
+    select top_no, taken_at
+    from rooted
+    asof join reused on rooted.message_id = reused.message_id and root_started_at + clock_jitter() >= taken_at
+),
+others as (
+    from tops where kind <> 'consumer'
+),
+consumed as (
+    select others.top_no, consumer.top_no as consumer_no
+    from others
+    asof join (from tops semi join others using (process_trace_no) where kind = 'consumer') as consumer
+        on others.process_trace_no = consumer.process_trace_no and others.started_at >= consumer.started_at
+    where others.started_at <= consumer.ended_at
 )
+-- A consumer span is one run. So is the rest of a trace in one process and delivery, whether or not its root survived.
 select
-    every.span_no, run_no, outer_call_no, call_no, turn_span_no,
-    coalesce(every.message_id, runs_of_tops.message_id) as message_id,
-    is_root and every.span_no = top_no as is_root,
-    not runs_of_tops.is_root and every.span_no = top_no as has_lost_parent,
-from every
-join runs_of_tops using (top_no);
+    top_no, is_root, message_id,
+    case when kind = 'consumer' then top_no else coalesce(consumer_no, hash(process_trace_no, message_id, taken_at)) end
+        as run_no,
+from named
+left join consumed using (top_no)
+left join redelivered using (top_no);
+
+-- One row is one span, with its run and what it inherits from its ancestors.
+create view span_tree as
+select
+    span_no, run_no, outer_call_no, call_no, turn_span_no,
+    coalesce(descent.message_id, branches.message_id) as message_id,
+    is_root and span_no = top_no as is_root,
+    not branches.is_root and span_no = top_no as has_lost_parent,
+from descent
+join branches using (top_no);

@@ -1,43 +1,13 @@
 -- One row is one task, with what became of its process, and the window in which it may have acted unlogged:
 -- from `opens_at` to `closes_at` if it took no longer than is usual, and to `latest_at` if it did.
 create table task_lives as
-with process_names as (
-    select *, unnest(worker_names(host, pid, instance_id) || ['']) as name from processes
-),
--- A host's name identifies a process only while no other runs there.
-aliases as (
-    select
-        name, process_no, since, until, pid,
-        coalesce(started_at + exit_after_run() < max(until) over earlier, false)
-            or coalesce(
-                lead(started_at) over (partition by name order by since, process_no) + exit_after_run() < until, false
-            ) as is_shared,
-    from process_names
-    window earlier as (partition by name order by since, process_no rows between unbounded preceding and 1 preceding)
-),
-task_names as (
-    select task_no, began_at, pid, unnest(names) as name, generate_subscripts(names, 1) as priority
-    from (
-        select *, worker_names || case
-            when worker_name is null then ['']
-            else [worker_name, regexp_replace(worker_name, ':\d+$', '')]
-        end as names
-        from task_runs
-    )
-),
-task_processes as (
-    select task_no, process_no
-    from task_names
-    asof join aliases on task_names.name = aliases.name and task_names.began_at <= aliases.until
-    where not is_shared and began_at + exit_after_run() >= since and (task_names.pid = aliases.pid) is not false
-    qualify row_number() over (partition by task_no order by priority) = 1
-),
-exact_names as (
-    select distinct name, process_name from (select unnest(worker_names) as name, process_name, host from runs)
-    where name is distinct from worker_name(host) and process_name is not null
+with exact_names as (
+    select distinct name, process_name
+    from (select unnest(names) as name, process_name, host from resources semi join runs using (process_name))
+    where name is distinct from worker_name(host)
     qualify count(distinct process_name) over (partition by name) = 1
 ),
-identified as (
+identified as not materialized (
     select
         task_runs.* replace (coalesce(
             task_runs.process_name,
@@ -80,6 +50,22 @@ restarts as (
     from processes
     where started_at is not null and not exists (from processes where exited_at is not null)
 ),
+restarted as (
+    select task_no, restarted_at
+    from (
+        select task_no, began_at, host
+        from task_runs
+        join task_processes using (task_no)
+        join processes using (process_no)
+        where exists (from restarts)
+    )
+    asof join restarts on restarted_host = host and began_at + exit_after_run() < restarted_at
+),
+successors as (
+    select task_no, lead(began_at) over (partition by worker_name order by began_at, task_no) as next_task_at
+    from task_runs
+    where worker_name is not null and (select is_one_at_a_time from habits)
+),
 lived as (
     select
         identified.* replace (
@@ -92,14 +78,13 @@ lived as (
         -- on its host.
         processes.started_at is not null and not may_have_exited and (
             exited_at is not null or (select count(*) < 2 from unheralded)
-                and (worker_name(host) in (select host_name from unheralded)) is not true
+                and (host_name in (select host_name from unheralded)) is not true
         ) as is_watched,
         identified.process_name in (select process_name from unheralded)
             and exists (from task_processes) as is_unheralded,
         exited_at, is_crash, exit_reason, exit_place,
         coalesce(exited_at, seen_at) as process_seen_at,
-        case when is_one_at_a_time and worker_name is not null
-            then lead(began_at) over (partition by worker_name order by began_at, task_no) end as next_task_at,
+        next_task_at,
         longest_run, loses_spans,
         is_by_message or (is_by_worker and is_one_at_a_time) as is_run_certain,
         case trace
@@ -109,10 +94,11 @@ lived as (
         end as is_incomplete,
     from identified
     cross join habits
-    left join processes using (process_no)
+    left join (select *, worker_name(host) as host_name from processes) as processes using (process_no)
     left join endings using (process_no)
     left join sightings using (process_name)
-    asof left join restarts on restarted_host = processes.host and began_at + exit_after_run() < restarted_at
+    left join restarted using (task_no)
+    left join successors using (task_no)
 ),
 windows as (
     select

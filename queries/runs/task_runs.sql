@@ -14,13 +14,13 @@ gathered as (
     select
         task_no,
         count(*) as count_runs,
-        arg_min(runs.message_id, (started_at, run_no)) as message_id,
-        arg_min(trace_id, (not has_work, started_at, run_no)) as trace_id,
-        arg_min(worker_names, (len(worker_names) = 0, started_at, run_no)) as worker_names,
-        arg_min(process_name, (started_at, run_no)) as process_name,
-        arg_min(coalesce(runs.worker, host || ':' || pid, host, instance_id), (started_at, run_no)) as worker,
-        arg_min(pid, (started_at, run_no)) as pid,
-        arg_min(version, (started_at, run_no)) as version,
+        arg_min(runs.message_id, seniority) as message_id,
+        arg_min(trace_id, seniority + if(has_work, 0, 1::hugeint << 120)) as trace_id,
+        arg_min(worker_names, seniority + if(len(worker_names) > 0, 0, 1::hugeint << 120)) as worker_names,
+        arg_min(process_name, seniority) as process_name,
+        arg_min(coalesce(runs.worker, host || ':' || pid, host, instance_id), seniority) as worker,
+        arg_min(pid, seniority) as pid,
+        arg_min(version, seniority) as version,
         bool_or(instance_id is not null) as has_instance_id,
         min(started_at) as started_at,
         max(last_span_at) as last_span_at,
@@ -33,9 +33,9 @@ gathered as (
         bool_or(has_lost_parent) as has_lost_parent,
         bool_and(is_by_message) as is_by_message,
         bool_and(is_by_worker) as is_by_worker,
-        min(place) as place,
+        place_of(min(order_of(place))) as place,
     from run_tasks
-    join runs using (run_no)
+    join (select *, then_by(started_at, run_no) as seniority from runs) as runs using (run_no)
     left join requested using (run_no)
     left join executed using (run_no)
     group by task_no

@@ -1,22 +1,34 @@
 -- One row is one execution and the turn that asked for it: the format's own, else the response that lists it,
 -- else the last response before it.
 create table turns as
-with responses as (
+with recorded as (
     -- A model call inside a tool belongs to that tool's own agent.
-    select span_no, hash(run_no, call_no) as agent_no, started_at, ended_at, requested
+    select span_no, hash(run_no, call_no) as agent_no, started_at, ended_at, requested is not null as shows_requests
     from spans
     join span_tree using (span_no)
     where kind = 'model' and error is null
-    -- Two instrumentations may record one response; the one that lists its calls says more.
-    qualify row_number() over (partition by agent_no, ended_at order by requested is null, span_no) = 1
+),
+-- Two instrumentations may record one response; the one that lists its calls says more.
+shadows as (
+    select span_no
+    from recorded
+    where hash(agent_no, ended_at) in (select hash(agent_no, ended_at) from recorded group by all having count(*) > 1)
+    qualify row_number() over (partition by agent_no, ended_at order by not shows_requests, span_no) > 1
+),
+responses as (
+    from recorded anti join shadows using (span_no)
 ),
 requests as (
-    select span_no, agent_no, started_at, unnest(requested, recursive := true) from responses
+    select
+        span_no, started_at, hash(request.name) as name_no,
+        case when request.id is not null then hash(agent_no, request.id) end as request_no,
+    from (select span_no, unnest(requested) as request from spans)
+    join responses using (span_no)
 ),
 asked as (
     select
-        execution.call_no, execution.run_no, execution.tool, execution.turn, execution.turn_span_no,
-        execution.tool_call_id,
+        execution.call_no, execution.run_no, execution.name_no, execution.turn, execution.turn_span_no,
+        execution.request_no,
         case
             -- Some frameworks run a tool inside the span of the response that asked for it.
             when execution.parent_no in (select span_no from responses) then execution.parent_no
@@ -24,11 +36,15 @@ asked as (
             else previous.span_no
         end as response_no,
         listing.span_no is not null as is_listed,
-    from (select *, hash(run_no, outer_call_no) as agent_no from executions) as execution
-    asof left join (select distinct span_no, agent_no, started_at, id from requests) as listing
-        on execution.agent_no = listing.agent_no and execution.tool_call_id = listing.id
-            and execution.started_at >= listing.started_at
-    asof left join (select * exclude (requested) from responses where ended_at is not null) as previous
+    from (
+        select
+            *, hash(run_no, outer_call_no) as agent_no, hash(tool) as name_no,
+            case when tool_call_id is not null then hash(agent_no, tool_call_id) end as request_no,
+        from executions
+    ) as execution
+    asof left join requests as listing
+        on execution.request_no = listing.request_no and execution.started_at >= listing.started_at
+    asof left join (from responses where ended_at is not null) as previous
         on execution.agent_no = previous.agent_no and execution.started_at >= previous.ended_at
 )
 select
@@ -39,13 +55,12 @@ select
     is_listed,
     count_listed,
     -- Null where the response does not show what it asked for.
-    case
-        when response_no in (select span_no from responses where requested is not null) then coalesce(count_named, 0)
-    end as count_requested,
+    case when response_no in (select span_no from responses where shows_requests) then coalesce(count_named, 0) end
+        as count_requested,
 from asked
 left join (
-    select span_no as response_no, name as tool, count(*) as count_named from requests group by all
-) using (response_no, tool)
+    select span_no as response_no, name_no, count(*) as count_named from requests group by all
+) using (response_no, name_no)
 left join (
-    select span_no as response_no, id as tool_call_id, count(*) as count_listed from requests group by all
-) using (response_no, tool_call_id);
+    select span_no as response_no, request_no, count(*) as count_listed from requests group by all
+) using (response_no, request_no);

@@ -116,7 +116,8 @@ def _read_calls(db: Database, evidence: Evidence) -> None:
         if group.role == "traces":
             group.table = Table(by_source[group.name])
     resources = db.execute(f"""
-        select resource, unnest([epoch(min(started_at)), epoch(max(started_at))]) from spans
+        select resource, unnest([epoch(min(started_at)), epoch(max(started_at))])
+        from spans left join resources using (resource_no)
         where started_at is not null group by resource order by resource limit {RECORDS}
     """).fetchall()
     evidence.resources = Table(Row(cells_of(resource), moment, moment) for resource, moment in resources)

@@ -1,0 +1,45 @@
+-- One row is one name by which a queue or a trace may know a process.
+create table process_aliases as
+with process_names as (
+    select *, unnest(worker_names(host, pid, instance_id) || ['']) as name from processes
+)
+-- A host's name identifies a process only while no other runs there.
+select
+    name, process_no, since, until, pid,
+    coalesce(started_at + exit_after_run() < max(until) over earlier, false)
+        or coalesce(
+            lead(started_at) over (partition by name order by since, process_no) + exit_after_run() < until, false
+        ) as is_shared,
+from process_names
+window earlier as (partition by name order by since, process_no rows between unbounded preceding and 1 preceding);
+
+-- The process that each of some tasks (task_no, began_at, pid, names) ran in, by the first of its names that fits one.
+create macro by_names(named_tasks) as table
+select task_no, arg_min(process_no, priority) as process_no
+from (select *, unnest(names) as name, generate_subscripts(names, 1) as priority from query_table(named_tasks)) as task
+asof join process_aliases as known on task.name = known.name and task.began_at <= known.until
+where not is_shared and began_at + exit_after_run() >= since and (task.pid = known.pid) is not false
+group by task_no;
+
+-- One row is one task and the process in which it ran.
+create table task_processes (task_no bigint, process_no bigint);
+
+-- The most telling name settles most tasks.
+-- Only if any: from processes
+insert into task_processes
+with named as (
+    select task_no, began_at, pid, [coalesce(worker_names[1], worker_name, '')] as names from task_runs
+)
+from by_names(named);
+
+-- Only if any: from task_runs anti join task_processes using (task_no) where exists (from processes)
+insert into task_processes
+with named as (
+    select task_no, began_at, pid, worker_names || case
+        when worker_name is null then ['']
+        else [worker_name, regexp_replace(worker_name, ':\d+$', '')]
+    end as names
+    from task_runs
+    anti join task_processes using (task_no)
+)
+from by_names(named);
