@@ -6,7 +6,7 @@
 -- Generic protobuf-to-JSON writes ids in base64. Hex is valid base64 too, so the length decides.
 create or replace macro hex_id(id) as case
     when strlen(id) in (12, 24) and ends_with(id, '=') then coalesce(lower(hex(try(from_base64(id)))), id)
-    when trim(id, '0') <> '' then lower(id)
+    when id <> repeat('0', strlen(id)) then lower(id)
 end;
 
 create or replace macro resource_of(pairs) as

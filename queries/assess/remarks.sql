@@ -4,7 +4,6 @@ with call_fields as (
     select
         tool,
         count(*) as count_calls,
-        list_sort(list_distinct(flatten(list(distinct json_keys(arguments))))) as names,
         count_if(has_result) > 0 and count(returned_id) = 0 as lacks_returned,
         count(returned_id) >= 3 and count(returned_effect_no) = 0 as returns_strangers,
     from logged_calls
@@ -15,14 +14,22 @@ call_values as (
     from logged_calls
     where arguments <> '{}'
 ),
+absent_arguments as (
+    select tool, position from call_values group by all having count(value) = 0
+),
 effect_values as (
     select tool, generate_subscripts(match_values, 1) as position, unnest(match_values) as value from effect_keys
 )
 select 'uncalled_tool' as kind, tool from tools anti join call_fields using (tool) where has_call_log()
 union all by name
 select 'no_argument' as kind, tool, position, names
-from (select tool, position from call_values group by all having count(value) = 0)
-join call_fields using (tool)
+from absent_arguments
+join (
+    select tool, list_sort(list_distinct(flatten(list(distinct json_keys(arguments))))) as names
+    from logged_calls
+    semi join absent_arguments using (tool)
+    group by tool
+) using (tool)
 union all by name
 -- A tool that shares its source and was never called may rightly have no row there.
 select 'no_match_field' as kind, tool, position
@@ -44,7 +51,9 @@ select 'case_only' as kind, tool, count(*) as count_rows, min(names) as names
 from (
     select tool, list(distinct key order by key)[:2] as names
     from acts
-    where key is not null
+    where key is not null and hash(tool, lower(key)) in (
+        select hash(tool, lower(key)) from acts group by all having min(hash(key)) <> max(hash(key))
+    )
     group by tool, lower(key)
     having min(key) <> max(key) and bool_or(is_in_period(happened_at))
 )

@@ -2,7 +2,7 @@
 create table call_outcomes as
 with idle as (
     select
-        acts.*, source, returned_id, count_effects, closes_at,
+        acts.*, source, returned_id, coalesce(key->>0, call_value) as first_value, count_effects, closes_at,
         row_number() over (
             partition by operation_no, acts.status order by returned_id is null, call_no
         ) <= count_originals - count_effects
@@ -11,20 +11,21 @@ with idle as (
             and row_number() over (partition by operation_no, returned_id order by call_no) > 1 as is_echo,
         coalesce(
             next_effect.effect_at <= closes_at
-                or (request, tool) in (select (request, tool) from acts where effect_no is not null), false
+                or hash(request, tool) in (select hash(request, tool) from acts where effect_no is not null), false
         ) as may_have_effect,
         -- It was told of a record that is newer than any in the export.
         returned_id is not null and next_effect.effect_at is null as is_past_export,
         -- It shows neither values nor an id, and nothing suggests that it was a repeat.
         call_key is null and returned_id is null and count_failed_calls = 0
-            and (task_no, tool) in (select (task_no, tool) from links)
-            and ((request_id, tool) in (
-                select (request_id, tool) from expectations group by request_id, tool having count(*) = 1
-            )) is not true as is_blind,
+            and hash(task_no, tool) in (select hash(task_no, tool) from links)
+            and hash(request_id, tool) not in (
+                select hash(request_id, tool) from expectations group by all having count(*) = 1
+            ) as is_blind,
     from acts
     join operations using (operation_no, tool)
     join (
-        select call_no, source, returned_id, key as call_key, opens_at, closes_at from call_windows
+        select call_no, source, returned_id, key as call_key, match_values[1] as call_value, opens_at, closes_at
+        from call_windows
     ) using (call_no)
     asof left join (select source as effect_source, shifted_at as effect_at from shifted_effects) as next_effect
         on source = effect_source and opens_at <= effect_at
@@ -37,7 +38,7 @@ judged as (
             when status <> 'ok' then 'no_effect'
             when is_told or is_echo then 'absorbed'
             when is_blind or is_unverifiable(source, shifted_at, closes_at)
-                or is_among_unread(source, coalesce(returned_id, match_values[1])) then 'unverified'
+                or is_among_unread(source, coalesce(returned_id, first_value)) then 'unverified'
             when count_effects > 0 and not is_still_owed then if(is_past_export, 'unverified', 'absorbed')
             -- With neither an id nor values, any effect near it or in its request may be the one that it was for.
             when returned_id is null and key is null and may_have_effect then 'unverified'

@@ -6,31 +6,26 @@ with effect_acts as (
         coalesce(is_orphan, false) as is_orphan,
         coalesce(effect.key, call.key) as key,
         coalesce(effect.ask, call.ask) as ask,
-        case
-            when effect.key is null and call.key is not null then call.match_values
-            else effect.match_values
-        end as match_values,
         effect.key = call.key as is_agreed,
         happened_at, shifted_at, resolution, traceparent, idempotency_key,
     from (from links union all by name from strays)
     join shifted_effects as effect using (effect_no, tool)
-    left join (select call_no, key, ask, match_values from logged_calls) as call using (call_no)
+    left join (select call_no, key, ask from logged_calls) as call using (call_no)
 ),
 -- A call without arguments or effect was for the one operation that its task is known to have wanted, if there is just
 -- one.
 task_keys as (
-    select task_no, tool, any_value(key) as key, any_value(ask) as ask, any_value(match_values) as match_values
+    select task_no, tool, min(key) as key, arg_min(ask, key) as ask
     from effect_acts
+    semi join (from logged_calls where key is null) using (task_no, tool)
     group by task_no, tool
-    having count(distinct key) = 1
+    having min(key) = max(key)
 ),
 call_acts as (
     select
         call_no, tool, task_no, false as is_orphan,
         coalesce(told.key, call.key, task_keys.key) as key,
         coalesce(told.ask, call.ask, task_keys.ask) as ask,
-        coalesce(told.match_values, case when call.key is null then task_keys.match_values end, call.match_values)
-            as match_values,
         told.effect_no is not null as is_told,
         started_at as happened_at,
         started_at as shifted_at,
@@ -38,7 +33,7 @@ call_acts as (
     anti join links using (call_no)
     left join task_keys using (task_no, tool)
     -- The id of another operation's effect, as a reused idempotency key gives, does nothing for this one.
-    left join (select effect_no, key, ask, match_values, is_agreed from effect_acts) as told
+    left join (select effect_no, key, ask, is_agreed from effect_acts) as told
         on told.effect_no = call.returned_effect_no and (is_agreed and told.key <> call.key) is not true
 ),
 descended as (
@@ -76,25 +71,32 @@ lineages as (
         end as own_request,
     from descended
 ),
+uncalled as (
+    from lineages where turn_no is null and tool_call_id is not null
+),
 -- A resume after an interrupt runs the call again under its id, with no turn, whatever message carries it.
 resumes as (
     select later.act_no, earlier.own_request
-    from (from lineages where turn_no is null and tool_call_id is not null) as later
+    from uncalled as later
     asof join (
         select lineages.*
         from lineages
         join runs using (run_no)
+        semi join uncalled using (tool_call_id)
         -- Where no turns are traced, only an id that was not merely counted up shows it.
         where interrupted_at is not null and (turn_no is not null or strlen(tool_call_id) > 10)
     ) as earlier
         on later.tool = earlier.tool and later.key = earlier.key and later.tool_call_id = earlier.tool_call_id
             and later.started_at > earlier.started_at
 ),
+crashed as (
+    from lineages where has_crashed
+),
 -- A crashed run that has lost its message id joins the next equal operation.
 replays as (
     select crashed.act_no, successor.own_request, successor.message_id
-    from (from lineages where has_crashed) as crashed
-    asof join (from lineages where not has_crashed and not is_orphan) as successor
+    from crashed
+    asof join (from lineages semi join crashed using (tool, key) where not has_crashed and not is_orphan) as successor
         on crashed.tool = successor.tool and crashed.key = successor.key and crashed.act_no < successor.act_no
     where successor.shifted_at <= crashed.shifted_at + close_in_time()
         -- Without deliveries, a message that was already waiting is the one that the crashed run had.

@@ -25,10 +25,16 @@ calls as (
     select
         call_no, call_id, tool_call_id, started_at, ended_at, error, has_result, is_failure_inferred,
         is_own_turn, is_listed, count_listed, count_requested, retried_after,
-        returned_id is null and count(returned_id) over (partition by tool) > 0 as lacks_id,
+        returned_id is null and count_ids > 0 as lacks_id,
         ended_at - started_at > greatest(5 * usual_call, interval 1 second) as is_slow,
     from logged_calls
-    join (select tool, median(ended_at - started_at) as usual_call from logged_calls group by tool) using (tool)
+    semi join repeated using (call_no)
+    join (
+        select tool, to_microseconds(median(epoch_us(ended_at) - epoch_us(started_at))::bigint) as usual_call,
+            count(returned_id) as count_ids,
+        from logged_calls
+        group by tool
+    ) using (tool)
     left join (select span_no, retried_after from spans where retried_after is not null) using (span_no)
 ),
 first_failures as (
@@ -50,6 +56,7 @@ interrupts as (
     from runs
     join run_tasks using (run_no)
     join (select task_no, request_id from task_lives) using (task_no)
+    where interrupted_at is not null
     group by request_id
 ),
 -- Incomplete tasks of which nothing says what they wanted.

@@ -21,18 +21,19 @@ good_calls as (
 -- Where an operation has as many effects as successful calls, they pair off in order.
 ranked_calls as (
     select
-        tool, key, call_no,
-        row_number() over (partition by tool, key order by call_no) as rank,
-        count(*) over (partition by tool, key) as count_all,
+        hash(tool, key) as key_no, call_no,
+        row_number() over (partition by key_no order by call_no) as rank,
+        count(*) over (partition by key_no) as count_all,
     from good_calls
+    where key_no in (select hash(tool, key) from good_calls anti join id_links using (call_no))
 ),
 ranked_effects as (
     select
-        tool, key, ask, effect_no,
-        row_number() over (partition by tool, key order by effect_no) as rank,
-        count(*) over (partition by tool, key) as count_all,
+        hash(tool, key) as key_no, effect_no,
+        row_number() over (partition by key_no order by effect_no) as rank,
+        count(*) over (partition by key_no) as count_all,
     from effect_keys
-    where key is not null
+    where key is not null and key_no in (select key_no from ranked_calls)
 ),
 known_pairs as (
     select source, call_no as span_no, started_at, ended_at, happened_at
@@ -42,7 +43,7 @@ known_pairs as (
         union
         select effect_no, call_no
         from ranked_calls
-        join ranked_effects using (tool, key, rank, count_all)
+        join ranked_effects using (key_no, rank, count_all)
         anti join id_links using (call_no)
     )
     join good_calls using (call_no)
@@ -67,7 +68,9 @@ task_pairs as (
     select source, task_no, began_at, acked_at, happened_at
     from (select * from task_lives qualify count(*) over (partition by request_id) = 1)
     join (select * from expectations qualify count(*) over (partition by tool, ask) = 1) using (request_id)
-    join (select tool, ask, effect_no from ranked_effects where count_all = 1) using (tool, ask)
+    join (
+        select tool, ask, effect_no from effect_keys where key is not null qualify count(*) over (partition by tool, key) = 1
+    ) using (tool, ask)
     join effect_keys using (effect_no, tool)
     where not has_call_log() and acked_at is not null
 ),
@@ -79,10 +82,17 @@ pairs as (
     from (from known_pairs union all from guessed_pairs union all from task_pairs)
     join resolutions using (source)
 ),
+at_zero as (
+    select
+        source, count(distinct span_no) as count_calls, count(*) as count_pairs,
+        count_if(0 between least_seconds and most_seconds) as count_at_zero,
+    from pairs
+    group by source
+),
 edges as (
-    select source, least_seconds as seconds, 1 as step from pairs
-    union all
-    select source, most_seconds, -1 from pairs
+    select source, unnest([least_seconds, most_seconds]) as seconds, unnest([1, -1]) as step
+    from pairs
+    semi join (from at_zero where count_at_zero < 0.9 * count_pairs) using (source)
 ),
 swept as (
     select
@@ -95,13 +105,6 @@ best as (
     select source, max(count_fitting) as count_fitting,
         arg_min((seconds + next_seconds) / 2, (-count_fitting, abs(seconds), seconds)) as offset_seconds,
     from swept
-    group by source
-),
-at_zero as (
-    select
-        source, count(distinct span_no) as count_calls,
-        count_if(0 between least_seconds and most_seconds) as count_at_zero,
-    from pairs
     group by source
 )
 select

@@ -11,7 +11,7 @@ with valued as (
     )
 ),
 choices as (
-    select valued.*, source, key_of(match_values) as key, key_of(list_select(match_values, asked)) as ask
+    select valued.*, source, key_of(match_values) as key, ask_of(key, match_values, asked) as ask
     from valued
     join tools using (tool)
 ),

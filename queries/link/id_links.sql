@@ -14,5 +14,6 @@ traced as (
     where traceparent is not null and excluded is null
 )
 -- Trace context names the call that made the effect. A later call may only have been told its id.
-select * from (from traced union all from returned)
-qualify row_number() over (partition by effect_no order by method desc, call_no) = 1;
+select effect_no, min(call_no) as call_no, method
+from (from traced union all from returned anti join traced using (effect_no))
+group by effect_no, method;

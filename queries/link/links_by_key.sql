@@ -4,9 +4,9 @@ insert into links
 with carried as (
     select
         tool, call_no,
-        unnest([tool_call_id] || json_extract_string(
+        unnest(list_prepend(tool_call_id, json_extract_string(
             case when contains(arguments, 'idempotency') then arguments end, ['idempotency_key', 'idempotencyKey']
-        )) as idempotency_key,
+        ))) as idempotency_key,
     from logged_calls
 ),
 keys as (

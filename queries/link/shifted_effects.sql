@@ -16,6 +16,7 @@ left join (
     select trace_id, min(task_no) as task_no
     from runs
     join run_tasks using (run_no)
+    where trace_id in (select split_part(traceparent, '-', 2) from target_records where traceparent is not null)
     group by trace_id
     having count(distinct task_no) = 1
 ) as traces on traces.trace_id = split_part(traceparent, '-', 2);

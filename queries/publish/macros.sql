@@ -2,10 +2,9 @@
 
 create macro position_of(place) as concat_ws(', ', 'line ' || place.line, 'item ' || place.item);
 
-create macro file_of(place) as (select file from parts where part_no = place.part_no);
-
 -- Match values as people read them.
-create macro shown(key) as array_to_string(key->>'$[*]', ', ');
+create macro shown(key) as
+    case when contains(key, '\') or key = '[]' then array_to_string(key->>'$[*]', ', ') else replace(key[3:-3], '","', ', ') end;
 
 create table task_ids as
 select
