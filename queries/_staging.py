@@ -1,33 +1,36 @@
 """Puts the configuration and the store before the SQL files, as tables, views and macros."""
 
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import asdict
-from datetime import UTC
+from datetime import UTC, datetime
 
-from reconcile._config import Condition, Config, Source, Tool
-from reconcile._database import Database, create_table, literal, read_parquet
+from reconcile._config import Config, Source, Tool
+from reconcile._database import Database, create_table, fit_to_rows, literal, read_parquet
 from reconcile._period import Period
-from reconcile._schema import ROLES, SHAPES, plain_name, shape_of
+from reconcile._schema import SHAPES, shape_of
 from reconcile._store.decisions import Decision
 from reconcile._store.manifest import Part
 from reconcile._store.reach import forgetful, unreached
 from reconcile._store.store import Store
-from reconcile.queries._fields import is_list, pointer, split_field, value_at, values_at
-
-_COLUMNS = sorted({column for role in ROLES.values() for column in role.columns})
-_AMOUNT = re.compile("amount|total|sum|value|cents", re.IGNORECASE)
-_MATCHED = "struct(tool varchar, match_values varchar[])[]"
-_EXPECTED = "struct(tool varchar, match_values varchar[], amount varchar, currency varchar)[]"
+from reconcile.queries._fields import value_at
+from reconcile.queries._mapping import mapped_records, mapped_spans
+from reconcile.queries._steps import run
 
 
-def stage(db: Database, config: Config, store: Store, decisions: Iterable[Decision]) -> None:
-    parts = [
-        part
-        for part in store.parts
-        if (source := config.sources.get(part.source)) and part.shape == shape_of(source.role)
-    ]
-    _catalogue(db, config, parts)
+def audited_parts(config: Config, store: Store) -> dict[int, Part]:
+    """By the number that places give them."""
+    shapes = {source.name: shape_of(source.role) for source in config.sources.values()}
+    return dict(enumerate((part for part in store.parts if shapes.get(part.source) == part.shape), 1))
+
+
+def prepare(db: Database, config: Config, store: Store, period: Period, decisions: Iterable[Decision] = ()) -> None:
+    """All that the steps need but the stored rows."""
+    # A join by a nested loop is quadratic, and DuckDB chooses one wherever it guesses that there are few rows.
+    db.execute("set global asof_loop_join_threshold = 0")
+    _settings(db, config, period)
+    for step in ("macros", "read/values", "window/whole"):
+        run(db, step)
+    _catalogue(db, config, list(audited_parts(config, store).values()))
     _call_macros(db, list(config.tools.values()))
     decided = [(each.case_id, each.decision) for each in decisions]
     stretches = {"source": "varchar", "unreached_since": "timestamp", "unreached_until": "timestamp"}
@@ -35,31 +38,40 @@ def stage(db: Database, config: Config, store: Store, decisions: Iterable[Decisi
     create_table(db, "forgetful", {"source": "varchar", "complete_since": "timestamp"}, forgetful(config))
     create_table(db, "decided", {"case_id": "varchar", "decision": "varchar"}, decided)
 
-    def stored(source: Source | None, shape: str) -> str:
-        rows = [
-            f"select {{'part_no': {number}, 'line': line, 'item': item}} as place, * "
-            f"from {read_parquet([store.path(part)])}"
-            for number, part in enumerate(parts, 1)
-            if source and part.source == source.name
-        ]
+
+def stage(
+    db: Database, config: Config, store: Store, among: Collection[int] | None = None, condition: str = "true"
+) -> None:
+    """The views `mapped_records` and `mapped_spans`, of the rows `among` some parts that meet a `condition`."""
+    parts = audited_parts(config, store)
+    read = parts if among is None else {number: parts[number] for number in among}
+    fit_to_rows(db, sum(part.count_rows for part in read.values()))
+
+    def stored(source: Source, shape: str) -> str:
+        if own := {number: store.path(part) for number, part in read.items() if part.source == source.name}:
+            place = f"{{'part_no': {list(own)}[file_index::integer + 1], 'line': line, 'item': item}}"
+            rows = f"select {place} as place, file_row_number as row_no, * from {read_parquet(own.values())}"
+            return f"select * exclude (row_no) from ({rows}) where {condition}"
         nulls = ", ".join(f"null::{kind} as {name}" for name, kind in SHAPES[shape].items())
-        return " union all ".join(rows) or (
-            f"select null::struct(part_no integer, line bigint, item integer) as place, {nulls} where false"
-        )
+        return f"select null::struct(part_no integer, line bigint, item integer) as place, {nulls} where false"
 
     nobody = Source("", "events", (), None, {}, config.timezone)  # gives a view its columns when no source does
     records = [source for source in config.sources.values() if source.role != "traces"] or [nobody]
-    mapped = [_mapped(config, source, stored(source, "records"), parts) for source in records]
+    mapped = [mapped_records(config, source, stored(source, "records"), parts.values()) for source in records]
     db.execute(f"create view mapped_records as {' union all '.join(mapped)}")
-    traces = [_traced(source, stored(source, "spans")) for source in config.having("traces") or [nobody]]
+    traces = [mapped_spans(source, stored(source, "spans")) for source in config.having("traces") or [nobody]]
     db.execute(f"create view mapped_spans as {' union all '.join(traces)}")
 
 
-def settings(db: Database, config: Config, period: Period) -> None:
+def timestamp(moment: datetime) -> str:
+    return f"timestamp '{moment.astimezone(UTC).replace(tzinfo=None)}'"
+
+
+def _settings(db: Database, config: Config, period: Period) -> None:
     roles = ", ".join(literal(source.role) for source in config.sources.values())
     macros = {
-        "period_start()": f"timestamp '{period.start.astimezone(UTC).replace(tzinfo=None)}'",
-        "period_end()": f"timestamp '{period.end.astimezone(UTC).replace(tzinfo=None)}'",
+        "period_start()": timestamp(period.start),
+        "period_end()": timestamp(period.end),
         "period_zone()": literal(config.timezone.key),
         "has_role(wanted)": f"wanted in ({roles})",
         **{f"{name}()": f"to_microseconds({round(value * 1e6)})" for name, value in asdict(config.durations).items()},
@@ -119,126 +131,3 @@ def _call_macros(db: Database, tools: list[Tool]) -> None:
     returned = by_tool(value_at("result", tool.returns) if tool.returns else "null::varchar" for tool in tools)
     db.execute(f"create macro match_values_of(tool, arguments) as {arguments}")
     db.execute(f"create macro returned_id_of(tool, result) as {returned}")
-
-
-class _Row:
-    """The fields of one source's rows. Each row is parsed once, for all the columns that are asked of it."""
-
-    def __init__(self, fields: set[str]) -> None:
-        self.fields = fields
-        self.columns: list[str] = []
-
-    def locate(self, field: str) -> tuple[str, str]:
-        column, path = split_field(field, self.fields)
-        spellings = [column, *sorted(name for name in self.fields - {column} if plain_name(name) == plain_name(column))]
-        self.columns += [name for name in spellings if name not in self.columns]
-        return f"coalesce({', '.join(f'cells[{self.columns.index(name) + 1}]' for name in spellings)})", path
-
-    def value(self, field: str) -> str:
-        return value_at(*self.locate(field))
-
-
-def _mapped(config: Config, source: Source, stored: str, parts: list[Part]) -> str:
-    row = _Row({field for part in parts if part.source == source.name for field in part.fields})
-    given = [*ROLES[source.role].columns, "same_as", "aliases", "reverses", "has_more"]
-
-    def column(name: str) -> str:
-        if name in source.columns:
-            return row.value(source.columns[name])
-        # A format's own reading of a column stands even where it is null: Stripe's `amount` is in cents.
-        own, cell = f"given_cells[{given.index(name) + 1}]", row.value(name)
-        return f"coalesce({own}, case when {cell} is null or json_exists(given, '{name}') then null else {cell} end)"
-
-    held = {*source.columns, *map(plain_name, row.fields)}
-    filled = {name: f"nullif({name}, '')" for name in ROLES[source.role].columns if name in held}
-    trimmed = "".join(f"trim({column(name)}) as {name}, " for name in filled)
-    columns = ", ".join(f"{filled.get(name, 'null::varchar')} as {name}" for name in _COLUMNS)
-    is_wanted = _all_hold(source, lambda each: _has_any(values_at(*row.locate(each.field)), each))
-    tools = config.tools.values()
-    matched = [_matched(tool, row) for tool in tools if tool.effects == source.name]
-    asks = source.role in ("messages", "tasks")
-    expected = [_expected(tool, row) for tool in tools if tool.expects and asks]
-    return f"""
-        select {literal(source.name)} as source, {literal(source.role)} as role, {literal(source.timezone.key)} as zone,
-            {literal(source.date_order or "")} as date_order, {literal(source.decimal_mark or "")} as decimal_mark,
-            place, problem, record, {columns},
-            -- Whether a refund counts is settled later, among the rows that `where` keeps.
-            coalesce(
-                nullif(excluded, 'reversal'), case when problem is null and not ({is_wanted}) then 'filtered' end,
-                excluded
-            ) as excluded,
-            {bool(_AMOUNT.search(source.columns.get("reversed", "")))} as is_refund_amount,
-            given_cells[-4] as same_as, json_extract_string(given_cells[-3], '$[*]') as aliases,
-            given_cells[-2] as reverses, given_cells[-1] = 'true' as has_more,
-            {"end_time" in source.columns or "end_time" in map(plain_name, row.fields)} as has_end_times,
-            [{", ".join(matched)}]::{_MATCHED} as matched,
-            flatten([{", ".join(expected)}]::{_EXPECTED}[]) as expected
-        from (
-            select {trimmed} * from (
-                select *,
-                    json_extract_string(given, [{", ".join(map(pointer, given))}]) as given_cells,
-                    json_extract_string(
-                        case when problem is null then record end, [{", ".join(map(pointer, row.columns or ["time"]))}]
-                    ) as cells
-                from ({stored})
-            )
-        )
-    """
-
-
-def _matched(tool: Tool, row: _Row) -> str:
-    return f"{{'tool': {literal(tool.name)}, 'match_values': [{', '.join(map(row.value, tool.match.values()))}]}}"
-
-
-def _expected(tool: Tool, row: _Row) -> str:
-    """One entry for each element of the fields that have `[]`; the others hold for every element."""
-    lists: list[str] = []
-
-    def value(field: str | None) -> str:
-        if field is None:
-            return "null"
-        cell, path = row.locate(field)
-        if not is_list(path):
-            return value_at(cell, path)
-        lists.append(values_at(cell, path))
-        return f"zipped[{len(lists)}]"
-
-    values = ", ".join(value(tool.expects[name]) for name in tool.match if name in tool.expects)
-    worth = ", ".join(f"'{name}': {value(tool.worth.get(name))}" for name in ("amount", "currency"))
-    entry = f"{{'tool': {literal(tool.name)}, 'match_values': [{values}], {worth}}}"
-    return f"coalesce([{entry} for zipped in list_zip({', '.join(lists or ['[null]'])})], [])"
-
-
-def _all_hold(source: Source, is_met: Callable[[Condition], str]) -> str:
-    return " and ".join(f"({is_met(each)}) = {not each.is_negated}" for each in source.where) or "true"
-
-
-def _has_any(texts: str, condition: Condition) -> str:
-    pattern = "|".join(".*".join(map(re.escape, each.strip().split("*"))) for each in condition.patterns)
-    fits = f"regexp_full_match(nullif(trim(text), ''), {literal(f'(?is){pattern}')})"
-    return f"list_bool_or([{fits} for text in {texts}]) is true"
-
-
-def _traced(source: Source, stored: str) -> str:
-    message_id = _span_value(source.columns.get("message_id", "messaging.message.id"))
-    # A trace goes or stays whole.
-    is_wanted = _all_hold(
-        source, lambda each: f"bool_or({_has_any(f'[{_span_value(each.field)}]', each)}) over (partition by trace_id)"
-    )
-    return f"""
-        select {literal(source.name)} as source, * exclude (excluded, named_message),
-            plain_id(nullif(named_message, '')) as message_id,
-            coalesce(excluded, case when problem is null and not ({is_wanted}) then 'filtered' end) as excluded
-        from (select *, trim({message_id}) as named_message from ({stored}))
-    """
-
-
-def _span_value(field: str) -> str:
-    key = field.removeprefix("extra.").removeprefix("attributes.")
-    places = [f"list_filter(attributes, lambda pair: pair.key = {literal(key)})[1].value"]
-    if field != "messaging.message.id":  # which no resource has, and looking costs a parse for each span
-        places.append(value_at("resource", field))
-    for prefix in ("arguments.", "gen_ai.tool.call.arguments.", "input.value.", "inputs.", "span_data.input."):
-        if field.startswith(prefix):
-            places.append(value_at("arguments", field.removeprefix(prefix)))
-    return f"coalesce({', '.join(places)})"

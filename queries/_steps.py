@@ -1,14 +1,42 @@
-"""The SQL files, and which of them may run side by side."""
+"""The SQL files, their order, and which of them may run side by side."""
 
+import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 
 import duckdb
 
-from reconcile._database import Database
+from reconcile._database import Database, execute_in_room, literal
+
+PUBLISHED = ("tasks", "calls", "effects", "lineage", "daily", "trend", "bridge", "events", "rejected", "timeline")
+_FOLDERS = {
+    "read": """
+        records spans resources messages deliveries expectations target_sightings target_records target_names
+        lifecycle_events first_rows
+    """,
+    "runs": """
+        descent span_tree runs tool_spans payloads executions run_tasks turns copies logged_calls processes task_runs
+        habits task_processes task_lives
+    """,
+    "link": """
+        effect_keys id_links clocks shifted_effects call_windows links_by_id links_by_key links_in_span loose_ends wants
+        links_by_time links_by_time links_by_time links_to_tasks links_to_tasks links_landing_late links_of_leftovers
+        links_by_window links_near_calls links_off_clock strays
+    """,
+    "fork": "acts operations relatives witnesses pairs forks",
+    "count": "unmet_expectations silences call_outcomes found bridge_entries prices cases cited",
+    "assess": "bad_rows source_days gaps bugs protection clues remarks",
+    "publish": f"macros {' '.join(PUBLISHED)} case_facts",
+}
+STEPS = tuple(f"{folder}/{name}" for folder, names in _FOLDERS.items() for name in names.split())
+TO_EXECUTIONS = (
+    *("read/records", "read/spans", "read/resources", "read/messages", "read/deliveries"),
+    *("runs/descent", "runs/span_tree", "runs/tool_spans", "runs/payloads", "runs/executions"),
+)
 
 _CONDITION = re.compile(r"^-- Only if any: (.+(?:\n--  .+)*)", re.MULTILINE)
 _DEFINED = re.compile(r"create (?:or replace )?(?:view|macro) (\w+)([^;]*)")
@@ -22,6 +50,33 @@ class Statement:
     parsed: duckdb.Statement
     condition: str | None
     """Without a row of this query the statement would change nothing, and planning it costs more than asking."""
+
+
+def run(db: Database, step: str) -> None:
+    try:
+        for statement in statements_of(step):
+            if statement.condition is None or db.execute(f"select 1 from ({statement.condition}) limit 1").fetchall():
+                execute_in_room(db, statement.parsed)
+    except duckdb.Error as error:
+        error.add_note(f"in queries/{step}.sql")
+        raise
+
+
+def comments(table: str) -> str:
+    """Statements that give a published table, and each of its columns, the comment that its SQL file has."""
+    text = text_of(f"publish/{table}")
+    about = " ".join(text.partition("create table")[0].replace("-- ", "").split())
+    columns = re.findall(r"(\w+),  -- (.+)", text)
+    return f"comment on table {table} is {literal(about)};" + "".join(
+        f'comment on column {table}."{column}" is {literal(comment)};' for column, comment in columns
+    )
+
+
+@cache
+def code_hash(package: str = __package__) -> str:
+    """Tells one installation's results from another's. An install from git may leave the version as it was."""
+    paths = sorted(path for path in Path(str(files(package))).rglob("*") if path.suffix in (".py", ".sql"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
 
 
 @cache

@@ -8,6 +8,7 @@ from reconcile._config import Config, load_config
 from reconcile._database import connect, limit_memory
 from reconcile._diagnosis.diagnose import diagnose
 from reconcile._diagnosis.keeping import keep
+from reconcile._diagnosis.reruns import unless_unchanged
 from reconcile._diagnosis.result import Audit
 from reconcile._errors import ReconcileError, listed
 from reconcile._period import Period, choose_period
@@ -16,7 +17,9 @@ from reconcile._store.cluster import runner
 from reconcile._store.decisions import standing_decisions
 from reconcile._store.ingest import Ingested, Progress, ingest_sources
 from reconcile._store.store import open_store
+from reconcile.queries._index import update_index
 from reconcile.queries._runner import run_queries
+from reconcile.queries._window import is_large
 from reconcile.reports._files import write_reports
 
 
@@ -91,17 +94,24 @@ def store_folder(config: str | Path, store: str | Path | None) -> Path:
 
 def run_ingest(config: Config, folder: Path, progress: Progress, cluster: str | None = None) -> Ingested:
     with runner(cluster) as run, open_store(folder) as store:
-        return ingest_sources(config, store, progress, run=run)
+        ingested = ingest_sources(config, store, progress, run=run)
+        if is_large(config, store):  # so that the next audit need not
+            update_index(config, store, progress)
+        return ingested
 
 
 def run_audit(config: Config, period: Period, folder: Path, progress: Progress) -> Audit:
-    with open_store(folder) as store, connect(store.scratch) as db:
+    def run() -> Audit:
+        with connect(store.scratch) as db:
+            run_queries(db, config, store, period, decisions, progress)
+            return keep(db, diagnose(db, config, period, warnings, decisions), store)
+
+    with open_store(folder) as store:
         warnings = ingest_sources(config, store, progress).warnings
         if period.end > datetime.now(UTC):
             warnings.append("The period is not over yet.")
-        decisions = standing_decisions(folder).values()
-        run_queries(db, config, store, period, decisions, progress)
-        return keep(db, diagnose(db, config, period, warnings, decisions), store)
+        decisions = list(standing_decisions(folder).values())
+        return unless_unchanged(run, config, store, period, warnings, decisions)
 
 
 def _silent(doing: str, done: int, total: int) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import duckdb
 import polars as pl
@@ -19,6 +20,8 @@ _UNITS = {"mb": 10**6, "gb": 10**9, "tb": 10**12, "mib": 2**20, "gib": 2**30, "t
 _LEAST_BYTES = 500 * 10**6
 _OUTSIDE_BYTES = 250 * 10**6  # Python and the libraries
 _THREAD_BYTES = 500 * 10**6
+_USUAL_BYTES, _ROW_BYTES = 800 * 10**6, 300  # of DuckDB's own, before it spills
+_FEW_ROWS = 50_000
 _limits: list[int] = []  # Memory belongs to the process, so its limit does too.
 
 
@@ -51,12 +54,33 @@ def connect(scratch: Path, share: int = 1) -> Database:
 
     No connection ever downloads an extension.
     """
-    db = _in_memory(str(scratch / "spill"))
+    db = _in_memory(str(scratch / f"spill-{uuid4().hex}"))
     db.execute(f"set global timezone = 'UTC'; set threads = {max(1, workers() // share)}")
     db.execute("set enable_external_file_cache = false")  # it would hold every part in memory
     if _limits:  # DuckDB does not count the rows that are on their way through a query
         db.execute(f"set memory_limit = '{(min(_limits) - _OUTSIDE_BYTES) * 6 // 10 // share}B'")
     return db
+
+
+def fit_to_rows(db: Database, count_rows: int) -> None:
+    """Without a limit DuckDB keeps every table in memory, though most are soon of no more use."""
+    if count_rows < _FEW_ROWS:
+        db.execute("set threads = 1")  # sharing out so little costs more than it saves
+    elif not _limits:
+        db.execute(f"set memory_limit = '{max(_USUAL_BYTES * max(workers() // 2, 1), _ROW_BYTES * count_rows)}B'")
+
+
+def execute_in_room(db: Database, statement: str | duckdb.Statement) -> None:
+    """What does not fit is tried again: in more memory, or under a limit of the user's on fewer threads."""
+    for remedy in ("set threads = 1" if _limits else "reset memory_limit", None):
+        try:
+            db.execute(statement)
+            return
+        except duckdb.OutOfMemoryException as error:
+            if remedy is None:
+                fix = "Give a larger --memory-limit, or audit a shorter period with --from and --to."
+                raise ReconcileError("the audit", "it does not fit in memory, even by spilling to disk", fix) from error
+            db.execute(remedy)
 
 
 def open_read_only(path: Path) -> Database:
@@ -98,6 +122,10 @@ def register(db: Database, name: str, frame: pl.DataFrame) -> None:
 def create_table(db: Database, name: str, columns: Mapping[str, str], rows: Iterable[Sequence[Any]]) -> None:
     """A small table of facts that come from the configuration or the manifest."""
     db.execute(f"create table {name} ({', '.join(f'{column} {kind}' for column, kind in columns.items())})")
+    insert_rows(db, name, rows)
+
+
+def insert_rows(db: Database, name: str, rows: Iterable[Sequence[Any]]) -> None:
     if values := [f"({', '.join(map(_value, row))})" for row in rows]:
         db.execute(f"insert into {name} values {', '.join(values)}")
 

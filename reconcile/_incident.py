@@ -2,17 +2,13 @@
 the audit of a past month does not know of later refunds."""
 
 import hashlib
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from reconcile import _diagnosis, queries
 from reconcile._config import Config
 from reconcile._database import connect
 from reconcile._diagnosis.catalogue import WITHOUT_EFFECT
@@ -21,13 +17,13 @@ from reconcile._diagnosis.keeping import save
 from reconcile._diagnosis.lookup import Found, look_up, near_values
 from reconcile._diagnosis.querying import opened
 from reconcile._diagnosis.refunds import stray_refunds
+from reconcile._diagnosis.reruns import inputs_hash
 from reconcile._diagnosis.result import Audit
 from reconcile._disk import publish
 from reconcile._errors import ReconcileError, listed
-from reconcile._period import Period
+from reconcile._period import always
 from reconcile._store.decisions import Decision, record_decision, standing_decisions
 from reconcile._store.ingest import Progress, ingest_sources
-from reconcile._store.reach import unreached
 from reconcile._store.store import Store, open_store
 from reconcile.queries._runner import run_queries
 from reconcile.reports._explanation import explanation, reach, receipt
@@ -108,27 +104,18 @@ def _whole_audit(config: Config, folder: Path, progress: Progress) -> Iterator[t
 
 
 def _audit_everything(config: Config, store: Store, decisions: list[Decision], progress: Progress) -> Audit:
-    evidence = _inputs_hash(config, store)
+    evidence = inputs_hash(config, store)
     path = store.folder / "cache" / f"{evidence}-{hashlib.sha256(repr(decisions).encode()).hexdigest()[:8]}.duckdb"
     with suppress(ReconcileError):
         return Audit(path)
-    always = Period("all", *(datetime(year, 1, 1, tzinfo=config.timezone) for year in (1990, 2201)))
+    period = always(config.timezone)
     draft = store.scratch / path.name
     with connect(store.scratch) as db:
-        run_queries(db, config, store, always, decisions, progress)
-        save(db, diagnose(db, config, always, [], []), draft)
+        run_queries(db, config, store, period, decisions, progress)
+        save(db, diagnose(db, config, period, [], []), draft)
     path.parent.mkdir(0o700, exist_ok=True)
     for stale in path.parent.glob("[0-9a-f]" * 32 + "-*.duckdb"):
         if not stale.name.startswith(evidence):
             stale.unlink()
     publish(draft, path)
     return Audit(path)
-
-
-def _inputs_hash(config: Config, store: Store) -> str:
-    settings = repr((config.timezone, config.sources, config.tools, config.durations))
-    # Not the version, which an install from git may leave as it was.
-    code = [path for package in (queries, _diagnosis) for path in Path(package.__path__[0]).rglob("*.*")]
-    installed = max(path.stat().st_mtime_ns for path in code if path.suffix in (".py", ".sql"))
-    inputs = [installed, settings, [asdict(part) for part in store.parts], repr(unreached(config, store))]
-    return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:32]

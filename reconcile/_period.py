@@ -19,6 +19,10 @@ class Period:
     end: datetime
 
 
+def always(zone: ZoneInfo) -> Period:
+    return Period("all", datetime(1990, 1, 1, tzinfo=zone), datetime(2201, 1, 1, tzinfo=zone))
+
+
 def choose_period(
     zone: ZoneInfo,
     month: str | None = None,

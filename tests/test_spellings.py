@@ -11,8 +11,8 @@ from reconcile._database import connect, fetch_dicts
 from reconcile._period import choose_period
 from reconcile._store.ingest import ingest_sources
 from reconcile._store.store import open_store
-from reconcile.queries._runner import run
-from reconcile.queries._staging import settings, stage
+from reconcile.queries._staging import prepare, stage
+from reconcile.queries._steps import run
 
 NOON = [
     *("2026-08-13 14:00:00", "13/08/2026 14:00", "8/13/26 2:00 PM", "13.08.2026, 14:00:00", "13-08-2026 12:00 UTC"),
@@ -89,10 +89,8 @@ def records(tmp_path_factory):
     config = load_config(folder / "reconcile.toml")
     with open_store(folder / "store") as store, connect(folder) as db:
         ingest_sources(config, store, lambda *_: None)
-        settings(db, config, choose_period(config.timezone, "2026-08"))
-        run(db, "macros")
-        run(db, "read/values")
-        stage(db, config, store, [])
+        prepare(db, config, store, choose_period(config.timezone, "2026-08"))
+        stage(db, config, store)
         run(db, "read/records")
         rows = fetch_dicts(db, "select *, exact_amount::double as amount from records order by place")
     return lambda source, column: [row[column] for row in rows if row["source"] == source]

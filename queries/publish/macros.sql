@@ -2,6 +2,9 @@
 
 create macro position_of(place) as concat_ws(', ', 'line ' || place.line, 'item ' || place.item);
 
+create macro first_trend_month() as
+    date_trunc('month', day_of(period_end() - interval 1 microsecond)) - interval 11 month;
+
 -- Match values as people read them.
 create macro shown(key) as
     case when contains(key, '\') or key = '[]' then array_to_string(key->>'$[*]', ', ') else replace(key[3:-3], '","', ', ') end;

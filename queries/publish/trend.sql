@@ -1,4 +1,5 @@
 -- One row is one tool in one month, for the twelve months that end with the period, where the store has its effects.
+-- A store that is too large to link whole gives the earlier months that were audited.
 create table trend as
 select
     date_trunc('month', day_of(happened_at))::date as month,  -- Its first day, in the configured time zone
@@ -11,7 +12,9 @@ select
 from acts
 left join (select act_no, finding from found where finding like '%duplicate') using (act_no)
 where effect_no is not null
-    and happened_at < period_end()
-    and day_of(happened_at) >= date_trunc('month', day_of(period_end() - interval 1 microsecond)) - interval 11 month
+    and happened_at >= linked_since() and happened_at < period_end()
+    and day_of(happened_at) >= first_trend_month()
 group by month, tool
+union all
+from audited_trend semi join tools using (tool) where month >= first_trend_month() and month < day_of(linked_since())
 order by month, tool;

@@ -10,7 +10,12 @@ with moments as (
     select source, started_at from spans semi join forgetful using (source)
 ),
 pauses as (
-    select *, happened_at - lag(happened_at) over (partition by source order by happened_at) as pause from moments
+    select
+        *,
+        -- Beyond the margin, rows are left out.
+        case when happened_at < period_end() + margin() or not exists (from unlinked)
+            then happened_at - lag(happened_at) over (partition by source order by happened_at) end as pause,
+    from moments
 )
 select source, least(min(happened_at) - coalesce(max(pause), interval 0 day), any_value(complete_since)) as reached_at
 from pauses

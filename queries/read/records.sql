@@ -107,7 +107,7 @@ delete from records where source in (from respelt_sources);
 insert into records by name
 with written as (from mapped_records where source in (from respelt_sources)),
 common as (from respelt(written))
-from read_records(common);
+from read_records(common) where is_picked(place);
 
 -- A refund is an effect only in a source without payments. Beside them, it reverses one.
 -- Only if any: from records where reverses is not null

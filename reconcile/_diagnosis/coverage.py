@@ -118,7 +118,7 @@ def _sources(db: Database, config: Config) -> dict[str, SourceCoverage]:
         left join (
             select source, map_from_entries(list((excluded, count_rows) order by excluded)) as excluded,
                 sum(count_nameless) as count_nameless
-            from (
+            from (select source, excluded, sum(count_rows) as count_rows, sum(count_nameless) as count_nameless from (
                 select source, excluded, count(*) as count_rows,
                     count_if(happened_at is null or role = 'calls' or (role = 'effects' and effect_id is null))
                         as count_nameless
@@ -126,9 +126,12 @@ def _sources(db: Database, config: Config) -> dict[str, SourceCoverage]:
                 union all
                 select source, excluded, count(*), coalesce(count_if(kind <> 'trace'), 0)
                 from mapped_spans where excluded is not null group by all
-            )
+                union all
+                select source, excluded, count_rows, 0 from unlinked where excluded is not null
+            ) group by all)
             group by source
         ) using (source)
+        left join (select source, sum(count_repeated) as count_repeated from unlinked group by source) using (source)
         left join (
             select source, sum(count_rows) as count_distinct, sum(count_in_period) as count_in_period,
                 min(first_at) as first_at, max(last_at) as last_at,
@@ -150,10 +153,11 @@ def _source(row: dict[str, Any], config: Config) -> SourceCoverage:
         InputFile(file=file, format=format, rows=int(rows), fingerprint=fingerprint)
         for file, format, rows, fingerprint in row["files"] or []
     ]
+    count_linked = (row["count_readable"] or 0) - (row["count_nameless"] or 0)
     return SourceCoverage(
         role=row["role"],
         rows_read=sum(file["rows"] for file in files),
-        rows_repeated=(row["count_readable"] or 0) - (row["count_nameless"] or 0) - (row["count_distinct"] or 0),
+        rows_repeated=count_linked - (row["count_distinct"] or 0) + (row["count_repeated"] or 0),
         rows_excluded=row["excluded"] or {},
         rows_rejected=row["count_rejected"] or 0,
         rows_in_period=row["count_in_period"] or 0,

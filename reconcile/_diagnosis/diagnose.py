@@ -14,7 +14,9 @@ from reconcile._diagnosis.refunds import stray_refunds
 from reconcile._diagnosis.summary import SCHEMA, PeriodSummary, Summary, Verdict
 from reconcile._period import Period
 from reconcile._store.decisions import DECISIONS, Decision
-from reconcile.queries._runner import run
+from reconcile.queries._steps import run
+
+_KNOWN_CASES = "(select case_id from cases union all from cases_elsewhere)"
 
 
 def diagnose(
@@ -52,7 +54,7 @@ def diagnose(
         decisions={name: decided.get(name, 0) for name in DECISIONS},
         changes=[],
         coverage=covered,
-        warnings=[*stray_refunds(db, "cases", decisions), *covered["gaps"], *misfits, *warnings],
+        warnings=[*stray_refunds(db, _KNOWN_CASES, decisions), *covered["gaps"], *misfits, *warnings],
     )
 
 

@@ -14,7 +14,7 @@ from reconcile._diagnosis.summary import Summary
 from reconcile._errors import ReconcileError
 from reconcile._store.audits import Audits
 from reconcile._store.store import Store
-from reconcile.queries._runner import PUBLISHED, comments
+from reconcile.queries._steps import PUBLISHED, comments
 
 _TABLES = (*PUBLISHED, "findings")
 _UNREADABLE = "The earlier audit of this period cannot be read, so what changed is unknown."

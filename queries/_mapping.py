@@ -1,0 +1,138 @@
+"""A source's `columns` and `where`, and the tools' `match` and `expects`, as SQL over its stored rows."""
+
+import re
+from collections.abc import Callable, Iterable
+
+from reconcile._config import Condition, Config, Source, Tool
+from reconcile._database import literal
+from reconcile._schema import ROLES, plain_name
+from reconcile._store.manifest import Part
+from reconcile.queries._fields import is_list, pointer, split_field, value_at, values_at
+
+_COLUMNS = sorted({column for role in ROLES.values() for column in role.columns})
+_AMOUNT = re.compile("amount|total|sum|value|cents", re.IGNORECASE)
+_MATCHED = "struct(tool varchar, match_values varchar[])[]"
+_EXPECTED = "struct(tool varchar, match_values varchar[], amount varchar, currency varchar)[]"
+
+
+class _Row:
+    """The fields of one source's rows. Each row is parsed once, for all the columns that are asked of it."""
+
+    def __init__(self, fields: set[str]) -> None:
+        self.fields = fields
+        self.columns: list[str] = []
+
+    def locate(self, field: str) -> tuple[str, str]:
+        column, path = split_field(field, self.fields)
+        spellings = [column, *sorted(name for name in self.fields - {column} if plain_name(name) == plain_name(column))]
+        self.columns += [name for name in spellings if name not in self.columns]
+        return f"coalesce({', '.join(f'cells[{self.columns.index(name) + 1}]' for name in spellings)})", path
+
+    def value(self, field: str) -> str:
+        return value_at(*self.locate(field))
+
+
+def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[Part]) -> str:
+    row = _Row({field for part in parts if part.source == source.name for field in part.fields})
+    given = [*ROLES[source.role].columns, "same_as", "aliases", "reverses", "has_more"]
+
+    def column(name: str) -> str:
+        if name in source.columns:
+            return row.value(source.columns[name])
+        # A format's own reading of a column stands even where it is null: Stripe's `amount` is in cents.
+        own, cell = f"given_cells[{given.index(name) + 1}]", row.value(name)
+        return f"coalesce({own}, case when {cell} is null or json_exists(given, '{name}') then null else {cell} end)"
+
+    held = {*source.columns, *map(plain_name, row.fields)}
+    filled = {name: f"nullif({name}, '')" for name in ROLES[source.role].columns if name in held}
+    trimmed = "".join(f"trim({column(name)}) as {name}, " for name in filled)
+    columns = ", ".join(f"{filled.get(name, 'null::varchar')} as {name}" for name in _COLUMNS)
+    is_wanted = _all_hold(source, lambda each: _has_any(values_at(*row.locate(each.field)), each))
+    tools = config.tools.values()
+    matched = [_matched(tool, row) for tool in tools if tool.effects == source.name]
+    asks = source.role in ("messages", "tasks")
+    expected = [_expected(tool, row) for tool in tools if tool.expects and asks]
+    return f"""
+        select {literal(source.name)} as source, {literal(source.role)} as role, {literal(source.timezone.key)} as zone,
+            {literal(source.date_order or "")} as date_order, {literal(source.decimal_mark or "")} as decimal_mark,
+            place, problem, record, {columns},
+            -- Whether a refund counts is settled later, among the rows that `where` keeps.
+            coalesce(
+                nullif(excluded, 'reversal'), case when problem is null and not ({is_wanted}) then 'filtered' end,
+                excluded
+            ) as excluded,
+            {bool(_AMOUNT.search(source.columns.get("reversed", "")))} as is_refund_amount,
+            given_cells[-4] as same_as, json_extract_string(given_cells[-3], '$[*]') as aliases,
+            given_cells[-2] as reverses, given_cells[-1] = 'true' as has_more,
+            {"end_time" in source.columns or "end_time" in map(plain_name, row.fields)} as has_end_times,
+            [{", ".join(matched)}]::{_MATCHED} as matched,
+            flatten([{", ".join(expected)}]::{_EXPECTED}[]) as expected
+        from (
+            select {trimmed} * from (
+                select *,
+                    json_extract_string(given, [{", ".join(map(pointer, given))}]) as given_cells,
+                    json_extract_string(
+                        case when problem is null then record end, [{", ".join(map(pointer, row.columns or ["time"]))}]
+                    ) as cells
+                from ({stored})
+            )
+        )
+    """
+
+
+def _matched(tool: Tool, row: _Row) -> str:
+    return f"{{'tool': {literal(tool.name)}, 'match_values': [{', '.join(map(row.value, tool.match.values()))}]}}"
+
+
+def _expected(tool: Tool, row: _Row) -> str:
+    """One entry for each element of the fields that have `[]`; the others hold for every element."""
+    lists: list[str] = []
+
+    def value(field: str | None) -> str:
+        if field is None:
+            return "null"
+        cell, path = row.locate(field)
+        if not is_list(path):
+            return value_at(cell, path)
+        lists.append(values_at(cell, path))
+        return f"zipped[{len(lists)}]"
+
+    values = ", ".join(value(tool.expects[name]) for name in tool.match if name in tool.expects)
+    worth = ", ".join(f"'{name}': {value(tool.worth.get(name))}" for name in ("amount", "currency"))
+    entry = f"{{'tool': {literal(tool.name)}, 'match_values': [{values}], {worth}}}"
+    return f"coalesce([{entry} for zipped in list_zip({', '.join(lists or ['[null]'])})], [])"
+
+
+def _all_hold(source: Source, is_met: Callable[[Condition], str]) -> str:
+    return " and ".join(f"({is_met(each)}) = {not each.is_negated}" for each in source.where) or "true"
+
+
+def _has_any(texts: str, condition: Condition) -> str:
+    pattern = "|".join(".*".join(map(re.escape, each.strip().split("*"))) for each in condition.patterns)
+    fits = f"regexp_full_match(nullif(trim(text), ''), {literal(f'(?is){pattern}')})"
+    return f"list_bool_or([{fits} for text in {texts}]) is true"
+
+
+def mapped_spans(source: Source, stored: str) -> str:
+    message_id = _span_value(source.columns.get("message_id", "messaging.message.id"))
+    # A trace goes or stays whole.
+    is_wanted = _all_hold(
+        source, lambda each: f"bool_or({_has_any(f'[{_span_value(each.field)}]', each)}) over (partition by trace_id)"
+    )
+    return f"""
+        select {literal(source.name)} as source, * exclude (excluded, named_message),
+            plain_id(nullif(named_message, '')) as message_id,
+            coalesce(excluded, case when problem is null and not ({is_wanted}) then 'filtered' end) as excluded
+        from (select *, trim({message_id}) as named_message from ({stored}))
+    """
+
+
+def _span_value(field: str) -> str:
+    key = field.removeprefix("extra.").removeprefix("attributes.")
+    places = [f"list_filter(attributes, lambda pair: pair.key = {literal(key)})[1].value"]
+    if field != "messaging.message.id":  # which no resource has, and looking costs a parse for each span
+        places.append(value_at("resource", field))
+    for prefix in ("arguments.", "gen_ai.tool.call.arguments.", "input.value.", "inputs.", "span_data.input."):
+        if field.startswith(prefix):
+            places.append(value_at("arguments", field.removeprefix(prefix)))
+    return f"coalesce({', '.join(places)})"

@@ -1,0 +1,67 @@
+-- Which stored rows an audit links, where the store holds far more than its period.
+create macro is_near(moment) as (moment >= linked_since() - margin() and moment < period_end() + margin()) is true;
+create macro hour_of(moment) as epoch_us(moment) // 3600000000;
+
+create view far_keys as
+select place, moment, keys, unnest(keys) as key from entries where keys is not null and not is_near(moment);
+
+-- One row is one entry of another time with the same request, trace, effect or unique operation, or kin to such a one.
+create table kin as from far_keys where key in (select unnest(keys) from entries where is_near(moment));
+
+-- Only if any: from kin
+insert into kin from far_keys where key in (select unnest(keys) from kin);
+
+-- One row is one hour around kin, for its lineage, or around the rows that show a source to go on beyond the period.
+create table hours as
+with moments as (
+    select moment from kin
+    union all
+    select unnest([max(moment) filter (moment < linked_since()), min(moment) filter (moment >= period_end())])
+    from entries
+    where series is not null and not is_near(moment)
+    group by series
+)
+select distinct unnest(range(hour - reach_hours(), hour + reach_hours() + 1)) as hour
+from (select distinct hour_of(moment) as hour from moments);
+
+-- One row is one place in a part. Events are few, and a process may have begun at any time.
+create table picked as
+with timely as (
+    select place, keys from entries where is_near(moment) or hour_of(moment) in (from hours)
+),
+extents as (
+    select place.part_no, min(moment) as first_at, max(moment) as last_at from entries where not is_unread group by all
+),
+-- The parts whose unreadable rows cannot count against the period; assess/bad_rows.sql has the rule.
+bygone as (
+    select part_no
+    from extents
+    join parts using (part_no)
+    qualify first_at >= period_end() or last_at < least(period_start(), max(last_at) over (partition by source))
+),
+every as (
+    select place from timely
+    union all
+    select place from kin
+    union all
+    select place from entries where annex_key is not null and annex_key in (select unnest(keys) from timely)
+    union all
+    select place from entries
+    where is_unread and (year(moment) between 1990 and 2200) is not true and place.part_no not in (from bygone)
+    union all
+    select place from entries
+    where place.part_no in (select part_no from parts join sources using (source) where role = 'events')
+)
+select distinct place.part_no, hash(place) as place_no from every;
+
+-- What reads two ways is settled by the rest of its file.
+create table respelt_parts as select distinct place.part_no from entries where needs_respelling;
+
+insert into unlinked
+with far as (
+    select source, excluded, is_row, is_named, identity
+    from entries
+    join parts on parts.part_no = place.part_no
+    where not is_near(moment) and hash(place) not in (select place_no from picked)
+)
+select source, excluded, count_if(is_row), count_if(is_named) - count(distinct identity) from far group by all;
