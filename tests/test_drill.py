@@ -247,6 +247,20 @@ def test_the_family_ends_with_the_drill(tmp_path, number):
         assert (running.returncode, survivors(tmp_path)) == (128 + number, [])
 
 
+def test_an_interrupt_within_a_query_is_no_fault_of_ours():
+    script = """
+import duckdb, signal
+from reconcile._cli.drills import _ending_on_signals
+db = duckdb.connect(config={"threads": 1})
+signal.signal(signal.SIGALRM, lambda *_: signal.raise_signal(signal.SIGTERM))
+with _ending_on_signals():
+    signal.setitimer(signal.ITIMER_REAL, 0.1)
+    db.execute("select sum(hash(range)) from range(1000000000000)")
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert (run.returncode, run.stderr) == (128 + signal.SIGTERM, b"")
+
+
 # The audit and the outputs
 
 

@@ -1,4 +1,4 @@
-"""The results of docs/frameworks.md that are the same every time, on the real frameworks."""
+"""The results of docs/drill.md that are the same every time, on the real frameworks."""
 
 import sys
 from pathlib import Path

@@ -2,6 +2,8 @@
 
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +12,26 @@ import typer
 from reconcile._errors import ReconcileError
 
 
+@contextmanager
+def _ending_on_signals() -> Iterator[None]:
+    """So that the agent is dead before the drill ends, and that the status is never 1, which is a verdict."""
+    received = []
+
+    def end(number: int, _: object) -> None:
+        received.append(number)
+        sys.exit(128 + number)
+
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, end)
+    try:
+        yield
+    finally:
+        if received:  # within a query, DuckDB puts an error of its own in the exit's place
+            sys.exit(128 + received[0])
+
+
+@_ending_on_signals()
 def drill(
     command: Annotated[
         list[str] | None, typer.Argument(metavar="[-- COMMAND]", help="Your agent, doing one task and ending.")
@@ -65,7 +87,6 @@ def drill(
     The agent finds a stand-in provider in RECONCILE_DRILL_URL, and each POST to it is an effect. The exit status is 0
     if each operation happened exactly once, 1 if not, and 2 if the drill proved nothing.
     """
-    _end_on_signals()
     from reconcile._drill import bundled
     from reconcile._drill.drill import run_drill
     from reconcile._drill.plan import count, make_plan
@@ -102,13 +123,6 @@ def drill(
     print_warnings(result.warnings)
     print_lines(summary_lines(result, out))
     raise typer.Exit(0 if result.result == "PASS" else 1)
-
-
-def _end_on_signals() -> None:
-    """So that the agent is dead before the drill ends, and that the status is never 1, which is a verdict."""
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, lambda number, _: sys.exit(128 + number))
 
 
 COMMANDS = (drill,)

@@ -26,8 +26,9 @@ class Example:
 
     def plan(self, *, fixed: bool, timeout: float) -> Plan:
         command = (sys.executable, "-P", "-m", f"{examples.__name__}.{self.name}", *(["--fixed"] if fixed else []))
-        expected = (read_pattern(self.expected),)
-        return Plan(self.fault, command, expected, times=self.times, timeout=seconds("--timeout", timeout))
+        expected, timeout = (read_pattern(self.expected),), seconds("--timeout", timeout)
+        hold = timeout if self.fault == "two-instances" else None  # none waits for a lock, so a late one is only slow
+        return Plan(self.fault, command, expected, times=self.times, hold=hold, timeout=timeout)
 
 
 def _of_cause(name: str, story: str, remedy: str) -> Example:

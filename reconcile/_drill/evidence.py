@@ -75,8 +75,9 @@ def _by_tool(tallies: list[Tally], traces: Traces) -> dict[str, list[Tally]]:
 def _match_values(tool: str, tallies: list[Tally], traces: Traces) -> list[dict[str, str]]:
     """The tool's own arguments where they tell its operations apart, since they tie a failed call to its effect."""
     shared = traces.shared_by(tool, [request for tally in tallies for request in tally.requests])
-    names = sorted(shared.intersection(*(tally.operation.fields for tally in tallies)))
-    values = [{name: tally.operation.fields[name] for name in names} for tally in tallies]
+    fields = [tally.fields for tally in tallies]
+    names = sorted(shared.intersection(*fields))
+    values = [{name: its[name] for name in names} for its in fields]
     if names and len({tuple(each.values()) for each in values}) == len(tallies):
         return values
     return [{"request": tally.operation.name} for tally in tallies]

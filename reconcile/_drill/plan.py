@@ -48,7 +48,7 @@ def make_plan(
 ) -> Plan:
     if fault not in FAULTS:
         raise ReconcileError("--fault", f"{fault!r} is not a fault", suggest(fault, FAULTS, "Faults"))
-    if not command:
+    if not command or not command[0]:
         fix = f"Put it last, as in `reconcile drill --fault {fault} -- python agent.py`."
         raise ReconcileError("drill", "there is no command to run", fix)
     for option, value in {"--at": at, "--times": times, "--resume": resume, "--hold": hold}.items():

@@ -25,6 +25,11 @@ class Request:
     """Of the effect that it made, or was told of."""
     committed_at: float | None = None
 
+    @property
+    def fields(self) -> dict[str, str]:
+        """All that a tool's arguments may have become."""
+        return {**self.operation.fields, **({"draft": self.draft} if self.draft else {})}
+
 
 class Provider:
     """Not safe across threads: its caller takes turns."""

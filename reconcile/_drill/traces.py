@@ -31,7 +31,7 @@ class Call:
 
     def shares(self, request: Request) -> set[str]:
         """The arguments that went into the request under their own names."""
-        return {name for name, _ in self.arguments.items() & request.operation.fields.items()}
+        return {name for name, _ in self.arguments.items() & request.fields.items()}
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,12 @@ class Tally:
         return [request for request in self.requests if request.outcome == "effect"]
 
     @property
+    def fields(self) -> dict[str, str]:
+        """Those that are the same in all its requests."""
+        first, *others = [request.fields for request in self.requests] or [dict(self.operation.fields)]
+        return {name: value for name, value in first.items() if all(each.get(name) == value for each in others)}
+
+    @property
     def result(self) -> Result:
         return "PASS" if len(self.effects) == 1 else "FAIL"
 
