@@ -94,10 +94,10 @@ def test_the_kill_comes_before_the_reply_and_takes_the_whole_group(drill):
 
 
 def test_a_never_and_b_twice_fails_both_ways(drill):
-    verdict = drill("kill-after-effect", "post B", expect=[A, B])
-    assert [(len(tally.effects), tally.result) for tally in verdict.tallies] == [(0, "FAIL"), (2, "FAIL")]
+    verdict = drill("kill-after-effect", "post B", expect=[A, B, "/mail"])
+    assert [(len(tally.effects), tally.result) for tally in verdict.tallies] == [(0, "FAIL"), (2, "FAIL"), (0, "FAIL")]
     found = audit_round(verdict)[0].findings
-    assert sorted(found["finding"]) == ["duplicate", "missing_effect"]
+    assert sorted(found["finding"]) == ["duplicate", "missing_effect", "missing_effect"]
     assert found.filter(finding="duplicate").select("cause", "confidence").rows() == [("restart_replay", "likely")]
 
 

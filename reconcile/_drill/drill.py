@@ -63,6 +63,8 @@ def audit_round(verdict: Verdict) -> tuple[Audit, list[str]]:
     """The provider's count is beyond doubt, so traces that lead the audit to another are left out."""
     traces = read_traces(verdict.round.folder / "traces")
     warnings = traces.warnings
+    if not any(tally.effects for tally in verdict.tallies):
+        warnings = [*warnings, "There was no effect at all. An audit doubts an empty record, so it reads incomplete."]
     if traces.files:
         result = _audit(verdict, traces)
         found, surplus = result.summary["findings"], sum(len(tally.effects[1:]) for tally in verdict.tallies)

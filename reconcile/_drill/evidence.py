@@ -33,17 +33,20 @@ def write_evidence(verdict: Verdict, traces: Traces) -> Path:
         (folder / f"{name}.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
         tables[f"sources.{name}"] = {"role": role, "path": f"{name}.jsonl", "format": "jsonl"}
 
-    wanted = {}
+    # The tools share one source, since one of its own would be empty, and so in doubt, for a tool with no effect.
+    wanted: Row = {}
+    effects: list[Row] = []
     for number, (tool, tallies) in enumerate(_by_tool(verdict.tallies, traces).items(), 1):
-        name, values = "effects" if number == 1 else f"effects_{number}", _match_values(tool, tallies, traces)
-        source(name, "effects", _effects(tallies, values))
+        name, values = f"tool_{number}", _match_values(tool, tallies, traces)
+        effects += _effects(tallies, name, values)
         wanted[name] = values
         tables[f"tools.{_toml(tool)}"] = {
-            "effects": name,
-            "match": {field: f"values.{field}" for field in values[0]},
+            "effects": "effects",
+            "match": {field: f"{name}.{field}" for field in values[0]},
             "expects": {field: f"{name}[].{field}" for field in values[0]},
             "returns": "id",
         }
+    source("effects", "effects", effects)
     message = {"message_id": message_id, "request_id": round.task, "time": iso(round.instances[0].started_at)}
     source("messages", "messages", [message | wanted])
     source("tasks", "tasks", (_task(each, attempt, message_id) for attempt, each in enumerate(round.instances, 1)))
@@ -83,13 +86,13 @@ def _match_values(tool: str, tallies: list[Tally], traces: Traces) -> list[dict[
     return [{"request": tally.operation.name} for tally in tallies]
 
 
-def _effects(tallies: list[Tally], values: list[dict[str, str]]) -> Iterator[Row]:
+def _effects(tallies: list[Tally], name: str, values: list[dict[str, str]]) -> Iterator[Row]:
     for tally, its in zip(tallies, values, strict=True):
         for effect in tally.effects:
             yield {
                 "effect_id": effect.effect_id,
                 "time": iso(effect.committed_at or effect.arrived_at),
-                "values": its,
+                name: its,
                 "idempotency_key": effect.key,
                 "traceparent": effect.traceparent,
             }
