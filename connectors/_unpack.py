@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from reconcile._errors import ReconcileError, listed
-from reconcile.connectors import _encoding, _limits, _xlsx
+from reconcile.connectors import _encoding, _limits, _sqlite, _xlsx
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -26,7 +26,6 @@ _CHUNK = 1 << 20
 _ZIP = rb"PK(\x03\x04|\x05\x06)"
 _ZSTD = rb"\x28\xb5\x2f\xfd"
 _UNREAD = {
-    rb"SQLite format 3\0": ("a SQLite database", "Read it with a query, or export a table as CSV."),
     rb"\xd0\xcf\x11\xe0": ("an old or password-protected Office file", "Save it as xlsx or CSV, without a password."),
     rb"%PDF-": ("a PDF", "Export the data as CSV or JSON."),
     rb"7z\xbc\xaf|Rar!\x1a|.{257}ustar[\0 ]": ("a tar, 7z or rar archive", "Unpack it, or make it a zip."),
@@ -66,10 +65,15 @@ def unpack(path: Path, name: str, scratch: Path, options: Mapping[str, str], *, 
         file.path, file.is_sheet = scratch / "sheet", True
         return file
     head = _head(file.path)
+    if head.startswith(_sqlite.MAGIC) and not _sqlite.holds_checkpoints(file.path, name):
+        fix = "Read it with a query, or export a table as CSV."
+        raise ReconcileError(name, "is a SQLite database, and not of LangGraph checkpoints", fix)
     for magic, (kind, fix) in _UNREAD.items():
         if re.match(magic, head, re.DOTALL):
             raise ReconcileError(name, f"is {kind}", fix)
-    file.is_binary = not _encoding.evident(head) and (head.startswith(b"PAR1") or _encoding.is_binary(head))
+    file.is_binary = not _encoding.evident(head) and (
+        head.startswith((b"PAR1", _sqlite.MAGIC)) or _encoding.is_binary(head)
+    )
     if not file.is_binary:
         _make_utf8(file, head, options.get("encoding"))
     return file

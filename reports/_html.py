@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from reconcile._diagnosis.catalogue import CAUSES, KINDS, OWN_REMEDIES
 from reconcile._diagnosis.words import counted, length
-from reconcile.reports import _charts, _html_words, _text
+from reconcile.reports import _charts, _html_words, _state_words, _text
 from reconcile.reports._harm import harm, overview, ranked
 from reconcile.reports._html_contents import Contents
 from reconcile.reports._html_timeline import Row, timeline
@@ -45,6 +45,7 @@ def report_html(contents: Contents) -> str:
         cases=cases,
         case_ids={case["case_id"] for case in cases},
         count_cases=findings.height,
+        state=summary.get("state"),  # an audit of an earlier release has none
         rejected=contents.rejected.to_dicts(),
         is_redacted=contents.is_redacted,
         style=style,
@@ -90,7 +91,7 @@ def _environment() -> Environment:
     environment.filters |= {each.__name__: each for each in (*filters, *shared)}
     environment.filters |= {"counted": counted, "duration": length}
     environment.globals |= {"words": words, "CAUSES": CAUSES, "KINDS": KINDS, "OWN_REMEDIES": OWN_REMEDIES}
-    environment.globals["waterfall"] = _charts.waterfall
+    environment.globals |= {"waterfall": _charts.waterfall, "state_words": _state_words}
     return environment
 
 

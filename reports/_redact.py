@@ -142,4 +142,7 @@ def _summary(original: Summary, masks: _Masks, case_ids: pl.DataFrame) -> Summar
         file["file"] = masked[file["file"]]
     for bug in summary["bugs"]:
         bug["first_case_id"] = pl.Series([bug["first_case_id"]]).replace(*case_ids).item()
+    if state := summary.get("state"):
+        for flag in state["flags"]:
+            flag["examples"] = []  # a thread's id is often a customer's
     return summary

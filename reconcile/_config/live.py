@@ -16,6 +16,7 @@ LIVE_KEYS = {
     "redis": (("url_env", "stream"), ("format",)),
     "stripe": (("key_env",), ("objects", "since", "url")),
     "langfuse": (("url", "public_key_env", "key_env"), ("since", "overlap", "complete_since")),
+    "langgraph": (("url_env",), ("overlap",)),
 }
 _EXAMPLES = {
     "url_env": "ORDERS_URL",
@@ -26,7 +27,7 @@ _EXAMPLES = {
     "stream": "jobs",
     "url": "https://cloud.langfuse.com",
 }
-_ONLY_ROLE = {"stripe": "effects", "langfuse": "traces"}
+_ONLY_ROLE = {"stripe": "effects", "langfuse": "traces", "langgraph": "traces"}
 _SECONDS = {"m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 

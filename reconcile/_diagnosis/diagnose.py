@@ -13,6 +13,7 @@ from reconcile._diagnosis.evidence import with_evidence
 from reconcile._diagnosis.refunds import stray_refunds
 from reconcile._diagnosis.summary import SCHEMA, PeriodSummary, Summary, Verdict
 from reconcile._period import Period
+from reconcile._state.table import audited_state
 from reconcile._store.decisions import DECISIONS, Decision
 from reconcile.queries._steps import run
 
@@ -53,6 +54,7 @@ def diagnose(
         money=totals.money(db),
         decisions={name: decided.get(name, 0) for name in DECISIONS},
         changes=[],
+        state=audited_state(db),
         coverage=covered,
         warnings=[*stray_refunds(db, _KNOWN_CASES, decisions), *covered["gaps"], *misfits, *warnings],
     )

@@ -2,6 +2,8 @@
 
 from typing import Literal, TypedDict
 
+from reconcile._state.shape import State
+
 SCHEMA = 1
 Verdict = Literal["findings", "incomplete", "clean"]
 
@@ -117,5 +119,6 @@ class Summary(TypedDict):
     money: list[Money]
     decisions: dict[str, int]
     changes: list[str]
+    state: State | None
     coverage: Coverage
     warnings: list[str]

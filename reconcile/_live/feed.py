@@ -47,9 +47,13 @@ class Feed(ABC):
         """One fetch, or the rest of one that `began` earlier. It may repeat rows, and must skip none."""
 
     def extra(self, module: str) -> ModuleType:
-        try:
-            return importlib.import_module(module)
-        except ImportError:
-            # Not by name: the index has no such package of ours.
-            fix = f'In a checkout of reconcile, run: pip install ".[{self.live.system}]"'
-            raise ReconcileError(self.place, f"it needs {module}, which is not installed", fix) from None
+        return extra(module, self.live.system, self.place)
+
+
+def extra(module: str, name: str, place: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        # Not by name: the index has no such package of ours.
+        fix = f'In a checkout of reconcile, run: pip install ".[{name}]"'
+        raise ReconcileError(place, f"it needs {module}, which is not installed", fix) from None

@@ -26,4 +26,8 @@ def open_feed(source: Source, live: Live, place: str, base: Path) -> Feed:
     """Reads its secrets, and connects to nothing yet."""
     if live.system == "sqlite":
         return SQLite(source, live, place, base)
+    if live.system == "langgraph":
+        from reconcile._live.checkpoints import LangGraph  # with msgpack, which other audits do without
+
+        return LangGraph(source, live, place)
     return _SERVERS[live.system](source, live, place)

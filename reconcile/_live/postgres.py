@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from types import ModuleType
 from typing import Any
+from urllib.parse import SplitResult
 
 from reconcile._config import Source
 from reconcile._config.live import Live
@@ -11,6 +13,7 @@ from reconcile._live.database import Database, Table
 from reconcile._live.feed import TIMEOUT_SECONDS
 from reconcile._live.secrets import secret_url
 
+SCHEMES = ("postgresql", "postgres")
 # Python would round the numbers inside JSON, and has no date for `infinity`.
 _AS_TEXT = ("json", "jsonb", "date", "timestamp", "timestamptz", "interval")
 
@@ -19,19 +22,17 @@ class Postgres(Database):
     def __init__(self, source: Source, live: Live, place: str) -> None:
         super().__init__(source, live, place)
         self._psycopg = self.extra("psycopg")
-        self._url = secret_url(live.url_env, place, "postgresql", "postgres")
-        self.origin = f"{self._url.username}@{self._url.hostname}:{self._url.port}{self._url.path}"
+        self._url = secret_url(live.url_env, place, *SCHEMES)
+        self.origin = origin_of(self._url)
 
     def run(self, statement: str, parameters: list[Any]) -> Iterator[Table]:
         psycopg = self._psycopg
-        options = {"connect_timeout": TIMEOUT_SECONDS, "client_encoding": "utf8", "keepalives_idle": TIMEOUT_SECONDS}
         try:
-            connection = psycopg.connect(self._url.geturl(), fallback_application_name="reconcile", **options)
+            connection = connect(psycopg, self._url)
         except (psycopg.Error, ValueError) as error:
             raise self.unreachable(error) from None
         for name in _AS_TEXT:
             connection.adapters.register_loader(name, psycopg.types.string.TextLoader)
-        connection.read_only = True
         try:
             # A named cursor streams, and takes only one statement.
             with closing(connection.cursor("reconcile")) as rows, closing(connection):
@@ -40,6 +41,23 @@ class Postgres(Database):
                 while page := rows.fetchmany(database.PAGE_ROWS):
                     yield [column.name for column in rows.description], page
         except psycopg.Error as error:
-            if error.sqlstate is None or error.sqlstate.startswith(("08", "57P")):
+            if is_lost(error):
                 raise self.unreachable(error) from None
             raise self.refused(error.diag.message_primary) from None
+
+
+def connect(psycopg: ModuleType, url: SplitResult) -> Any:
+    """Its transactions are read-only."""
+    options = {"connect_timeout": TIMEOUT_SECONDS, "client_encoding": "utf8", "keepalives_idle": TIMEOUT_SECONDS}
+    connection = psycopg.connect(url.geturl(), fallback_application_name="reconcile", **options)
+    connection.read_only = True
+    return connection
+
+
+def origin_of(url: SplitResult) -> str:
+    return f"{url.username}@{url.hostname}:{url.port}{url.path}"
+
+
+def is_lost(error: Any) -> bool:
+    """Whether the connection failed, and not the query."""
+    return error.sqlstate is None or bool(error.sqlstate.startswith(("08", "57P")))

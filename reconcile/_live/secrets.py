@@ -29,8 +29,12 @@ def secret(variable: str, place: str) -> str:
 
 
 def secret_url(variable: str, place: str, *schemes: str) -> SplitResult:
+    return read_url(secret(variable, place), place, f"the environment variable {variable}", *schemes)
+
+
+def read_url(text: str, place: str, holder: str, *schemes: str) -> SplitResult:
     """SQLAlchemy's `postgresql+psycopg://` is taken too."""
-    text = re.sub(r"^(\w+)\+\w+://", r"\1://", secret(variable, place))
+    text = re.sub(r"^(\w+)\+\w+://", r"\1://", text)
     try:
         url = urlsplit(text)
         # A bare / ? # or @ in a password would turn part of it into the host's name.
@@ -40,7 +44,7 @@ def secret_url(variable: str, place: str, *schemes: str) -> SplitResult:
     except ValueError:
         pass
     fix = f"Write it as in {schemes[0]}://user:password@host:port/database, and percent-encode special characters."
-    raise ReconcileError(place, f"the environment variable {variable} does not hold a {schemes[0]} URL", fix)
+    raise ReconcileError(place, f"{holder} does not hold a {schemes[0]} URL", fix)
 
 
 def reason(error: Exception) -> str:

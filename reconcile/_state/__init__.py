@@ -1,1 +1,1 @@
-"""Who writes and reads each field of a graph's shared state."""
+"""Who writes each field of a graph's state, and what happened where they met."""

@@ -1,0 +1,210 @@
+"""The tool calls in a thread's messages, as spans. Of a message, only a call's name, id, arguments and result leave."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from reconcile.connectors._checkpoints.forks import Mark
+from reconcile.connectors._checkpoints.model import ERROR, INTERRUPT, Checkpoint, mapping, sequence
+from reconcile.connectors._checkpoints.tasks import INPUT, Step
+from reconcile.connectors._checkpoints.values import Packed, Value, plain
+
+Span = dict[str, Any]
+Message = dict[str, Any]
+
+# Other nodes answer a request too: to refuse it, to say that it was cancelled, or with a history that they loaded.
+_RUNS_TOOLS = re.compile(r"(?i)(?!.*(\.(before|after)_|review|approv|human|reject|cancel)).*(tool|action|execut)")
+
+
+class Request(NamedTuple):
+    name: str
+    arguments: str | None
+    response: str
+    """The span of the model's response."""
+
+
+@dataclass
+class Calls:
+    """Of one thread. Each span waits beside the checkpoint whose run it belongs to."""
+
+    spans: list[tuple[Mark, Span]] = field(default_factory=list)
+    _open: dict[Mark, dict[str, Request]] = field(default_factory=dict)
+    _homes: dict[tuple[object, ...], tuple[str, str]] = field(default_factory=dict)
+    """Where a message was first seen. A subgraph hands its messages up, and they are not new there."""
+
+    def read(self, step: Step | None, checkpoint: Checkpoint, mark: Mark) -> None:
+        requests = self._open[mark] = dict(self._open.get(mark.parent, {})) if mark.parent else {}
+        count_responses = 0
+        for name, message, is_edit in _changed_messages(step, checkpoint):
+            if is_edit:  # a reviewer may change what a response asks for
+                self._revise(message, requests)
+                continue
+            home = self._homes.setdefault(_identity(message), (checkpoint.namespace, name))
+            nodes = step.writers(name) if step and step.is_work else [INPUT]
+            is_new = nodes != [INPUT] and home == (checkpoint.namespace, name)
+            if (call_id := message.get("tool_call_id")) is None:
+                self._ask(mark, count_responses, message, requests, is_new=is_new)
+                count_responses += is_new
+            elif (request := requests.pop(str(call_id), None)) and is_new and step:
+                self._answer(step, mark, request, message, nodes)
+        if requests and any(map(_RUNS_TOOLS.match, checkpoint.due)):
+            self._wait(checkpoint, mark, requests)
+        if mark.anchor is None and mark.source == "loop" and mark.is_single and mark.parent:
+            self._close(checkpoint, mark, has_ended=checkpoint.format >= 3 or (count_responses > 0 and not requests))
+
+    def _ask(self, mark: Mark, number: int, message: Message, requests: dict[str, Request], *, is_new: bool) -> None:
+        span_id, asked = f"{mark.id}/{number}", _requests(message)
+        requests |= {call_id: Request(name, arguments, span_id) for call_id, name, arguments in asked}
+        if is_new and mark.parent and mark.is_single:
+            listed = [{"id": call_id, "name": name} for call_id, name, _ in asked]
+            span = _timed(mark, number) | {"span_id": span_id, "kind": "model", "requested": listed}
+            self.spans.append((mark, span))
+
+    def _revise(self, message: Message, requests: dict[str, Request]) -> None:
+        for call_id, name, arguments in _requests(message):
+            if call_id in requests:
+                requests[call_id] = requests[call_id]._replace(name=name, arguments=arguments)
+
+    def _answer(self, step: Step, mark: Mark, request: Request, message: Message, nodes: list[str]) -> None:
+        assert mark.parent
+        call_id = str(message["tool_call_id"])
+        if any(task.was_stopped for task in step.tasks) and call_id in _pending_answers(step):
+            return  # it had ended when its siblings were stopped, and `_wait` told of it
+        if request.response.startswith(mark.id):
+            return  # asked and answered in one step, as structured output is, whose arguments are the model's words
+        if any(map(_RUNS_TOOLS.match, nodes)):
+            self.spans.append((mark, _call(mark, call_id, request) | _outcome(message) | _timed(mark)))
+        elif not any(map(_RUNS_TOOLS.match, step.before.due)):
+            self.spans.append((mark.parent, _request(mark.parent, call_id, request)))
+            if not mark.continues:
+                self.spans.append((mark, _call(mark, call_id, request) | _timed(mark)))
+
+    def _wait(self, checkpoint: Checkpoint, mark: Mark, requests: dict[str, Request]) -> None:
+        """What was asked for and may have been started. Only the target can show whether it was."""
+        step = Step(checkpoint, None)
+        is_cut_off = not checkpoint.count_children or any(task.was_stopped for task in step.tasks)
+        answers = _pending_answers(step) if is_cut_off else {}
+        for call_id, request in requests.items():
+            node, answer = answers.get(call_id, ("", {}))
+            outcome = _outcome(answer) if _RUNS_TOOLS.match(node) else {"error": _stop(step)}
+            self.spans.append((mark, _request(mark, call_id, request) | outcome))
+
+    def _close(self, checkpoint: Checkpoint, mark: Mark, *, has_ended: bool) -> None:
+        """As in a trace, a run has a root only once it is over. Nothing says when one that was stopped ended."""
+        if error := _stop(Step(checkpoint, None)):
+            self.spans.append((mark, {"kind": "other", "error": error}))
+        elif has_ended and not checkpoint.due:
+            self.spans.append((mark, {"kind": "other", "ended_at": mark.time}))
+
+
+def _timed(mark: Mark, number: int = 0) -> Span:
+    """A step began when its parent was written, unless it was resumed: then only its end shows the run."""
+    assert mark.parent
+    since, nudge = min(mark.parent.time, mark.time), timedelta(microseconds=number)  # responses keep their order
+    if mark.continues:
+        return {"started_at": since + nudge, "ended_at": mark.time + nudge}
+    return {"started_at": mark.time + nudge, "ended_at": mark.time + nudge, "not_before": since}
+
+
+def _call(mark: Mark, call_id: str, request: Request) -> Span:
+    return {
+        "span_id": f"{call_id}@{mark.id}",
+        "kind": "other",
+        "name": request.name,
+        "tool_call_id": call_id,
+        "arguments": request.arguments,
+        "response": request.response,
+    }
+
+
+def _request(mark: Mark, call_id: str, request: Request) -> Span:
+    """In the step that starts from `mark`."""
+    return _call(mark, call_id, request) | {"span_id": f"{call_id}@{mark.id}/next", "started_at": mark.time}
+
+
+def _outcome(answer: Message) -> Span:
+    result = _text(answer["content"]) if "content" in answer else None
+    return {"kind": "tool", "result": result, "error": (result or "error") if answer.get("status") == "error" else None}
+
+
+def _stop(step: Step) -> str | None:
+    """The name of what stopped a task. Its text may quote the model."""
+    if not any(write.channel in (ERROR, INTERRUPT) for write in step.before.writes):
+        return None
+    for task in step.tasks:
+        text = str(task.values[ERROR].data) if ERROR in task.values else "Cancelled"
+        if not text.startswith("Cancelled"):
+            return name[0] if (name := re.match(r"[\w.]{0,80}(Error|Exception|Timeout)\b", text)) else "error"
+    return "GraphInterrupt"
+
+
+def _pending_answers(step: Step) -> dict[str, tuple[str, Message]]:
+    return {
+        str(message["tool_call_id"]): (task.node, message)
+        for task in step.tasks
+        if not task.was_stopped
+        for name, value in task.values.items()
+        if step.before.is_field(name)
+        for message in _messages(_items(value))
+        if message.get("tool_call_id") is not None
+    }
+
+
+def _changed_messages(step: Step | None, checkpoint: Checkpoint) -> Iterator[tuple[str, Message, bool]]:
+    """Each with its field, and whether it was there before. Of two workers' writes, only the values keep both."""
+    for name in step.changed if step else checkpoint.fields:
+        gone, come = _difference(step, checkpoint, name)
+        known = set(map(_identity, gone))
+        yield from ((name, message, _identity(message) in known) for message in come)
+
+
+def _difference(step: Step | None, checkpoint: Checkpoint, name: str) -> tuple[list[Message], list[Message]]:
+    if step and name in step.deltas:
+        return [], _messages([item for task in step.tasks for item in _items(task.values.get(name))])
+    old, new = _items(step.before.values.get(name) if step else None), _items(checkpoint.values.get(name))
+    same = next((at for at, (one, other) in enumerate(zip(old, new, strict=False)) if one != other), len(old))
+    old, new = old[min(same, len(new)) :], new[same:]
+    both = {item for item in old if type(item) is Packed} & {item for item in new if type(item) is Packed}
+    gone, come = (_messages([x for x in items if type(x) is not Packed or x not in both]) for items in (old, new))
+    return gone, come
+
+
+def _items(value: Value | None) -> list[Any]:
+    if value is None or not re.search(rb"tool_call|assistant", value.raw):
+        return []
+    outline = value.outline
+    if type(outline) is Packed:
+        outline = value.data
+    return sequence(outline) or [outline]
+
+
+def _messages(items: list[Any]) -> list[Message]:
+    """The model's responses and the tools' answers, as LangChain or OpenAI writes them."""
+    return [
+        message
+        for message in map(plain, items)
+        if isinstance(message, dict)
+        and (message.get("tool_call_id") is not None or "tool_calls" in message or message.get("role") == "assistant")
+    ]
+
+
+def _identity(message: Message) -> tuple[object, ...]:
+    asked = (call_id for call_id, _, _ in _requests(message))
+    return (str(message.get("id")), str(message.get("tool_call_id")), *(() if message.get("id") else asked))
+
+
+def _requests(message: Message) -> list[tuple[str, str, str | None]]:
+    found = []
+    for call in map(mapping, sequence(message.get("tool_calls"))):
+        function = mapping(call.get("function")) or call
+        arguments = function.get("args", function.get("arguments"))
+        if call.get("id") is not None and isinstance(function.get("name"), str):
+            found.append((str(call["id"]), function["name"], None if arguments is None else _text(arguments)))
+    return found
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)

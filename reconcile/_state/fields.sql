@@ -1,0 +1,36 @@
+-- One row is one field of one graph.
+with sizes as (
+    select
+        graph, field,
+        quantile_disc(bytes, 0.5) as median_bytes,
+        max(bytes) as max_bytes,
+        quantile_disc(carried, 0.5) as carried_bytes,
+    from (select graph, unnest(sizes, recursive := true) from state_facts)
+    group by graph, field
+),
+writers as (
+    select
+        graph, field, node,
+        sum(count) filter (effect <> 'unchanged') as count_writes,
+        bool_or(effect in ('merged', 'ignored')) as shows_reducer,
+    from (select graph, unnest(writes, recursive := true) from state_facts)
+    group by graph, field, node
+),
+written as (
+    select
+        graph, field,
+        list({'node': node, 'writes': count_writes} order by count_writes desc, node) filter (count_writes > 0)
+            as writers,
+        bool_or(shows_reducer) as shows_reducer,
+    from writers
+    group by graph, field
+),
+read as (
+    select graph, field, list(distinct node order by node) as readers
+    from (select graph, node, unnest(reads) as field from (select unnest(nodes, max_depth := 2) from state_facts))
+    group by graph, field
+)
+from sizes
+full join written using (graph, field)
+left join read using (graph, field)
+order by graph, field;

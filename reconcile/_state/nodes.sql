@@ -1,0 +1,8 @@
+-- One row is one node of one graph, and how much of the state it is known to have had.
+select
+    graph, node,
+    coalesce(list(distinct extent) filter (extent is not null), []) as extents,
+    list(distinct thread_id) as thread_ids,
+from (select thread_id, unnest(nodes, max_depth := 2) from state_facts)
+group by graph, node
+order by graph, node;

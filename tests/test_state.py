@@ -1,0 +1,302 @@
+"""`reconcile state`, on databases that LangGraph itself wrote."""
+
+import gzip
+import json
+import os
+import pickle
+import random
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import graphs
+import msgpack
+import pytest
+import servers
+from graphs import THREAD, adding, graph
+from langgraph.checkpoint.postgres import PostgresSaver
+from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.func import entrypoint, task
+
+from reconcile import ReconcileError
+from reconcile._state.catalogue import FLAGS, OUTCOMES
+from reconcile._state.reading import read_state
+
+FORKED = {"forked_thread", "lost_write receipt", "stale_read receipt"}
+EXPECTED = {
+    "last_wins": {"lost_write plan", "no_single_owner plan"},
+    "first_wins": {"lost_write plan", "no_single_owner plan"},
+    "one_key_twice": {"lost_write facts", "no_single_owner facts"},
+    "no_reducer": {"lost_write plan?", "no_single_owner plan?"},
+    "overwriting": {"no_single_owner plan"},
+    "read_modify_write": {"lost_write cart", "stale_read cart", "no_single_owner cart", "stale_read n?"},
+    "withdrawals": {"lost_write balance", "no_single_owner balance"},
+    "one_result_of_many": {"lost_write result"},
+    "old_copy_sent": {"stale_read plan?", "no_single_owner plan"},
+    "sent_whole": {"whole_state"},
+    "returned_whole": {"whole_state?"},
+    "large_value": {"whole_state?"},
+    "second_worker_resumes": FORKED,
+    "second_worker_starts_anew": FORKED,
+    "update_during_a_run": {"lost_write order"},
+}
+
+
+def read(checkpoints):
+    return read_state(str(checkpoints), lambda *_: None)
+
+
+def flags(state):
+    """One that is only likely has a question mark."""
+    return {
+        " ".join(filter(None, (flag["flag"], flag["field"]))) + "?" * (flag["confidence"] == "likely")
+        for flag in state["flags"]
+    }
+
+
+def by_name(state):
+    return {"/".join(filter(None, (field["graph"], field["field"]))): field for field in state["fields"]}
+
+
+def meaning(state):
+    """All but the sizes, since PostgreSQL keeps small values as JSON."""
+    return flags(state), {
+        name: (field["writers"], field["readers"], field["conflicts"], field["owner"])
+        for name, field in by_name(state).items()
+    }
+
+
+@pytest.fixture
+def written(tmp_path):
+    def write(scenario, **options):
+        with graphs.sqlite(tmp_path / "graph.db", **options) as saver:
+            scenario(saver)
+        return tmp_path / "graph.db"
+
+    return write
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with servers.postgres() as (url, connection):
+        connection.execute(f"create role reader login password '{servers.PASSWORD}' in role pg_read_all_data")
+
+        def write(scenario, schema):
+            connection.execute(f"create schema {schema}")
+            with PostgresSaver.from_conn_string(own := f"{url}?options=-csearch_path%3D{schema}") as saver:
+                saver.setup()
+                scenario(saver)
+            return own.replace("owner:", "reader:")
+
+        yield write
+
+
+def alter(path, statement, *parameters):
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute(statement, parameters)
+
+
+@pytest.mark.parametrize("scenario", graphs.HEALTHY + graphs.FAULTY, ids=lambda each: each.__name__)
+def test_each_graph_gets_its_flags_and_no_other_in_both_databases(scenario, written, postgres):
+    state = read(written(scenario))
+    assert flags(state) == (EXPECTED[scenario.__name__] if scenario in graphs.FAULTY else set())
+    assert meaning(read(postgres(scenario, scenario.__name__))) == meaning(state)
+
+
+def test_a_field_has_its_writers_readers_size_and_conflicts(written):
+    assert read(written(graphs.map_reduce)) == {
+        "threads": 1,
+        "checkpoints": 4,
+        "fields": [
+            {"graph": "", "field": "results", "writers": [{"node": "worker", "writes": 3}], "readers": None}
+            | {"median_bytes": 4, "max_bytes": 4, "conflicts": [{"outcome": "merged", "count": 1}]}
+            | {"owner": "worker", "flags": []},
+            {"graph": "", "field": "topic", "writers": [{"node": name, "writes": 1} for name in ("(input)", "plan")]}
+            | {"readers": ["worker"], "median_bytes": 4, "max_bytes": 4, "conflicts": [], "owner": "plan", "flags": []},
+        ],
+        "flags": [],
+        "limits": [],
+    }
+
+
+def test_a_subgraph_has_fields_of_its_own_and_reads_what_it_was_given(written):
+    fields = by_name(read(written(graphs.subgraphs)))
+    assert fields["search/found"]["writers"] == [{"node": "look", "writes": 1}]
+    assert (fields["found"]["writers"], fields["found"]["readers"]) == ([{"node": "search", "writes": 1}], ["write"])
+    assert fields["messages"]["owner"] == "(reducer)"
+
+
+def test_the_advice_is_an_owner_first_and_then_the_other_ways(written):
+    owner, *others = read(written(graphs.first_wins))["flags"][0]["advice"]
+    assert owner.startswith("Make a the only node that writes plan")
+    assert [text.partition(":")[0] for text in others] == ["First wins", "Last wins", "A deciding node"]
+
+
+def test_a_number_that_is_last_and_largest_is_undecided_until_another_step_tells(written):
+    def run(numbers, thread):
+        steps = {name: {"n": number} for name, number in zip("ab", numbers, strict=True)}
+        fields = {"n": graphs.Annotated[int, graphs.last]}
+        return lambda saver: graph(saver, fields, steps).invoke({}, {"configurable": {"thread_id": thread}})
+
+    state = read(written(run((1, 2), "rising")))
+    assert (flags(state), state["limits"][0][:32]) == (set(), "Cannot tell whether writes to n ")
+    state = read(written(run((2, 1), "falling")))
+    assert (state["fields"][0]["conflicts"], state["limits"]) == ([{"outcome": "last_won", "count": 2}], [])
+    assert state["flags"][0]["examples"] == ["falling", "rising"]
+
+
+def test_a_kill_before_the_next_checkpoint_is_no_stalled_step(written):
+    steps = {"a": {"notes": ["a"]}, "b": {"notes": ["b"]}}
+    path = written(lambda saver: graph(saver, {"notes": adding(list)}, steps).invoke({}, THREAD))
+    alter(path, "delete from checkpoints where checkpoint_id = (select max(checkpoint_id) from checkpoints)")
+    assert flags(read(path)) == set()
+
+
+@pytest.mark.parametrize("scenario", [graphs.first_wins, graphs.no_reducer, graphs.map_reduce, graphs.subgraphs])
+def test_writers_are_named_where_the_saver_keeps_no_task_path(scenario, written):
+    state = read(path := written(scenario))
+    alter(path, "alter table writes drop column task_path")
+    assert read(path) == state
+
+
+def test_a_run_that_is_saved_only_at_its_exit_says_so(written):
+    app = lambda saver: graph(saver, {"x": int}, {"a": {"x": 1}}, {"b": {"x": 2}})  # noqa: E731
+    state = read(written(lambda saver: [app(saver).invoke({}, THREAD, durability="exit") for _ in range(2)]))
+    assert (flags(state), len(state["limits"])) == (set(), 1)
+    assert 'durability="exit"' in state["limits"][0]
+
+
+def test_the_functional_api_has_no_fields(written):
+    double = task(name="double")(lambda n: 2 * n)
+
+    def work(n):
+        return [each.result() for each in (double(n), double(n + 1))]
+
+    state = read(written(lambda saver: entrypoint(saver)(work).invoke(1, THREAD)))
+    assert (state["fields"], state["flags"], state["threads"]) == ([], [], 1)
+
+
+class Marker:
+    """Unpickling it makes a folder."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return os.mkdir, (str(self.path),)
+
+
+def test_nothing_is_unpickled_and_nothing_that_a_value_names_is_called(written, tmp_path):
+    path, made = written(graphs.last_wins), tmp_path / "made"
+    call = msgpack.packb(msgpack.ExtType(0, msgpack.packb(["os", "mkdir", str(made)])))
+    change = "update writes set type = ?, value = ? where channel = 'plan' and task_path like ?"
+    alter(path, change, "msgpack", call, "%a")
+    alter(path, change, "pickle", pickle.dumps(Marker(made)), "%b")
+    state = read(path)
+    assert not made.exists()
+    assert (flags(state), state["fields"][0]["conflicts"]) == (set(), [{"outcome": "unread", "count": 1}])
+    assert state["limits"][0].startswith("Pickled, encrypted or damaged")
+
+
+class Reversal:
+    def encrypt(self, plain):
+        return "reversed", plain[::-1]
+
+    def decrypt(self, name, secret):
+        return secret[::-1]
+
+
+def test_encrypted_checkpoints_do_not_read_as_healthy(written, postgres):
+    serde = EncryptedSerializer(Reversal(), JsonPlusSerializer())
+
+    def scenario(saver):
+        saver.serde = serde
+        graphs.one_key_twice(saver)
+
+    for state in (read(written(scenario)), read(postgres(scenario, "encrypted"))):
+        assert flags(state) == set()
+        assert state["limits"][0].startswith("Pickled, encrypted or damaged")
+
+
+def test_damaged_values_never_crash_the_reader(tmp_path):
+    from reconcile.connectors._checkpoints import _write_database
+
+    chance, path, rows = random.Random(7), tmp_path / "damaged.db", tmp_path / "rows"
+    for number, scenario in enumerate((graphs.conversation, graphs.sent_whole, graphs.subgraphs, graphs.reducers)):
+        with graphs.sqlite(whole := tmp_path / f"{number}.db") as saver:
+            scenario(saver)
+        for _ in range(40 * int(os.environ.get("MORE_EXAMPLES", "1"))):
+            shutil.copyfile(whole, path)
+            with closing(sqlite3.connect(path)) as db, db:
+                db.execute("pragma synchronous = off")
+                for table, column in (("checkpoints", "checkpoint"), ("checkpoints", "metadata"), ("writes", "value")):
+                    for row, value in db.execute(f"select rowid, {column} from {table} where {column} <> x''"):
+                        damaged = bytearray(value)
+                        damaged[chance.randrange(len(value))] = chance.randrange(256)
+                        if chance.random() < 0.5:
+                            db.execute(f"update {table} set {column} = ? where rowid = ?", (damaged, row))
+            _write_database(path, path.name, rows)
+            assert all(json.loads(line)["langgraph_thread"] == "t" for line in rows.read_bytes().splitlines())
+
+
+def test_the_database_and_its_folder_stay_as_they_are(written, tmp_path):
+    path = written(graphs.last_wins)
+    before = path.read_bytes()
+    read(path)
+    assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], before)
+
+
+def test_a_database_in_use_its_copy_and_a_packed_one_read_alike(tmp_path):
+    with graphs.sqlite(path := tmp_path / "in use?.db") as saver:
+        graphs.last_wins(saver)
+        for suffix in ("", "-wal"):
+            shutil.copyfile(f"{path}{suffix}", tmp_path / f"copy{suffix}")
+        in_use = read(path)
+    (tmp_path / "packed.gz").write_bytes(gzip.compress(path.read_bytes()))
+    assert in_use == read(tmp_path / "copy") == read(tmp_path / "packed.gz")
+    assert flags(in_use) == EXPECTED["last_wins"]
+
+
+def test_bad_input_names_the_place_and_the_fix(written, tmp_path, postgres):
+    def problem(checkpoints):
+        with pytest.raises(ReconcileError) as caught:
+            read(checkpoints)
+        assert servers.IN_URL not in str(caught.value)
+        return caught.value.problem
+
+    assert problem(tmp_path / "absent") == "does not exist"
+    assert problem(tmp_path) == "is a folder"
+    assert problem(__file__) == "is not a database of LangGraph checkpoints"
+    alter(tmp_path / "other.db", "create table orders (id)")
+    assert problem(tmp_path / "other.db") == "is a SQLite database, and not of LangGraph checkpoints"
+    assert problem(written(lambda saver: saver.setup())) == "holds no checkpoints"
+    (tmp_path / "cut.db").write_bytes(written(graphs.conversation).read_bytes()[:9000])
+    assert problem(tmp_path / "cut.db").startswith("is a SQLite database that cannot be read")
+    url = postgres(lambda saver: None, "unused")
+    assert problem(url) == "holds no checkpoints"
+    assert problem(url.replace("unused", "absent")).startswith("its LangGraph checkpoints cannot be read")
+    assert "password authentication failed" in problem(url.replace("reader:", "reader:x"))
+    assert problem(url.replace("postgresql:", "mysql:")) == "the argument does not hold a postgresql URL"
+
+
+def test_the_command_prints_a_table_or_json(cli, postgres, written):
+    def scenario(saver):
+        steps = {"a": {"[red]plan\x1b": "x"}, "b": {"[red]plan\x1b": "y"}}
+        graph(saver, {"[red]plan\x1b": graphs.Annotated[str, graphs.last]}, steps).invoke({}, THREAD)
+
+    table = cli("state", written(scenario))
+    lines = [" ".join(line.split()) for line in table.stdout.splitlines()]
+    assert (table.returncode, table.stderr, lines[0]) == (0, "", "1 field in 3 checkpoints of 1 thread: 2 flags.")
+    assert r"[red]plan\x1b a ×1, b ×1 unknown 2 B the last won ×1 b" in lines
+    assert r"Lost write: [red]plan\x1b (certain)" in lines
+    as_json = cli("state", "GRAPH_URL", "--json", env=os.environ | {"GRAPH_URL": postgres(graphs.last_wins, "named")})
+    assert flags(json.loads(as_json.stdout)) == EXPECTED["last_wins"]
+
+
+def test_the_manual_has_every_flag_outcome_and_key(written):
+    state = read(written(graphs.last_wins))
+    manual = (Path(__file__).parent.parent / "docs/state.md").read_text("utf-8")
+    names = {*FLAGS, *OUTCOMES, *state, *state["fields"][0], *state["flags"][0]}
+    assert {name for name in names if f"`{name}`" not in manual} == set()
