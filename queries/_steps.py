@@ -16,16 +16,16 @@ PUBLISHED = ("tasks", "calls", "effects", "lineage", "daily", "trend", "bridge",
 _FOLDERS = {
     "read": """
         records spans resources messages deliveries expectations target_sightings target_records target_names
-        lifecycle_events first_rows
+        lifecycle_events first_rows checkpointed
     """,
     "runs": """
-        descent span_tree runs tool_spans payloads executions run_tasks turns copies logged_calls processes task_runs
-        habits task_processes task_lives
+        descent span_tree tool_spans payloads executions recovery runs run_tasks turns copies logged_calls
+        unconfirmed_calls processes task_runs habits task_processes task_lives
     """,
     "link": """
         effect_keys id_links clocks shifted_effects call_windows links_by_id links_by_key links_in_span loose_ends wants
         links_by_time links_by_time links_by_time links_to_tasks links_to_tasks links_landing_late links_of_leftovers
-        links_by_window links_near_calls links_off_clock strays
+        links_by_window links_near_calls links_off_clock confirmed_calls strays
     """,
     "fork": "acts operations relatives witnesses pairs forks",
     "count": "unmet_expectations silences call_outcomes found bridge_entries prices cases cited",

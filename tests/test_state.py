@@ -147,9 +147,10 @@ def test_a_number_that_is_last_and_largest_is_undecided_until_another_step_tells
     assert state["flags"][0]["examples"] == ["falling", "rising"]
 
 
-def test_a_kill_before_the_next_checkpoint_is_no_stalled_step(written):
+def test_a_kill_before_the_next_checkpoint_is_no_stalled_step_where_a_reducer_shows(written):
     steps = {"a": {"notes": ["a"]}, "b": {"notes": ["b"]}}
-    path = written(lambda saver: graph(saver, {"notes": adding(list)}, steps).invoke({}, THREAD))
+    threads = [{"configurable": {"thread_id": name}} for name in ("whole", "killed")]
+    path = written(lambda saver: [graph(saver, {"notes": adding(list)}, steps).invoke({}, each) for each in threads])
     alter(path, "delete from checkpoints where checkpoint_id = (select max(checkpoint_id) from checkpoints)")
     assert flags(read(path)) == set()
 
@@ -277,7 +278,7 @@ def test_bad_input_names_the_place_and_the_fix(written, tmp_path, postgres):
     url = postgres(lambda saver: None, "unused")
     assert problem(url) == "holds no checkpoints"
     assert problem(url.replace("unused", "absent")).startswith("its LangGraph checkpoints cannot be read")
-    assert "password authentication failed" in problem(url.replace("reader:", "reader:x"))
+    assert problem(url.replace("reader:", "reader:x")) == "the login was refused"
     assert problem(url.replace("postgresql:", "mysql:")) == "the argument does not hold a postgresql URL"
 
 

@@ -28,7 +28,7 @@ def step_fact(step: Step | None, checkpoint: Checkpoint, known: set[str], author
             for name, value in values.items()
         ],
         "nodes": _caller(checkpoint, known),
-        "is_unread": not (checkpoint.head and all(value.is_readable for value in values.values())),
+        "is_unread": not (checkpoint.head and all(each.is_readable for each in (*values.values(), *written.values()))),
         "is_condensed": checkpoint.source == "loop" and not (step.is_single if step else checkpoint.parent_id),
     }
     if step is None:
@@ -56,8 +56,7 @@ def pending_fact(checkpoint: Checkpoint) -> Fact:
     step = Step(checkpoint, None)
     by_field = _by_field(step)
     is_over = len(step.tasks) >= len(checkpoint.due) and all(task.is_done for task in step.tasks)
-    with_reducer = checkpoint.values.keys() - checkpoint.versions.keys()  # no other has a value before it is written
-    vied = {name: tasks for name, tasks in by_field.items() if is_over and len(tasks) > 1 and name not in with_reducer}
+    vied = {name: tasks for name, tasks in by_field.items() if is_over and len(tasks) > 1}
     pairs = [(name, task) for name, tasks in by_field.items() for task in tasks]
     return {
         "kind": "pending",

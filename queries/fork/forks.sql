@@ -23,6 +23,8 @@ with tested as (
         -- One call. With sampled traces and no deliveries, a task that nothing shows could have made the other effect.
         when is_same_call and (select bool_or(is_sampled) from strays) and (a.traceparent = b.traceparent) is not true
             then rivals('no_lineage', any_cause())
+        when is_same_call and a.is_checkpointed and (a.traceparent = b.traceparent) is not true
+            then rivals('checkpointed', ['timeout_retry', 'library_retry', 'restart_replay'])
         when is_same_call and a.retried_after is not null then sign_of('attempt_failed', 'timeout_retry')
         when is_same_call
             then sign_of('one_call', 'library_retry', observed :=

@@ -25,6 +25,7 @@ calls as (
     select
         call_no, call_id, tool_call_id, started_at, ended_at, error, has_result, is_failure_inferred,
         is_own_turn, is_listed, count_listed, count_requested, retried_after,
+        span_no in (select span_no from checkpointed) as is_checkpointed,
         returned_id is null and count_ids > 0 as lacks_id,
         ended_at - started_at > greatest(5 * usual_call, interval 1 second) as is_slow,
     from logged_calls
@@ -48,7 +49,7 @@ first_failures as (
 unlogged_lives as (
     select task_no, max(shifted_at) as last_effect_at
     from acts
-    where call_no is null and is_inside and method <> 'task_window'
+    where (call_no is null or method = 'task_wants') and is_inside and method <> 'task_window'
     group by task_no
 ),
 interrupts as (
@@ -82,13 +83,13 @@ select
     exit_at < task.last_span_at + exit_after_run() as has_exit_nearby,
     (select max(happened_at) from lifecycle_events) > task.last_span_at and not may_have_exited as has_later_events,
     -- Another task may as well have made it.
-    count_rivals > 1 or (repeated.call_no is null and method <> 'trace_context' and count_makers > 1) as is_contested,
+    count_rivals > 1 or (method in ('task_wants', 'task_window') and count_makers > 1) as is_contested,
     (shifted_at <= unseen_until and method <> 'trace_context') is true as has_unseen_neighbour,
     -- A request may ask twice for a tool that is not unique, and its message is not there to say.
     not is_unique
         and (repeated.tool in (select tool from tools where has_expects) or not has_role('messages'))
         and (repeated.request_id in (select request_id from expectations)) is not true as may_be_wanted,
-    repeated.call_no is not null and is_inside and (
+    repeated.call_no is not null and is_inside and not is_checkpointed and (
         method in ('returned_id', 'trace_context', 'idempotency_key')
             or (method = 'match_and_time' and count_makers = 1)
     ) as is_firm,

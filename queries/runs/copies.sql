@@ -16,6 +16,7 @@ with placed as (
     from executions
     anti join copies using (call_no)
     join run_tasks using (run_no)
+    where call_no not in (select span_no from checkpointed)
     qualify min(hash(scope)) over (partition by task_no, tool)
         <> max(hash(scope)) over (partition by task_no, tool)
 ),

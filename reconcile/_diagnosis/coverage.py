@@ -69,6 +69,7 @@ _SETTLERS = {
     ],
     "no_turns": [("", "Trace the model's responses, or log the turn with each call.")],
     "two_runs": [("", "Trace each task under one root span, or log a run_id with each call.")],
+    "checkpointed": [_ALL_SPANS],
     "untraced": [_TRACES, _ALL_SPANS],
     "no_lineage": [_TRACES, _DELIVERIES, _ALL_SPANS],
     "overlap_unnamed": [("", "Record the message id on each trace, and map it as message_id.")],

@@ -7,6 +7,8 @@ import polars as pl
 _REPEAT = "{subject} came {gap} {relative}."
 _SIGNS = {
     "one_call": "One call, {earlier_call}, made both, so something below the agent sent it again.",
+    "checkpointed": "Both came during call {earlier_call}, which only a checkpoint shows, and a checkpoint keeps only "
+    "a node's last attempt. Its trace would decide.",
     "attempt_failed": "An attempt at call {earlier_call} failed or timed out, and the workflow tried again.",
     "interrupt": "The run was interrupted for a person, and the resume ran the call again under the same id, "
     "with no model turn between.",
