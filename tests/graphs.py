@@ -55,7 +55,7 @@ def adding(kind):
     return Annotated[kind, operator.add]
 
 
-def agent(saver, *tools, node="tools", **options):
+def agent(saver, *tools, node="tools", retry=None, **options):
     """Its model asks for each tool in turn, for the order that ends the prompt."""
 
     def model(state):
@@ -64,7 +64,7 @@ def agent(saver, *tools, node="tools", **options):
         calls = [{"name": each.name, "args": {"order": order}, "id": f"call_{order}_{count}"} for each in tools]
         return {"messages": [AIMessage(ANSWER, tool_calls=calls[turn // 2 :][:1])]}
 
-    builder = StateGraph(MessagesState).add_node("agent", model).add_node(node, ToolNode(tools))
+    builder = StateGraph(MessagesState).add_node("agent", model).add_node(node, ToolNode(tools), retry_policy=retry)
     builder.add_edge(START, "agent").add_edge(node, "agent")
     return builder.add_conditional_edges("agent", tools_condition, {"tools": node, "__end__": "__end__"}).compile(
         saver, **options

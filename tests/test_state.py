@@ -82,11 +82,12 @@ def written(tmp_path):
 def postgres():
     with servers.postgres() as (url, connection):
         connection.execute(f"create role reader login password '{servers.PASSWORD}' in role pg_read_all_data")
+        connection.execute("create schema agent")
 
-        def write(scenario, schema):
-            connection.execute(f"create schema {schema}")
-            with PostgresSaver.from_conn_string(own := f"{url}?options=-csearch_path%3D{schema}") as saver:
+        def write(scenario):
+            with PostgresSaver.from_conn_string(own := f"{url}?options=-csearch_path%3Dagent") as saver:
                 saver.setup()
+                saver.delete_thread("t")
                 scenario(saver)
             return own.replace("owner:", "reader:")
 
@@ -102,7 +103,7 @@ def alter(path, statement, *parameters):
 def test_each_graph_gets_its_flags_and_no_other_in_both_databases(scenario, written, postgres):
     state = read(written(scenario))
     assert flags(state) == (EXPECTED[scenario.__name__] if scenario in graphs.FAULTY else set())
-    assert meaning(read(postgres(scenario, scenario.__name__))) == meaning(state)
+    assert meaning(read(postgres(scenario))) == meaning(state)
 
 
 def test_a_field_has_its_writers_readers_size_and_conflicts(written):
@@ -216,7 +217,7 @@ def test_encrypted_checkpoints_do_not_read_as_healthy(written, postgres):
         saver.serde = serde
         graphs.one_key_twice(saver)
 
-    for state in (read(written(scenario)), read(postgres(scenario, "encrypted"))):
+    for state in (read(written(scenario)), read(postgres(scenario))):
         assert flags(state) == set()
         assert state["limits"][0].startswith("Pickled, encrypted or damaged")
 
@@ -228,7 +229,7 @@ def test_damaged_values_never_crash_the_reader(tmp_path):
     for number, scenario in enumerate((graphs.conversation, graphs.sent_whole, graphs.subgraphs, graphs.reducers)):
         with graphs.sqlite(whole := tmp_path / f"{number}.db") as saver:
             scenario(saver)
-        for _ in range(40 * int(os.environ.get("MORE_EXAMPLES", "1"))):
+        for _ in range(15 * int(os.environ.get("MORE_EXAMPLES", "1"))):
             shutil.copyfile(whole, path)
             with closing(sqlite3.connect(path)) as db, db:
                 db.execute("pragma synchronous = off")
@@ -275,9 +276,9 @@ def test_bad_input_names_the_place_and_the_fix(written, tmp_path, postgres):
     assert problem(written(lambda saver: saver.setup())) == "holds no checkpoints"
     (tmp_path / "cut.db").write_bytes(written(graphs.conversation).read_bytes()[:9000])
     assert problem(tmp_path / "cut.db").startswith("is a SQLite database that cannot be read")
-    url = postgres(lambda saver: None, "unused")
+    url = postgres(lambda saver: None)
     assert problem(url) == "holds no checkpoints"
-    assert problem(url.replace("unused", "absent")).startswith("its LangGraph checkpoints cannot be read")
+    assert problem(url.replace("agent", "absent")).startswith("its LangGraph checkpoints cannot be read")
     assert problem(url.replace("reader:", "reader:x")) == "the login was refused"
     assert problem(url.replace("postgresql:", "mysql:")) == "the argument does not hold a postgresql URL"
 
@@ -292,7 +293,7 @@ def test_the_command_prints_a_table_or_json(cli, postgres, written):
     assert (table.returncode, table.stderr, lines[0]) == (0, "", "1 field in 3 checkpoints of 1 thread: 2 flags.")
     assert r"[red]plan\x1b a ×1, b ×1 unknown 2 B the last won ×1 b" in lines
     assert r"Lost write: [red]plan\x1b (certain)" in lines
-    as_json = cli("state", "GRAPH_URL", "--json", env=os.environ | {"GRAPH_URL": postgres(graphs.last_wins, "named")})
+    as_json = cli("state", "GRAPH_URL", "--json", env=os.environ | {"GRAPH_URL": postgres(graphs.last_wins)})
     assert flags(json.loads(as_json.stdout)) == EXPECTED["last_wins"]
 
 

@@ -50,10 +50,14 @@ def _read_family(bench: Bench, folder: Path, family: list[str], skipped: dict[st
 
     def read(name: str) -> tuple[Part, bool] | None:
         try:
-            return bench.read(folder / name, name, FAMILY_BYTES // min(len(spread), 3))
+            part, is_whole = bench.read(folder / name, name, FAMILY_BYTES // min(len(spread), 3))
         except ReconcileError as error:
             skipped[name] = f"{error.problem.removeprefix('is ')}. {error.fix}"
             return None
+        if part.format == "langgraph":  # they repeat the traces' calls, and would sway every guess
+            skipped[name] = "LangGraph's checkpoints. Add them with the role traces, for the calls that a kill erased."
+            return None
+        return part, is_whole
 
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
         found = list(filter(None, pool.map(read, spread)))

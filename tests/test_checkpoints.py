@@ -1,0 +1,215 @@
+"""Checkpoints as a source of an audit. LangGraph runs each order, and a kill takes its toll of the traces."""
+
+import json
+import time
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from uuid import uuid4
+
+import graphs
+import polars as pl
+import pytest
+import servers
+from graphs import ANSWER, PROMPT
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.tools import tool
+from langgraph.checkpoint.postgres import PostgresSaver
+from langgraph.graph import MessagesState
+from langgraph.types import RetryPolicy
+
+import reconcile
+
+DAY = timedelta(days=1)
+CONFIG = """
+[sources.queue]
+role = "tasks"
+path = "deliveries.jsonl"
+[sources.traces]
+role = "traces"
+path = "traces.jsonl"
+[sources.payments]
+role = "effects"
+path = "payments.jsonl"
+[tools.pay]
+effects = "payments"
+match = { order = "order" }
+unique = true
+returns = "id"
+[sources.checkpoints]
+role = "traces"
+"""
+
+
+class Killed(BaseException):
+    pass
+
+
+class Shop(BaseCallbackHandler):
+    """A queue, a target, and a tracer that exports each span as it ends, until its process dies."""
+
+    def __init__(self, folder, saver):
+        self.folder, self.saver, self.is_alive = folder, saver, True
+        put_writes = saver.put_writes  # a process that is killed cannot say so
+        saver.put_writes = lambda *given, **named: self.is_alive and put_writes(*given, **named)
+
+    def log(self, name, row):
+        with (self.folder / f"{name}.jsonl").open("a") as file:
+            print(json.dumps(row), file=file)
+
+    def charge(self, order):
+        self.log("payments", {"effect_id": (id := uuid4().hex), "time": time.time(), "order": order})
+        return {"id": id}
+
+    def die(self, order):
+        self.is_alive = False
+        raise Killed
+
+    def fail(self, order):
+        raise ConnectionError
+
+    def deliver(self, order, *attempts, resumes=False, exported=99, calls=1, **options):
+        """Each attempt is what one execution of the tool does. Only so many spans are `exported`."""
+        script = iter(attempts or [[self.charge]] * calls)
+
+        @tool
+        def pay(order: str) -> dict:
+            """Takes the payment."""
+            return [act(order) for act in next(script)][-1]
+
+        time.sleep(0.12)  # more than clocks may differ by
+        self.trace_id, self.room, self.is_alive, self.order, began = uuid4().hex, exported, True, order, time.time_ns()
+        self.log("deliveries", {"message_id": order, "time": time.time()})
+        app = graphs.agent(self.saver, *[pay] * calls, **options)
+        config = {"configurable": {"thread_id": f"thread {order}", "message_id": order}, "callbacks": [self]}
+        with suppress(Killed):
+            app.invoke(None if resumes else {"messages": [("user", f"{PROMPT} {order}")]}, config, durability="sync")
+            self.export("root", began, {})
+
+    def on_tool_start(self, serialized, text, *, inputs, tool_call_id, **_):
+        self.call = time.time_ns(), {"tool.call.arguments": json.dumps(inputs), "tool.call.id": tool_call_id}
+
+    def on_tool_end(self, output, **_):
+        told = {"operation.name": "execute_tool", "tool.name": "pay", "tool.call.result": output.content}
+        self.export(uuid4().hex[:16], self.call[0], self.call[1] | told)
+
+    def on_chain_start(self, serialized, inputs, *, name=None, run_id, **_):
+        if name == "agent":
+            self.asking = run_id, time.time_ns()
+
+    def on_chain_end(self, outputs, *, run_id, **_):
+        if run_id == getattr(self, "asking", [None])[0]:
+            self.export(uuid4().hex[:16], self.asking[1], {"operation.name": "chat"})
+
+    def export(self, span_id, began, told):
+        self.room -= 1
+        told = {f"gen_ai.{key}": value for key, value in told.items()} | {"messaging.message.id": self.order}
+        span = {"traceId": self.trace_id, "spanId": span_id, "parentSpanId": "root" if span_id != "root" else ""}
+        span |= {"name": "span", "startTimeUnixNano": began, "endTimeUnixNano": time.time_ns()}
+        span["attributes"] = [{"key": key, "value": {"stringValue": value}} for key, value in told.items()]
+        if self.room >= 0:
+            self.log("traces", {"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]})
+
+
+def work(folder, saver, source):
+    """The store is filled once in the middle, when some threads are unfinished."""
+    (config := folder / "reconcile.toml").write_text(CONFIG + source)
+    shop, today = Shop(folder, saver), datetime.now(UTC).date()
+    charge, die, fail = shop.charge, shop.die, shop.fail
+    shop.deliver("traced")
+    shop.deliver("killed-after", [charge, die])
+    shop.deliver("killed-before", [die])
+    shop.deliver("all-erased", [charge, die], exported=0)
+    shop.deliver("approved", interrupt_before=["tools"])
+    shop.deliver("never-approved", interrupt_before=["tools"], exported=0)
+    shop.deliver("caught-midway", [lambda _: reconcile.ingest(config), charge], exported=0)
+    shop.deliver("killed-after", resumes=True)
+    shop.deliver("killed-before", resumes=True)
+    shop.deliver("all-erased", resumes=True, exported=0)
+    shop.deliver("approved", [charge, charge], resumes=True)
+    shop.deliver("erased", exported=0)
+    shop.deliver("half-erased", calls=2, exported=2)
+    shop.deliver("retried", [charge, fail], [charge], exported=0, retry=RetryPolicy(0.001, jitter=False))
+    shop.deliver("own-node", node="payments", exported=0)
+    shop.deliver("own-node-traced", node="payments")
+    call = {"name": "pay", "args": {"order": "refused"}, "id": "call_refused"}
+    refusal = {"messages": [ToolMessage(PROMPT, name="pay", tool_call_id=call["id"])]}
+    output = [AIMessage("", tool_calls=[{"name": "Answer", "args": {"text": ANSWER}, "id": "call_output"}])]
+    output.append(ToolMessage(ANSWER, tool_call_id="call_output"))
+    steps = (
+        {"agent": {"messages": [AIMessage("", tool_calls=[call])]}},
+        {"gate": refusal},
+        {"end": {"messages": output}},
+    )
+    graphs.graph(saver, MessagesState.__annotations__, *steps).invoke({}, {"configurable": {"thread_id": "refused"}})
+    graphs.last_wins(saver)
+    return reconcile.audit(config=config, start=str(today - DAY), end=str(today + DAY), out=folder / "out")
+
+
+@pytest.fixture(scope="module", params=["sqlite", "postgres"])
+def audit(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(request.param)
+    if request.param == "sqlite":
+        with graphs.sqlite(folder / "graph.db") as saver:
+            return work(folder, saver, 'path = "graph.db"')
+    with (
+        servers.postgres() as (url, _),
+        PostgresSaver.from_conn_string(url) as saver,
+        pytest.MonkeyPatch.context() as env,
+    ):
+        env.setenv("GRAPH_URL", url)
+        saver.setup()
+        return work(folder, saver, 'live = "langgraph"\nurl_env = "GRAPH_URL"')
+
+
+def test_checkpoints_supply_erased_calls_and_invent_and_repeat_none(audit):
+    told = "if(file like 'traces%', 'traced', 'recovered') || ' ' || status"
+    calls = audit.sql(f"select match_values, list({told} order by time) from calls group by all")
+    assert dict(calls.rows()) == {
+        "traced": ["traced ok"],
+        "killed-after": ["recovered open", "traced ok"],
+        "killed-before": ["traced ok"],
+        "all-erased": ["recovered open", "recovered ok"],
+        "approved": ["traced ok"],
+        "caught-midway": ["recovered ok"],
+        "erased": ["recovered ok"],
+        "half-erased": ["traced ok", "recovered ok"],
+        "retried": ["recovered ok"],
+        "own-node": ["recovered open"],
+        "own-node-traced": ["traced ok"],
+    }
+
+
+def test_a_cause_that_rests_on_a_checkpoint_is_never_certain(audit):
+    assert sorted(audit.findings.select("match_values", "finding", "cause", "confidence").rows()) == [
+        ("all-erased", "duplicate", "restart_replay", "likely"),
+        ("approved", "duplicate", "library_retry", "likely"),
+        ("half-erased", "duplicate", "model_loop", "likely"),
+        ("killed-after", "duplicate", "restart_replay", "likely"),
+        ("retried", "duplicate", "undetermined", None),
+    ]
+    assert audit.summary["coverage"]["gaps"] == []
+
+
+def test_no_prompt_and_no_model_output_is_stored(audit):
+    stored = "".join(pl.read_parquet(part).write_ndjson() for part in audit.path.parents[1].glob("parts/*"))
+    assert "call_erased" in stored
+    assert PROMPT not in stored
+    assert ANSWER not in stored
+
+
+def test_the_table_is_in_the_outputs_and_counts_each_step_once(audit):
+    out = audit.path.parents[2] / "out"
+    state = json.loads((out / "audit.json").read_text())["state"]
+    assert (state["threads"], [flag["flag"] for flag in state["flags"]]) == (14, ["lost_write", "no_single_owner"])
+    assert {"node": "tools", "writes": 10} in state["fields"][0]["writers"]
+    page = (out / "report.html").read_text()
+    assert all(text in page for text in ('href="#state"', "Lost write: plan", "the last won ×1", "In 1 thread: t<"))
+
+
+def test_redaction_leaves_out_the_threads(audit, tmp_path):
+    from reconcile.reports._files import write_reports
+
+    page = write_reports(audit, tmp_path, redact=True).read_text()
+    assert "In 1 thread<" in page
+    assert json.loads((tmp_path / "audit.json").read_text())["state"]["flags"][0]["examples"] == []
