@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -237,7 +238,8 @@ def test_the_whole_family_ends_and_no_one_else(drill, tmp_path, fault, rest, opt
 def test_the_family_ends_with_the_drill(tmp_path, number):
     command = [sys.executable, "-m", "reconcile", "drill", "--fault", "lose-reply", "--"]
     agent = shell(FAMILY + "touch ready; wait")
-    with subprocess.Popen([*command, *agent], cwd=tmp_path, stderr=subprocess.PIPE) as running:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job ignores it
+    with subprocess.Popen([*command, *agent], cwd=tmp_path, stderr=subprocess.PIPE, preexec_fn=heed) as running:
         wait_until((tmp_path / "ready").exists)
         running.send_signal(number)
         assert running.communicate()[1] == b""
