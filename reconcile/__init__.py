@@ -1,6 +1,6 @@
 """Did our AI agent do anything twice, and why?
 
-The public API is the names in `__all__`, here and in `reconcile.connectors`. Whatever has a
+The public API is the names in `__all__`, here, in `reconcile.connectors` and in `reconcile.journal`. Whatever has a
 leading underscore in its path is private.
 """
 

@@ -127,7 +127,7 @@ def _name(groups: list[Group]) -> None:
         shared = [word for word in stems[0] if all(word in stem for stem in stems)]
         name = "_".join(shared) or group.name or group.format
         if group.role == "traces":
-            name = group.format if "traces" in taken else "traces"
+            name = group.format if "traces" in taken or group.format == "journal" else "traces"
         elif group.given and len(group.roles) <= 2:
             name = group.format + "_refunds" * group.is_reversals
         base = name

@@ -1,1 +1,0 @@
-"""A durable line before a side-effect tool runs, and another after it."""
