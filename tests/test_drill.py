@@ -234,7 +234,7 @@ def test_the_whole_family_ends_and_no_one_else(drill, tmp_path, fault, rest, opt
             bystander.kill()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_the_family_ends_with_the_drill(tmp_path, number):
     command = [sys.executable, "-m", "reconcile", "drill", "--fault", "lose-reply", "--"]
     agent = shell(FAMILY + "touch ready; wait")

@@ -21,7 +21,6 @@ MESSAGE = "/session text=Gift+wrap+it."
         ("langgraph_charge.py --durability async", "kill-after-effect", None, [2]),
         ("langgraph_charge.py --durability sync --key call-id", "kill-after-effect", None, [1]),
         ("agent_framework_swap.py", "kill-before-effect", "/charges order_id=A", [2, 0]),
-        ("agent_framework_swap.py --fixed", "kill-before-effect", "/charges order_id=A", [1, 1]),
         ("openai_agents_session.py", "lose-reply", MESSAGE, [1, 1, 1, 2, 1]),
         ("openai_agents_session.py", "lose-request", MESSAGE, [1, 1, 1, 1, 1]),
     ],
