@@ -29,11 +29,11 @@ def run_queries(
     _run_all(db, STEPS, progress)
 
 
-def run_reading(db: Database, config: Config, store: Store, period: Period) -> None:
+def run_reading(db: Database, config: Config, store: Store, period: Period, *, with_calls: bool = True) -> None:
     """Only as far as `records` and, where there are calls, their `payloads`. Nothing is linked."""
     prepare(db, config, store, period)
     stage(db, config, store)
-    for step in TO_EXECUTIONS[:-1] if config.having("traces", "calls") else TO_EXECUTIONS[:1]:
+    for step in TO_EXECUTIONS[:-1] if with_calls and config.having("traces", "calls") else TO_EXECUTIONS[:1]:
         run(db, step)
 
 

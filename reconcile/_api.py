@@ -11,11 +11,12 @@ from reconcile._diagnosis.keeping import keep
 from reconcile._diagnosis.reruns import unless_unchanged
 from reconcile._diagnosis.result import Audit
 from reconcile._errors import ReconcileError, listed
+from reconcile._forgetting.sieve import catch_up
 from reconcile._period import Period, choose_period
 from reconcile._store.audits import Audits
 from reconcile._store.cluster import runner
 from reconcile._store.decisions import standing_decisions
-from reconcile._store.ingest import Ingested, Progress, ingest_sources
+from reconcile._store.ingest import Ingested, Progress
 from reconcile._store.store import open_store
 from reconcile.queries._index import update_index
 from reconcile.queries._runner import run_queries
@@ -84,17 +85,18 @@ def ingest(
     memory_limit: str | None = None,
 ) -> Ingested:
     """Read new and changed files into the store, and say how many there were. `cluster` is a Dask scheduler."""
-    with limit_memory(memory_limit):
-        return run_ingest(load_config(Path(config)), store_folder(config, store), _silent, cluster)
+    return run_ingest(load_config(Path(config)), store_folder(config, store), _silent, cluster, memory_limit)
 
 
 def store_folder(config: str | Path, store: str | Path | None) -> Path:
     return Path(store) if store is not None else Path(config).parent / ".reconcile"
 
 
-def run_ingest(config: Config, folder: Path, progress: Progress, cluster: str | None = None) -> Ingested:
-    with runner(cluster) as run, open_store(folder) as store:
-        ingested = ingest_sources(config, store, progress, run=run)
+def run_ingest(
+    config: Config, folder: Path, progress: Progress, cluster: str | None = None, limit: str | None = None
+) -> Ingested:
+    with limit_memory(limit), runner(cluster, limit) as run, open_store(folder) as store:
+        ingested = catch_up(config, store, progress, run)
         if is_large(config, store):  # so that the next audit need not
             update_index(config, store, progress)
         return ingested
@@ -107,7 +109,7 @@ def run_audit(config: Config, period: Period, folder: Path, progress: Progress) 
             return keep(db, diagnose(db, config, period, warnings, decisions), store)
 
     with open_store(folder) as store:
-        warnings = ingest_sources(config, store, progress).warnings
+        warnings = catch_up(config, store, progress).warnings
         if period.end > datetime.now(UTC):
             warnings.append("The period is not over yet.")
         decisions = list(standing_decisions(folder).values())

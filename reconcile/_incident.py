@@ -21,9 +21,10 @@ from reconcile._diagnosis.reruns import inputs_hash
 from reconcile._diagnosis.result import Audit
 from reconcile._disk import publish
 from reconcile._errors import ReconcileError, listed
+from reconcile._forgetting.sieve import catch_up
 from reconcile._period import always
 from reconcile._store.decisions import Decision, record_decision, standing_decisions
-from reconcile._store.ingest import Progress, ingest_sources
+from reconcile._store.ingest import Progress
 from reconcile._store.store import Store, open_store
 from reconcile.queries._runner import run_queries
 from reconcile.reports._explanation import explanation, reach, receipt
@@ -94,7 +95,7 @@ def _one_case(name: str, cases: pl.DataFrame) -> dict[str, Any]:
 def _whole_audit(config: Config, folder: Path, progress: Progress) -> Iterator[tuple[Audit, list[str]]]:
     """It is cached until the evidence changes. A decision needs no rerun unless it moves a refund between cases."""
     with open_store(folder) as store:
-        warnings = ingest_sources(config, store, progress).warnings
+        warnings = catch_up(config, store, progress).warnings
         audit = _audit_everything(config, store, [], progress)
         standing = standing_decisions(folder)
         sharing = set(audit.sql(_SHARING_A_REFUND)["case_id"]) if standing else set()

@@ -41,7 +41,7 @@ def choose_period(
         return _between(_ago(since, now), now)
     if not start:
         raise ReconcileError("--to", "the period has no start", "Add --from, as in --from 2026-08-01.")
-    return _between(_moment("--from", start, zone), _moment("--to", end, zone) if end else now)
+    return _between(read_moment("--from", start, zone), read_moment("--to", end, zone) if end else now)
 
 
 def _month(text: str, now: datetime) -> Period:
@@ -60,7 +60,7 @@ def _ago(text: str, now: datetime) -> datetime:
     return (now.astimezone(UTC) - timedelta(**{_UNITS[found[2]]: int(found[1])})).astimezone(now.tzinfo)
 
 
-def _moment(option: str, text: str, zone: ZoneInfo) -> datetime:
+def read_moment(option: str, text: str, zone: ZoneInfo) -> datetime:
     try:
         moment = datetime.fromisoformat(text)
         if option == "--to" and len(text) <= len("2026-08-31"):

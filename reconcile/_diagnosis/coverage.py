@@ -11,7 +11,7 @@ _GAPS = {
     "empty_source": "The source {source} is empty, so it shows nothing. Export it again.",
     "silent_source": "The source {source} has no rows in this period. Check the period, or add its export.",
     "unreached": "The source {source} may lack rows from {first} to {last}: "
-    "they were removed before they were fetched, or are older than its `since`. "
+    "they were removed before they were fetched, are older than its `since`, or were forgotten. "
     "Audit another period, or set `since` earlier.",
     "forgotten": "The source {source} has no rows from {first} to {last}, nor any before, "
     "so it may have deleted them. If it never had any, set its `complete_since` to a date before this period.",

@@ -1,7 +1,6 @@
 """Finished audits. A file is never written again, so a notebook that holds one open blocks nobody."""
 
 import secrets
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -44,11 +43,6 @@ class Audits:
         self.make_latest(kept)
         publish(draft, self.path(kept))
         return self.path(kept)
-
-    def delete(self, files: Collection[str]) -> None:
-        for path in self.folder.glob("audits/*"):
-            if path.name in files:
-                path.unlink()
 
     def make_latest(self, kept: Kept) -> Path:
         with self._log.appending() as append:

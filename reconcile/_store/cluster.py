@@ -11,6 +11,7 @@ from threading import Semaphore
 from typing import Any
 
 from reconcile import _store, connectors
+from reconcile._database import limit_memory
 from reconcile._errors import ReconcileError
 from reconcile._store.inputs import Input
 from reconcile._store.jobs import Job, Reading, Runner, largest_first, run_here, run_job
@@ -22,8 +23,8 @@ _SAME_PATHS = "Put it on a shared file system, under the same path on every work
 
 
 @contextmanager
-def runner(address: str | None) -> Iterator[Runner]:
-    """With no address, the jobs run here."""
+def runner(address: str | None, memory_limit: str | None) -> Iterator[Runner]:
+    """With no address, the jobs run here. The limit holds for each worker's process."""
     if address is None:
         yield run_here
         return
@@ -42,10 +43,10 @@ def runner(address: str | None) -> Iterator[Runner]:
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise ReconcileError(place, f"its scheduler cannot be reached ({error})", fix) from error
     with client:
-        yield partial(_run, client, place)
+        yield partial(_run, client, place, memory_limit)
 
 
-def _run(client: Any, place: str, jobs: list[Job]) -> Generator[list[Reading], None, None]:
+def _run(client: Any, place: str, limit: str | None, jobs: list[Job]) -> Generator[list[Reading], None, None]:
     from distributed import KilledWorker
 
     ordered = largest_first(jobs)
@@ -54,7 +55,7 @@ def _run(client: Any, place: str, jobs: list[Job]) -> Generator[list[Reading], N
         if jobs:
             _await_worker(client, place)
             _check_release(client, place)
-            futures = client.map(_checked, ordered, pure=False, release=_release(), place=place)
+            futures = client.map(_checked, ordered, pure=False, release=_release(), place=place, limit=limit)
         by_job = dict(zip(map(id, ordered), futures, strict=True))
         for job in jobs:
             try:
@@ -107,7 +108,7 @@ def _check_release(client: Any, place: str) -> None:
             raise ReconcileError(place, f"{name} {found}, and this machine has {_release()}", _SAME_RELEASE)
 
 
-def _checked(job: Job, release: str, place: str) -> list[Reading]:
+def _checked(job: Job, release: str, place: str, limit: str | None) -> list[Reading]:
     """Runs on a worker, which may have joined at any time."""
     from distributed import get_worker
 
@@ -118,7 +119,8 @@ def _checked(job: Job, release: str, place: str) -> list[Reading]:
         raise ReconcileError(job.scratch.parent.parent, f"{worker} does not see this store", _SAME_PATHS)
     if isinstance(job.file, Input) and not any(path.is_file() for path in (job.file.path, *job.file.path.parents)):
         raise ReconcileError(job.file.path, f"{worker} does not see this file", _SAME_PATHS)
-    return run_job(job, Semaphore(1))
+    with limit_memory(limit):
+        return run_job(job, Semaphore(1))
 
 
 @cache

@@ -5,61 +5,27 @@ few rows that are stored, then the rest. Those rows must come out as they are st
 """
 
 import os
-import zlib
-from bisect import bisect_left
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from reconcile._database import Database, read_parquet
 from reconcile._disk import sha256
 from reconcile._store import manifest
-from reconcile._store.inputs import Input, chunks, count_line_ends, size_in
+from reconcile._store.inputs import Input, Tally, chunks, size_in
 from reconcile._store.manifest import Part
 from reconcile._store.reading import Window, read_part, workspace, write_rows
 
 START_BYTES = 1 << 20
 """As much as any connector looks at to tell what a file is."""
 _SEAM_LINES = 8
+_STEP_BYTES = 1 << 16
 _LONGEST_ROW_LINES = 1000
 
 Drafted = tuple[Part, Path | None]
 """A part, and its file if the store lacks it."""
 
 
-@dataclass(frozen=True)
-class Prefix:
-    """The bytes that were read before."""
-
-    path: Path
-    checksum: int
-    offsets: list[int]
-    counts: list[int]
-    """How many lines end before each of the offsets."""
-
-    @classmethod
-    def scan(cls, path: Path, size: int) -> "Prefix":
-        checksum, offsets, counts = 0, [0], [0]
-        with path.open("rb") as file:
-            for chunk in chunks(file, size):
-                checksum = zlib.crc32(chunk, checksum)
-                offsets.append(file.tell())
-                counts.append(counts[-1] + count_line_ends(chunk))
-        return cls(path, checksum, offsets, counts)
-
-    @property
-    def count_lines(self) -> int:
-        return self.counts[-1]
-
-    def offset_of(self, line: int) -> int:
-        before = max(bisect_left(self.counts, line - 1) - 1, 0)
-        with self.path.open("rb") as file:
-            file.seek(self.offsets[before])
-            for _ in range(line - 1 - self.counts[before]):
-                file.readline()
-            return file.tell()
-
-
-def resume(input: Input, prefix: Prefix, earlier: list[Part], paths: list[Path], scratch: Path) -> list[Drafted] | None:
+def resume(input: Input, prefix: Tally, earlier: list[Part], paths: list[Path], scratch: Path) -> list[Drafted] | None:
     """The parts of the whole file, given those of its `prefix` and their `paths`. None if it must be read whole."""
     with input.path.open("rb") as file:
         start_lines = file.read(START_BYTES).count(b"\n") + 1
@@ -80,7 +46,7 @@ def resume(input: Input, prefix: Prefix, earlier: list[Part], paths: list[Path],
     if len(seam) < 2 or seam[-1] <= cut:
         return None
     spliced, draft = scratch / "spliced", scratch / "spliced.parquet"
-    _splice(input, prefix.offset_of(cut), prefix.offset_of(seam[-1]), spliced)
+    _splice(input, cut, _offset_of(seam[-1], input.path, prefix), spliced)
     part = read_part(replace(input, path=spliced), draft, Window(cut, seam[-1]))
     if not part.is_resumable or part.reader != earlier[-1].reader:
         return None
@@ -104,9 +70,21 @@ def resume(input: Input, prefix: Prefix, earlier: list[Part], paths: list[Path],
     ]
 
 
-def _splice(input: Input, start_bytes: int, seam_offset: int, spliced: Path) -> None:
+def _offset_of(line: int, path: Path, prefix: Tally) -> int:
+    """Counted back from the end of the prefix, so that what comes before is not read."""
+    count_back, start = prefix.count_lines - line + 2, prefix.size
+    with path.open("rb") as file:
+        while start:
+            end, start = start, file.seek(max(start - _STEP_BYTES, 0))
+            before, *lines = file.read(end - start).rsplit(b"\n", count_back)
+            if not (count_back := count_back - len(lines)):
+                return start + len(before) + 1
+    return 0
+
+
+def _splice(input: Input, cut: int, seam_offset: int, spliced: Path) -> None:
     with input.path.open("rb") as file, spliced.open("wb") as out:
-        out.writelines(chunks(file, start_bytes))
+        out.writelines(file.readline() for _ in range(cut - 1))
         file.seek(seam_offset)
         out.writelines(chunks(file, size_in(input.fingerprint)))
     os.utime(spliced, ns=(input.modified_ns, input.modified_ns))

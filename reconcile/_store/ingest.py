@@ -117,6 +117,7 @@ class _Files:
             if not self.damaged:
                 self._commit(new)  # so that the next run need not download these again
             raise
+        self.damaged = self.store.damaged(self.damaged)  # the same rows make the same part
         _require_mended(self.damaged, new, self.store)
         self._commit(new)
         return new
@@ -139,7 +140,7 @@ class _Files:
         ]
         sifted = iter(self.sieve([part for reading in new for part, draft in reading.drafted if draft]))
         parts = [next(sifted) if draft else part for reading in new for part, draft in reading.drafted]
-        held = _add(parts, kept, self.store)
+        held = _in_first_order(_add(parts, kept, self.store), self.store.held, names)
         check_fields(self.config, parts, [part for part in held if part.source in self.names and not part.is_shelved])
         self.store.commit(held, self.store.bookmarks)
 
@@ -148,13 +149,28 @@ def _identity(part: Part) -> tuple[object, ...]:
     return part.source, part.file, part.fingerprint, part.modified_ns, part.checksum
 
 
+def _in_first_order(held: list[Part], before: list[Part], names: dict[int, str]) -> list[Part]:
+    """The later of two states of a record counts, so a file that is only read again keeps its place."""
+    firsts = [replace(part, file=names[id(part)]) if id(part) in names else part for part, *_ in readings(before)]
+    places = {_identity(part): number for number, part in enumerate(firsts)}
+    latest = {(part.source, part.file): part for part in firsts}
+
+    def place(reading: list[Part]) -> int:
+        part = reading[0]
+        last = latest.get((part.source, part.file), part)
+        is_same = last.fingerprint == part.fingerprint and last.checksum in (None, part.checksum)
+        return places.get(_identity(part), places.get(_identity(last), len(firsts)) if is_same else len(firsts))
+
+    ordered = sorted(readings(held), key=place)
+    return [part for reading in ordered for part in reading]
+
+
 def _require_mended(damaged: list[Part], new: list[Reading], store: Store) -> None:
     parts = [part for reading in new for part in (reading.drafted[0][0], *reading.outgrown)]
     read_again = {(part.source, part.fingerprint) for part in parts}
     for part in damaged:
         if (part.source, part.fingerprint) not in read_again:
-            fix = f"To do without its rows, run `reconcile store --forget-file {part.fingerprint}`."
-            raise store.damage(part, f"Restore it, or the original file, from a backup. {fix}")
+            raise store.damage(part, "Restore it, or the original file, from a backup.")
 
 
 def _add(new: list[Part], earlier: list[list[Part]], store: Store) -> list[Part]:

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import reduce
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from reconcile._config import Source
 from reconcile._errors import ReconcileError
@@ -54,12 +55,28 @@ def count_line_ends(text: bytes) -> int:
     return len(text) - len(text.replace(b"\n", b""))  # several times as fast as count()
 
 
-def checksum(path: Path, end: int, start: int = 0, so_far: int = 0) -> int:
-    with path.open("rb") as file:
-        file.seek(start)
-        for chunk in chunks(file, end):
-            so_far = zlib.crc32(chunk, so_far)
-    return so_far
+class Tally(NamedTuple):
+    """Of a file's first `size` bytes."""
+
+    size: int = 0
+    checksum: int = 0
+    count_lines: int = 0
+
+    def plus(self, text: bytes) -> "Tally":
+        return Tally(self.size + len(text), zlib.crc32(text, self.checksum), self.count_lines + count_line_ends(text))
+
+    def carried_on(self, path: Path, end: int) -> "Tally":
+        with path.open("rb") as file:
+            file.seek(self.size)
+            return reduce(Tally.plus, chunks(file, end), self)
+
+
+def begins_with(input: Input, earlier: str) -> bool:
+    """Whether the file starts with the bytes that had the fingerprint `earlier`, judged by both their ends."""
+    if not input.path.is_file() or "+" in input.fingerprint + earlier:  # in a zip, or a database with a log
+        return False
+    with opening(input.name):
+        return size_in(earlier) <= size_in(input.fingerprint) and fingerprint(input.path, size_in(earlier)) == earlier
 
 
 def find_inputs(source: Source, place: str, base: Path, pattern: str, stamps: Stamps | None = None) -> list[Input]:

@@ -14,11 +14,13 @@ import polars as pl
 from reconcile._config import Source
 from reconcile._database import workers
 from reconcile._live.s3 import S3, Object
-from reconcile._store.growth import Drafted, Prefix, resume
-from reconcile._store.inputs import Input, checksum, inputs_of, opening, size_in
+from reconcile._store.growth import Drafted, resume
+from reconcile._store.inputs import Input, Tally, fingerprint, inputs_of, opening, size_in
 from reconcile._store.manifest import Part
 from reconcile._store.ranges import is_divisible, read_ranges
 from reconcile._store.reading import read_part
+
+TRUSTED_BYTES = 64 << 20
 
 
 @dataclass(frozen=True)
@@ -82,53 +84,77 @@ def largest_first(jobs: list[Job]) -> list[Job]:
 def run_job(job: Job, slots: Semaphore) -> list[Reading]:
     """One reading, or one for each file in a zip on S3. Whatever takes memory takes one of the `slots`."""
     if isinstance(file := job.file, Input):
-        return [_read(file, job, slots)]
+        return [_read_steady(file, job, slots)]
     with TemporaryDirectory(dir=job.scratch) as scratch:
         S3(file.place).download(file.object, Path(scratch, "download"))
         inputs = inputs_of(file.source, file.place, Path(scratch, "download"), file.name)
         return [_read(replace(input, fingerprint=file.fingerprint, modified_ns=0), job, slots) for input in inputs]
 
 
+def _read_steady(input: Input, job: Job, slots: Semaphore) -> Reading:
+    """A log may be rotated, or an export replaced, at any moment. Its rows must not pass for those of the old one."""
+    reading = _read(input, job, slots)
+    if _is_as_found(input):
+        return reading
+    drafted = [(replace(part, modified_ns=0, checksum=None), draft) for part, draft in reading.drafted]
+    return Reading(drafted, reading.count_new)  # which no file will match, so the next run reads it again
+
+
+def _is_as_found(input: Input) -> bool:
+    """It may have grown. A zip checks its own members, and a database with a log is read in a transaction."""
+    if not input.path.parent.is_dir() or "+" in input.fingerprint:
+        return True
+    with opening(input.name):
+        return fingerprint(input.path, size_in(input.fingerprint)) == input.fingerprint
+
+
 def _read(input: Input, job: Job, slots: Semaphore) -> Reading:
     with TemporaryDirectory(dir=job.scratch) as folder:
-        prefix = _prefix(input, job.earlier)
+        prefix = _prefix(input, job)
         drafted, whole = _drafts(input, job, prefix, Path(folder), slots)
         count_new = sum(part.count_rows for part, draft in drafted if draft)
         if prefix and job.paths and drafted[0][0].is_resumable:
             lines = (pl.read_parquet(draft, columns=["line"], glob=False)["line"] for _, draft in drafted if draft)
             count_new = sum(int((each > prefix.count_lines).sum()) for each in lines)
         kept = [
-            (replace(part, checksum=whole), draft and draft.replace(job.scratch / f"{uuid4().hex}.parquet"))
+            (
+                replace(part, checksum=whole.checksum, count_lines=whole.count_lines) if whole else part,
+                draft and draft.replace(job.scratch / f"{uuid4().hex}.parquet"),
+            )
             for part, draft in drafted
         ]
     return Reading(kept, count_new, job.earlier if prefix else [])
 
 
-def _prefix(input: Input, earlier: list[Part]) -> Prefix | None:
+def _prefix(input: Input, job: Job) -> Tally | None:
     """The bytes of an earlier reading, if every one of them is still there."""
+    if not job.earlier or (first := job.earlier[0]).checksum is None:
+        return None
+    stored = Tally(size_in(first.fingerprint), first.checksum, first.count_lines)
+    # An export may be written anew with a record's newer state in its middle, but a span never changes.
+    if job.paths and first.shape == "spans" and TRUSTED_BYTES < stored.size < size_in(input.fingerprint):
+        return stored
     with opening(input.name):
-        prefix = Prefix.scan(input.path, size_in(earlier[0].fingerprint)) if earlier else None
-    return prefix if prefix and prefix.checksum == earlier[0].checksum else None
+        return stored if Tally().carried_on(input.path, stored.size) == stored else None
 
 
 def _drafts(
-    input: Input, job: Job, prefix: Prefix | None, scratch: Path, slots: Semaphore
-) -> tuple[list[Drafted], int | None]:
-    """The file's parts, and its checksum if it may grow."""
-    whole = None
-    if prefix:
-        whole = checksum(input.path, size_in(input.fingerprint), prefix.offsets[-1], prefix.checksum)
-        with slots:
-            if job.paths and (drafted := resume(input, prefix, job.earlier, job.paths, scratch)):
-                return drafted, whole
-    is_local = isinstance(job.file, Input)
-    if is_divisible(input, scratch):
+    input: Input, job: Job, prefix: Tally | None, scratch: Path, slots: Semaphore
+) -> tuple[list[Drafted], Tally | None]:
+    """The file's parts, and its tally if it may grow."""
+    with slots:
+        drafted = resume(input, prefix, job.earlier, job.paths, scratch) if prefix and job.paths else None
+    if not drafted and is_divisible(input, scratch):
+        is_local = isinstance(job.file, Input)
         size = size_in(input.fingerprint) if is_local else input.path.stat().st_size
         if divided := read_ranges(input, size, scratch, slots):
             return divided[0], divided[1] if is_local else None
-    if whole is None and job.may_grow and input.path.is_file():
+    whole = None
+    if (prefix or job.may_grow) and input.path.is_file():
         with opening(input.name):
-            whole = checksum(input.path, size_in(input.fingerprint))
+            whole = (prefix or Tally()).carried_on(input.path, size_in(input.fingerprint))
+    if drafted:
+        return drafted, whole
     draft = Path(mkdtemp(dir=scratch), "part.parquet")
     with slots:
         return [(read_part(input, draft), draft)], whole

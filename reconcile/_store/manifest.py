@@ -1,5 +1,6 @@
 """The list of what the store holds. Replacing it is the only way in which the store changes."""
 
+import hashlib
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -38,6 +39,8 @@ class Part:
     """Its source asks for something else now, so it is kept and not audited."""
     checksum: int | None = None
     """The CRC-32 of the whole file, at the size in its fingerprint. It tells a file that grew from one that changed."""
+    count_lines: int = 0
+    """How many line ends the checksum covers."""
     is_resumable: bool = False
     continues: bool = False
     """It goes on where the part before it stopped. The two differ only in their rows."""
@@ -78,33 +81,31 @@ class Bookmark:
 
 @dataclass(frozen=True)
 class Erasure:
-    """What is left of one forgetting: enough to keep its rows out, and to tell audits what they lack."""
+    """What is left of one forgetting: enough to keep its rows out, and not to tell what they were."""
 
     time: str
     kind: str
     """`file`, `customer` or `date`."""
     count_rows: int
     salt: str
-    """A mark is a hash of this and an id, a name or a row."""
-    holes: list[list[Any]] = field(default_factory=list)
-    """Each stretch that audits cannot vouch for: its source, start and end."""
+    """A mark is a hash of this and a key, such as an id. All erasures of a store have the same."""
+    until: float | None = None
+    """The date; or for a customer, the time from which rows are new business. In epoch seconds."""
     dropped: list[str] = field(default_factory=list)
-    """The marks of rows, or of files' names, that stay out."""
-    contents: list[list[Any]] = field(default_factory=list)
-    """Of files: the fingerprint, modification time and checksum of each reading."""
-    before: float | None = None
+    """The marks of rows that stay out."""
     spared: list[str] = field(default_factory=list)
-    """The marks of rows that stay though they are older than `before`."""
+    """The marks of rows that it leaves alone."""
     masked: list[str] = field(default_factory=list)
-    """The marks of other customers' rows from which the name is taken."""
-    name_mark: str = ""
-    name_length: int = 0
-    purge: dict[str, list[str]] = field(default_factory=dict)
-    """The `audits`, `decisions` and `notes` that are still to be deleted, if a run died before it had."""
+    """The marks of rows that named the customer, and were kept for the sake of others."""
+    name: dict[str, Any] = field(default_factory=dict)
+    """The customer's name as a `mark`, the `lengths` of its words, and whether it `is_searched` for in text."""
+    files: list[dict[str, Any]] = field(default_factory=list)
+    """Of each reading: the marks of its `source` and `name`, its `fingerprint` and its `modified_ns`."""
+    purge: dict[str, list[str]] | None = None
+    """Set until the other copies are deleted. It has the cases whose `decisions`, or only whose `notes`, go too."""
 
 
 def read_manifest(folder: Path) -> tuple[list[Part], list[Bookmark], list[Erasure]]:
-    """Format 1 is format 2 without the fields that have defaults here."""
     path = folder / NAME
     damaged = "Restore it from a backup, or start a new store with --store."
     try:
@@ -112,10 +113,14 @@ def read_manifest(folder: Path) -> tuple[list[Part], list[Bookmark], list[Erasur
         if manifest["version"] > FORMAT_VERSION:
             problem = f"the store has format {manifest['version']}, and this release reads up to {FORMAT_VERSION}"
             raise ReconcileError(path, problem, "Upgrade reconcile.")
+        if manifest["version"] == 1:  # it lacks only what has a default, and is format 2 after its next change
+            manifest["erasures"] = []
+        elif manifest["sha256"] != _checksum({key: manifest[key] for key in ("parts", "bookmarks", "erasures")}):
+            raise ValueError("its checksum is wrong")  # trusted, it could have parts deleted as unlisted
         return (
             [Part(**part) for part in manifest["parts"]],
             [Bookmark(**each) for each in manifest["bookmarks"]],
-            [Erasure(**each) for each in (manifest["erasures"] if manifest["version"] > 1 else [])],
+            [Erasure(**each) for each in manifest["erasures"]],
         )
     except FileNotFoundError:
         if any(folder.glob("parts/*")):
@@ -126,9 +131,13 @@ def read_manifest(folder: Path) -> tuple[list[Part], list[Bookmark], list[Erasur
 
 
 def write_manifest(folder: Path, parts: list[Part], bookmarks: list[Bookmark], erasures: list[Erasure]) -> None:
-    def listed(entries: Iterable[object]) -> str:
-        """One entry a line: indenting takes ten times as long."""
-        return "[" + ",".join(f"\n {json.dumps(vars(entry))}" for entry in entries) + "\n]"
+    entries: dict[str, Iterable[object]] = {"parts": parts, "bookmarks": bookmarks, "erasures": erasures}
+    lists = {key: [vars(entry) for entry in each] for key, each in entries.items()}
+    # One entry a line: indenting takes ten times as long.
+    lines = [f'"{key}": [\n' + ",\n".join(map(json.dumps, each)) + "\n]" for key, each in lists.items()]
+    text = f'{{"version": {FORMAT_VERSION}, "sha256": "{_checksum(lists)}", {", ".join(lines)}}}\n'
+    write_files(folder, {NAME: text})
 
-    lists = f'"parts": {listed(parts)}, "bookmarks": {listed(bookmarks)}, "erasures": {listed(erasures)}'
-    write_files(folder, {NAME: f'{{"version": {FORMAT_VERSION}, {lists}}}\n'})
+
+def _checksum(lists: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(lists).encode()).hexdigest()

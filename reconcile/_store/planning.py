@@ -10,7 +10,7 @@ from reconcile._errors import ReconcileError, listed
 from reconcile._live.s3 import S3, is_on_s3
 from reconcile._schema import shape_of
 from reconcile._store.erasures import is_forgotten
-from reconcile._store.inputs import Input, find_inputs, fingerprint, opening, size_in
+from reconcile._store.inputs import Input, begins_with, find_inputs, size_in
 from reconcile._store.jobs import Download, Job
 from reconcile._store.manifest import Part, readings
 from reconcile._store.store import Store
@@ -46,7 +46,7 @@ class Planner:
         plan.count_unchanged += len(files) - len(due)
         for file in [file for file in due.values() if is_forgotten(self.store.erasures, file)]:
             del due[file.name]
-            plan.warnings.append(f"{file.name} was forgotten, and is not read until its content or its name changes.")
+            plan.warnings.append(f"{file.name} was forgotten, so it is not read. To read it, copy it to a new name.")
         plan.warnings += self._outdated(stored, files.values())
         if not due:
             return
@@ -59,10 +59,10 @@ class Planner:
         states = {(reading[0].fingerprint, reading[0].modified_ns): name for name, reading in loose.items()}
         for file in list(due.values()):
             name = states.pop((file.fingerprint, file.modified_ns), file.name)
-            if name != file.name and not (name in due and due[name].fingerprint == file.fingerprint):  # noqa: SIM102
-                if self._is_sound(loose[name]):
-                    plan.renamed.append((loose.pop(name), due.pop(file.name).name))
-                    plan.count_unchanged += 1
+            is_copy = name in due and due[name].fingerprint == file.fingerprint
+            if name != file.name and not is_copy and self._is_sound(loose[name]):
+                plan.renamed.append((loose.pop(name), due.pop(file.name).name))
+                plan.count_unchanged += 1
         earlier = {name: loose.pop(name) for name, file in due.items() if _begins_with(file, loose.get(name))}
         for name in [name for name in loose if name in files][-_MOST_ROTATED:]:
             heirs = (each for each in due if each not in earlier and _begins_with(due[each], loose[name]))
@@ -153,11 +153,6 @@ class Planner:
 
 
 def _begins_with(file: Input | Download, reading: list[Part] | None) -> bool:
-    """Judged by both ends of what was read. The job then checks every byte."""
-    if not (reading and reading[0].checksum is not None and isinstance(file, Input) and file.path.is_file()):
+    if not (reading and reading[0].checksum is not None and isinstance(file, Input)):
         return False
-    if "+" in file.fingerprint:  # a database, whose log may have deleted rows
-        return False
-    size = size_in(reading[0].fingerprint)
-    with opening(file.name):
-        return size <= size_in(file.fingerprint) and fingerprint(file.path, size) == reading[0].fingerprint
+    return begins_with(file, reading[0].fingerprint)

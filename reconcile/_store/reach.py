@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 
 from reconcile._config import Config, Source
 from reconcile._schema import shape_of
-from reconcile._store.erasures import holes
 from reconcile._store.store import Store
 
 
@@ -67,7 +66,9 @@ def joined(stretches: Iterable[Sequence[float]]) -> list[list[float]]:
 
 def unreached(config: Config, store: Store) -> list[tuple[str, datetime | None, datetime | None]]:
     """Each stretch of time from which rows were not fetched, or forgotten: its source, start and end, in UTC."""
-    found = [(source, _moment(start), _moment(end)) for source, start, end in holes(store) if source in config.sources]
+    dates = [each.until for each in store.erasures if each.kind == "date" and each.until]
+    found: list[tuple[str, datetime | None, datetime | None]]
+    found = [(name, None, _moment(max(dates))) for name in config.sources if dates]
     for source in config.sources.values():
         bookmarks = [each for each in store.bookmarks if each.source == source.name and _counts(source, each.subject)]
         has_files = any(part.source == source.name and not part.subject for part in store.parts)

@@ -14,12 +14,12 @@ from filelock import FileLock
 
 from reconcile._disk import flush_folder, sha256, writing
 from reconcile._errors import ReconcileError
-from reconcile._store.audits import Audits
 from reconcile._store.decisions import forget_decisions
 from reconcile._store.manifest import NAME, Bookmark, Erasure, Part, read_manifest, write_manifest
 from reconcile._store.stamps import Stamps
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_MEND = "Run `reconcile ingest` to read its file again, or restore it from a backup."
 
 
 @dataclass
@@ -59,15 +59,21 @@ class Store:
         except FileNotFoundError:
             return False
 
-    def require_whole(self, parts: Iterable[Part]) -> None:
+    def damaged(self, parts: Iterable[Part]) -> list[Part]:
         """Hashes each, and so also finds what a failing disk has changed."""
-        for part in parts:
-            if not (self.path(part).is_file() and sha256(self.path(part)) == part.sha256):
-                self.stamps.drop()  # so that the next run sees it too
-                raise self.damage(part, "Run again to read its file anew. If that is gone, restore the part.")
+        found = [part for part in parts if not (self.path(part).is_file() and sha256(self.path(part)) == part.sha256)]
+        if found:
+            self.stamps.drop()  # so that the next ingest sees it too
+        return found
 
-    def damage(self, part: Part, fix: str) -> ReconcileError:
-        return ReconcileError(self.path(part), f"this part, read from {part.file}, is missing or damaged", fix)
+    def require_whole(self, parts: Iterable[Part]) -> None:
+        if found := self.damaged(parts):
+            raise self.damage(found[0])
+
+    def damage(self, part: Part, fix: str = _MEND) -> ReconcileError:
+        without = f"To do without its rows, run `reconcile store --forget-file {part.name}`."
+        problem = f"this part, read from {part.file}, is missing or damaged"
+        return ReconcileError(self.path(part), problem, f"{fix} {without}")
 
     def commit(self, held: list[Part], bookmarks: list[Bookmark], erasures: list[Erasure] | None = None) -> None:
         """A cursor and the rows that it covers are stored together or not at all."""
@@ -87,17 +93,16 @@ class Store:
 
     def purge(self) -> None:
         """Delete the other copies of what the manifest has forgotten. A run that dies in it leaves it to the next."""
-        if due := [erasure.purge for erasure in self.erasures if erasure.purge]:
+        if due := [erasure.purge for erasure in self.erasures if erasure.purge is not None]:
             self.sweep()
             self.stamps.drop()
-            for path in self.folder.glob("cache/*"):
+            for path in [*self.folder.glob("cache/*"), *self.folder.glob("audits/*")]:
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
             for purge in due:
-                Audits(self.folder).delete(purge["audits"])
                 forget_decisions(self.folder, set(purge["decisions"]), set(purge["notes"]))
             for name in ("parts", "audits", "cache"):
                 flush_folder(self.folder / name)
-            self.commit(self.held, self.bookmarks, [replace(erasure, purge={}) for erasure in self.erasures])
+            self.commit(self.held, self.bookmarks, [replace(erasure, purge=None) for erasure in self.erasures])
 
 
 @contextmanager

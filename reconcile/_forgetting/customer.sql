@@ -1,0 +1,144 @@
+-- Whose the effects are. A mail address may be in any case, or follow a name; all else must be spelt alike.
+create table mentions as select distinct row_id from mentions_of(wanted_name);
+create or replace view suspects as from mentions;
+
+create table owned_effects as
+with named as (
+    select distinct node from stored_rows semi join mentions using (row_id) where role = 'effects'
+),
+judged as (
+    select
+        effect_no, source, node, story, customer, matched, is_named,
+        case
+            when customer is null then is_named
+            when contains(forget_name(), '@') and len(split(customer, '@')) = 2
+                then list_contains(words_in(to_json(customer)::varchar), phrase_of(forget_name()))
+                    or customer = forget_name()
+            else customer = forget_name()
+        end as is_theirs,
+    from target_records
+    join (select *, node in (from named) as is_named from effect_nodes) using (effect_no)
+    join (select node as hashed, story from stories) on hashed = hash(node)
+    where excluded is distinct from 'reversal'
+)
+select
+    *,
+    not is_theirs
+        and (customer is not null or bool_or(is_theirs and customer is null) over (partition by story, source))
+        as is_others,
+from judged;
+
+-- One row is one story that concerns the customer. It goes whole unless it has someone else's effects.
+create table their_stories as
+select
+    story,
+    count_if(is_others) > 0 as is_shared,
+    -- Ann Lee is not Mary Ann Lee.
+    count_if(is_theirs) = 0 and not contains(forget_name(), '@') and bool_or(
+        contains(' ' || phrase_of(customer) || ' ', ' ' || phrase_of(forget_name()) || ' ')
+    ) is true as is_namesakes,
+from (
+    select story from story_rows semi join mentions using (row_id)
+    union
+    select story from owned_effects where is_theirs
+)
+left join (
+    select story, customer, is_theirs, is_others from owned_effects
+) using (story)
+group by story;
+
+update their_stories set is_shared = coalesce(is_shared, false), is_namesakes = coalesce(is_namesakes, false);
+
+create table others as
+select distinct customer from owned_effects semi join their_stories using (story) where is_others and customer is not null;
+
+-- Of a shared story, the customer's effects go, with the calls for them and what the messages ask for.
+create table chosen as
+with recursive shared_effects as (
+    from owned_effects semi join (from their_stories where is_shared) using (story)
+),
+their_operations as (
+    select story, tool, key
+    from shared_effects
+    join acts using (effect_no)
+    group by story, tool, key
+    having bool_and(is_theirs)
+),
+their_calls as (
+    select span_no, story, call_id, started_at, ended_at, own, row_id, is_logged
+    from executions
+    join call_rows on span_no = call_no
+    join (select row_id, story from story_rows) using (row_id)
+    where (story, tool, key_of(match_values)) in (select (story, tool, key) from their_operations)
+        or span_no in (
+            select span_no
+            from shared_effects
+            join acts using (effect_no)
+            join logged_calls using (call_no)
+            group by span_no
+            having bool_and(is_theirs)
+        )
+),
+their_spans (key) as (
+    select own from their_calls where not is_logged
+    union
+    select 'span ' || trace_id || ' ' || span_id
+    from mapped_spans
+    join their_spans on key = 'span ' || trace_id || ' ' || parent_id
+    where message_id is null
+),
+their_values as (
+    select story, value
+    from (select story, is_theirs, unnest(flatten([each.match_values for each in matched])) as value from shared_effects)
+    group by story, value
+    having bool_and(is_theirs)
+),
+asked as (
+    select distinct message_id, trim(value) as value
+    from (
+        select
+            (place.part_no::bigint << 32) + place.line as row_id,
+            unnest(flatten([each.match_values for each in expected])) as value,
+        from records
+    )
+    join story_rows using (row_id)
+    where (story, match_values([value])[1]) in (select (story, match_values([value])[1]) from their_values)
+),
+whole_rows as (
+    from story_rows semi join (from their_stories where not is_shared) using (story)
+),
+dropped as (
+    select unnest(list_concat([node], aliases)) as key from whole_rows
+    union select unnest([key for key in keys if starts_with(key, 'message ') or starts_with(key, 'request ')]) from whole_rows
+    -- Its record may be in an export that is still to come.
+    union
+    select 'effect ' || logged_calls.source || ' ' || returned_id
+    from logged_calls
+    join call_rows using (span_no)
+    semi join whole_rows using (row_id)
+    union select node from shared_effects where is_theirs
+    union
+    select key
+    from (select unnest(aliases) as key, node from stored_rows)
+    left join (select node, is_theirs from shared_effects) using (node)
+    group by key
+    having bool_and(is_theirs is true)
+    union from their_spans
+    union select own from their_calls
+    union
+    select line.own
+    from their_calls as call
+    join story_rows as line using (story, call_id)
+    where line.moment between call.started_at and coalesce(call.ended_at, call.started_at)
+    union select 'shared ' || message_id from asked
+    union select 'asked ' || message_id || ' ' || value from asked
+),
+staying as (
+    select node, is_namesakes
+    from story_rows
+    semi join mentions using (row_id)
+    join their_stories using (story)
+    where is_shared
+)
+select 'dropped' as meaning, key from dropped
+union select if(is_namesakes, 'spared', 'masked'), node from staying;

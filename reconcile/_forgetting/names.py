@@ -1,0 +1,71 @@
+"""Finds a name in JSON text by its hash, and replaces it. words.sql splits text into the same words."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from reconcile._store.erasures import mark
+from reconcile._store.manifest import Erasure
+
+_ESCAPED = re.compile(r"\\+u[dD][89abAB][0-9a-fA-F]{2}\\+u[0-9a-fA-F]{4}|\\+u[0-9a-fA-F]{4}")
+# A plain key, or a quote, ends a phrase; an escape is only a space. A mail address is one word.
+_TOKEN = re.compile(
+    r'(?P<end>"[A-Za-z_]+\\*"\s*:|")|\\+(?:u[0-9a-fA-F]{4}|[nrtbf])|(?P<word>\+?\w+(?:(?:[.@+-]|%40)\w+)*)'
+)
+
+
+def describe(salt: str, name: str) -> dict[str, Any]:
+    """A number or a very short name would be found in amounts and the like, so it is not searched for."""
+    words = [word for word in map(_word, _TOKEN.finditer(_unescaped(json.dumps(name)))) if word]
+    phrase = " ".join(words)
+    is_searched = len(phrase) > 2 and phrase not in ("true", "false", "null") and re.search(r"^\+|[^\W\d]", phrase)
+    return {"mark": mark(salt, f"name {phrase}"), "lengths": list(map(len, words)), "is_searched": bool(is_searched)}
+
+
+def alias(erasure: Erasure) -> str:
+    """The same in every row, so that calls and effects still match."""
+    return f"forgotten-{erasure.name['mark'][:8]}"
+
+
+def masked(text: str, erasure: Erasure) -> str:
+    text = _unescaped(text)
+    for start, end in reversed(list(_mentions(text, erasure))):
+        text = text[:start] + alias(erasure) + text[end:]
+    return text
+
+
+def is_named_in(note: str, erasure: Erasure) -> bool:
+    return any(_mentions(_unescaped(json.dumps(note)), erasure))
+
+
+def _mentions(text: str, erasure: Erasure) -> Iterator[tuple[int, int]]:
+    name, last = erasure.name, list[re.Match[str]]()
+    for token in _TOKEN.finditer(text):
+        if token["end"]:
+            last = []
+        elif token["word"]:
+            last = [*last, token][-len(name["lengths"]) :]
+            words = list(map(_word, last))
+            if [*map(len, words)] == name["lengths"] and mark(erasure.salt, f"name {' '.join(words)}") == name["mark"]:
+                yield last[0].start(), token.end()
+                last = []
+
+
+def _word(token: re.Match[str]) -> str:
+    """In lower case letter by letter, as DuckDB does it."""
+    return "".join(letter.lower()[0] for letter in (token["word"] or "").replace("%40", "@"))
+
+
+def _unescaped(text: str) -> str:
+    """Where a character means the same in JSON at any depth."""
+
+    def character(escape: re.Match[str]) -> str:
+        found: str = json.loads('"' + re.sub(r"\\+", r"\\", escape[0]) + '"')
+        with suppress(UnicodeEncodeError):
+            if found.encode() >= b" " and found not in '"\\':
+                return found
+        return escape[0]
+
+    return _ESCAPED.sub(character, text)

@@ -1,0 +1,49 @@
+-- What the erasures do to the stored rows.
+create table marked_rows as
+select row_id, erasure_no, meaning
+from (
+    select row_id, role, dated_at, mark_of(unnest(keys)) as mark
+    from stored_rows
+    where role = 'effects' or (dated_at >= (select max(until) from erasures)) is not true
+        or exists (from marks join erasures using (erasure_no) where kind = 'date' and meaning = 'dropped')
+)
+join marks using (mark)
+join erasures using (erasure_no)
+-- A queue may use an id again, and a target does not.
+where kind = 'date' or role = 'effects' or (dated_at >= until) is not true;
+
+-- One row is one stored row that goes. A trace that comes in after its message was forgotten follows it.
+create table gone_rows as
+with marked as (
+    select row_id from marked_rows where meaning = 'dropped'
+),
+old as (
+    select row_id
+    from (select row_id, erasure_no from stored_rows join erasures on kind = 'date' and dated_at < until)
+    anti join (from marked_rows where meaning = 'spared') using (row_id, erasure_no)
+),
+late_traces as (
+    select node
+    from stored_rows
+    where role = 'traces' and message_id is not null
+    group by node
+    having bool_and(row_id in (from marked) and mark_of('message ' || message_id) in (from dropped_marks))
+)
+from marked
+union from old
+union select row_id from stored_rows semi join late_traces using (node);
+
+-- One row is one row that stays though it names a forgotten customer. It `is_late` if it came in afterwards.
+create table named_rows as
+select row_id, erasure_no, meaning is null as is_late
+from mentions_of(names)
+left join (select distinct * from marked_rows where meaning = 'masked') using (row_id, erasure_no)
+anti join gone_rows using (row_id)
+anti join (from marked_rows where meaning = 'spared') using (row_id, erasure_no);
+
+-- One row is one message that stays, and asked for something of a forgotten customer's.
+create table asking_rows as
+select row_id, message_id
+from stored_rows
+anti join gone_rows using (row_id)
+where role in ('messages', 'tasks') and mark_of('shared ' || message_id) in (from dropped_marks);

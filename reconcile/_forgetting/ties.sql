@@ -1,0 +1,48 @@
+-- One row ties two keys to one story: a request with all that came of it, and with any other request that shares a
+-- trace, an effect or an operation with it. Half a story would read as a lost or an orphan effect.
+create table effect_nodes as
+select effect_no, 'effect ' || source || ' ' || effect_id as node from target_records;
+
+create table call_rows as
+select call_no as span_no, row_id, node, own
+from executions
+join stored_rows on stored_rows.part_no = place.part_no and stored_rows.row_no = place.line;
+
+create table ties as
+select distinct hash(one) as one, hash(other) as other
+from (
+    select node as one, unnest(list_concat(keys, aliases)) as other from stored_rows where role <> 'traces'
+    union all
+    select distinct node, 'message ' || message_id from stored_rows where role = 'traces'
+    union all
+    select 'message ' || message_id, 'request ' || request_id from queued_messages
+    union all
+    select 'task ' || task_no, unnest(['message ' || message_id, 'trace ' || trace_id]) from task_lives
+    union all
+    select 'task ' || task_no, node
+    from executions
+    join run_tasks using (run_no)
+    join call_rows on span_no = call_no
+    union all
+    select 'task ' || task_no, node
+    from logged_calls
+    join target_names on target_names.source = logged_calls.source and name = returned_id
+    join effect_nodes using (effect_no)
+    union all
+    select
+        coalesce(node, 'task ' || task_no),
+        unnest(['task ' || task_no, 'operation ' || operation_no, case when is_unique then 'ask ' || tool || ask end])
+    from acts
+    left join effect_nodes using (effect_no)
+    union all
+    select 'request ' || request_id, 'ask ' || tool || ask from expectations join tools using (tool) where is_unique
+)
+where one <> other;
+
+-- One row is one key and its story, which choosing.py works out.
+create table stories as
+select node, node as story
+from (select hash(node) as node from stored_rows union select one from ties union select other from ties);
+
+create view story_rows as
+select stored_rows.*, story from stored_rows join stories on stories.node = hash(stored_rows.node);

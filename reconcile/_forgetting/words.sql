@@ -1,0 +1,18 @@
+-- The words of JSON text at any depth, as names.py finds them. A quote ends a phrase.
+create macro words_in(text) as [
+    regexp_extract_all(
+        lower(replace(coalesce(try(('"' || bare || '"')->>'$'), bare), '%40', '@')),
+        '"|\+?[\pL\pN_]+(?:[.@+-][\pL\pN_]+)*'
+    )
+    for bare in [replace(replace(
+        regexp_replace(
+            regexp_replace(
+                regexp_replace(text, '"[A-Za-z_]+\\*"\s*:', '"', 'g'), '\\+u([0-9a-fA-F]{4})', chr(1) || '\1', 'g'
+            ),
+            '\\+[nrtbf]?', ' ', 'g'
+        ),
+        '"', '\"'
+    ), chr(1), '\u')]
+][1];
+
+create macro phrase_of(name) as array_to_string([word for word in words_in(to_json(name)::varchar) if word <> '"'], ' ');

@@ -1,0 +1,223 @@
+"""What is forgotten is gone from the disk, stays gone, and leaves nobody accused."""
+
+import io
+import json
+import os
+import shutil
+import sys
+import time
+from types import SimpleNamespace
+
+import duckdb
+import pytest
+from billing import command, double_charge
+from fetched import Fetched
+from scene import DAY, Scene, found, iso
+from stored import HEADER, append, effects, files_with, ids, manifest, one_source, rows, strays
+
+import reconcile
+from reconcile._forgetting import asking, names
+from reconcile._forgetting.bench import Bench
+from reconcile._store.decisions import record_decision, standing_decisions
+from reconcile._store.manifest import Erasure
+
+ANN, BOB = "ann@customer.test", "jo.ann@customer.test"
+
+
+def forget(config, *options):
+    return command("store", "--config", config, *options)
+
+
+def write_again(scene):
+    """As a new export would: the same rows, in other places."""
+    for each in (*scene.rows.values(), scene.runs):
+        each.reverse()
+    return reconcile.ingest(scene.write())
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    """Ann and Bob were each charged twice, and one request charged them both. Then Ann was forgotten."""
+    scene = Scene(tmp_path_factory.mktemp("shop")).background().expecting().unique()
+    double_charge(scene, "ann-order", 0, customer=ANN)
+    double_charge(scene, "bob-order", 100, customer=BOB)
+    # Her order comes again, in a request that does not name her, and the agent rightly does nothing.
+    scene.message("m-repeat", 200, orders=["ann-order"])
+    scene.task("m-repeat", 200, ack=203).run(end=202).turn(201)
+    payload = {"orders": ["ann-plan", "bob-plan"], "note": f"Renew:\n{ANN.upper()} and {BOB}"}
+    scene.rows["messages"].append(("m-batch", "r-batch", iso(300), json.dumps(payload)))
+    run = scene.task("m-batch", 300, ack=309).run(end=308)
+    for at, order, customer in ((301, "ann-plan", ANN), (304, "bob-plan", BOB)):
+        run.turn(at).call(order, at, at + 2, returns=f"{order}-1")
+        scene.effect(f"{order}-1", order, at + 1, customer=customer)
+    config, store = scene.write(), scene.folder / ".reconcile"
+    anns, bobs = reconcile.audit("2026-08", config).findings["case_id"]
+    record_decision(store, anns, "refunded", "by phone")
+    record_decision(store, bobs, "refunded", f"Not {ANN}.")
+    done = forget(config, "--forget-customer", ANN, "--yes")
+    left = {text: files_with(store, text) for text in (f'"{ANN}', f"n{ANN}", f" {ANN}", "ann-order", "ann-plan")}
+    return SimpleNamespace(scene=scene, config=config, store=store, done=done, left=left, bobs=bobs)
+
+
+def test_a_customer_is_gone_from_every_file_of_the_store(shop):
+    assert not any(shop.left.values()), shop.left
+    assert {case_id: each.note for case_id, each in standing_decisions(shop.store).items()} == {shop.bobs: None}
+    assert strays(shop.store) == []
+
+
+def test_it_first_says_what_goes_and_whose_rows_stay(shop):
+    said = " ".join(shop.done.stdout.split())
+    assert "Rows 2 of messages Rows 2 of tasks Rows 8 of traces Rows 3 of effects Findings 1 duplicate," in said
+    assert "The name in 1 other row, where it becomes forgotten-" in said
+    assert f"The rows of {BOB} stay." in said
+    assert "Beware" not in said
+
+
+def test_her_rows_stay_out_of_new_exports_and_her_new_business_is_audited(shop):
+    scene, later = shop.scene, round(max(time.time() - 1786363200, 0)) + 30 * DAY
+    before = sorted(str(row | {"line": None}) for row in rows(shop.store))
+    assert write_again(scene).warnings == []
+    assert sorted(str(row | {"line": None}) for row in rows(shop.store)) == before
+
+    scene.effect("late", "unseen", 400, customer=ANN)
+    scene.effect("new", "new", later, customer=ANN)
+    scene.task("m-ann-order", 50).run(end=60).turn(51).call("ann-order", 52, 53, returns="ann-order-2")
+    audit = reconcile.audit("2026-08", scene.write())
+    assert found(audit) == ["duplicate bob-order-2 timeout_retry certain", "orphan_effect late"]
+    alias = audit.findings["customer"][1]
+    assert f"run `reconcile store --forget-customer {alias}`" in audit.summary["warnings"][0]
+    assert alias.startswith("forgotten-")
+    customers = [json.loads(row["record"])["customer"] for row in rows(shop.store) if row["source"] == "effects"]
+    assert customers[-2:] == [alias, ANN]
+    assert "ann-order" not in str(rows(shop.store))
+
+
+def test_all_before_a_date_goes_but_not_half_a_request(scene):
+    scene.healthy("edge", DAY / 2 - 1.3)  # it is called before midnight, and charged after
+    config, store = scene.write(), scene.folder / ".reconcile"
+    reconcile.ingest(config)
+    done = forget(config, "--forget-before", "2026-08-11", "--yes")
+    assert "It keeps 6 older rows" in done.stdout
+    assert (files_with(store, "bg0"), files_with(store, "bg1")) == ([], [])
+    count_rows = len(rows(store))
+    write_again(scene)
+    assert (sorted(ids(store)), len(rows(store))) == (["ch-bg2", "ch-bg3", "ch-edge"], count_rows)
+    audit = reconcile.audit("2026-08", config)
+    assert (found(audit), audit.verdict) == ([], "incomplete")
+    assert "may lack rows from 2026-08-01 00:00 to 2026-08-11 00:00" in audit.summary["coverage"]["gaps"][0]
+
+
+def test_a_numbered_customer_is_not_fetched_again_and_no_other_42_is_touched(tmp_path, monkeypatch):
+    query = """
+        select column1 as effect_id, '2026-08-10 12:00' as time, column2 as customer, column3 as item
+        from (values ('hers', 42, 'socks'), ('his', 7, 42))
+    """
+    (tmp_path / "shop.db").touch()
+    shop = Fetched(tmp_path, monkeypatch, live="sqlite", path="shop.db", query=" ".join(query.split()))
+    assert shop.fetch() == 2
+    assert "would fetch the rows" in forget(shop.config, "--forget-file", "it from *", "--yes").stderr
+    assert forget(shop.config, "--forget-customer", "42", "--yes").returncode == 0
+    assert (shop.fetch(), [(each["effect_id"], each["item"]) for each in shop.records()]) == (0, [("his", 42)])
+    assert files_with(shop.store, "socks") == []
+
+
+@pytest.fixture
+def config(tmp_path):
+    for name, number in (("right", 1), ("wrong", 2)):
+        (tmp_path / f"{name}.csv").write_text(HEADER + effects(number))
+    reconcile.ingest(config := one_source(tmp_path))
+    return config
+
+
+def test_a_wrong_file_stays_out_until_it_is_replaced_or_copied(config, tmp_path):
+    store, wrong = tmp_path / ".reconcile", tmp_path / "wrong.csv"
+
+    def ingested():
+        return reconcile.ingest(config).warnings and "warned", ids(store)
+
+    assert forget(config, "--forget-file", wrong, "--yes").returncode == 0
+    assert (files_with(store, "order 2"), files_with(store, "wrong.csv")) == ([], [])
+    wrong.rename(tmp_path / "moved.csv")
+    assert ingested() == ("warned", ["e1"])
+    os.utime((tmp_path / "moved.csv").rename(wrong))
+    assert ingested() == ("warned", ["e1"])
+    append(wrong, effects(3))
+    assert ingested() == ("warned", ["e1"])
+    shutil.copyfile(wrong, tmp_path / "copy.csv")
+    wrong.write_text(HEADER + effects(4))
+    assert ingested() == ([], ["e1", "e2", "e3", "e4"])
+
+
+class Keyboard(io.StringIO):
+    def isatty(self):
+        return True
+
+
+@pytest.mark.parametrize(
+    ("typed", "left"),
+    [(io.StringIO("forget\n"), 2), (Keyboard("y\n"), 2), (Keyboard(""), 2), (Keyboard("forget\n"), 1)],
+    ids=["a pipe", "another word", "no answer", "the word"],
+)
+def test_nothing_is_forgotten_without_a_clear_word(config, monkeypatch, typed, left):
+    monkeypatch.setattr(sys, "stdin", typed)
+    done, store = forget(config, "--forget-file", "wr*"), config.parent / ".reconcile"
+    assert "1 of wrong.csv" in done.stdout
+    assert (len(ids(store)), len(manifest(store)["erasures"])) == (left, 2 - left)
+    assert (done.returncode, "nothing was forgotten" in done.stderr) == ((2, True) if left == 2 else (0, False))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ([], "one kind of thing"),
+        (["--forget-file", "wrong.csv", "--forget-before", "2026-08-01"], "one kind of thing"),
+        (["--forget-file", "wrnog.csv"], "Did you mean 'wrong.csv'?"),
+        (["--forget-file", ""], "holds no file"),
+        (["--forget-customer", " "], "is not a name"),
+        (["--forget-before", "August"], "is not a date"),
+        (["--forget-before", "2199-01-01"], "is out of range"),
+    ],
+)
+def test_a_doubtful_request_forgets_nothing(config, options, message):
+    done = forget(config, "--yes", *options)
+    assert (done.returncode, message in done.stderr) == (2, True)
+    assert ids(config.parent / ".reconcile") == ["e1", "e2"]
+
+
+def test_rows_that_no_source_explains_are_not_passed_over(config):
+    config.write_text(config.read_text().replace("sources.it", "sources.renamed"))
+    assert "how to read the stored rows of 'it'" in forget(config, "--forget-customer", ANN, "--yes").stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "left"),
+    [
+        (ANN, f"To: Ann <{ANN.upper()}>.", "To: Ann <X>."),
+        (ANN, f"a\n{ANN}\tb?to=ann%40customer.test", "a\nX\tb?to=X"),
+        (ANN, f"{BOB} {ANN}.org", None),
+        ("Zoë O'Neil", "for ZOË  O'NEIL 😀", "for X 😀"),
+        ("Ann Lee", '["Ann", "Lee"]', None),
+        ("ΟΔΟΣ", "ΟΔΟΣ!", "X!"),
+        ("+31612345678", "31612345678 +31612345678", "31612345678 X"),
+        ("note", '{"note": 1}', None),
+    ],
+)
+def test_sql_finds_a_name_where_python_replaces_it_at_any_depth(name, text, left):
+    erasure = Erasure("", "customer", 0, "salt", name=names.describe("salt", name))
+    db = duckdb.connect()
+    Bench(db, [], None).run("words")
+    wanted = (left or text).replace("X", names.alias(erasure))
+    for depth in range(1, 4):
+        text = json.dumps(text)
+        query = "select contains(' ' || array_to_string(words_in(?), ' ') || ' ', ' ' || phrase_of(?) || ' ')"
+        assert db.execute(query, [text, name]).fetchall() == [(left is not None,)]
+        unwrapped = names.masked(text, erasure)
+        for _ in range(depth):
+            unwrapped = json.loads(unwrapped)
+        assert unwrapped == wanted
+
+
+def test_a_shared_message_loses_only_her_element_and_keeps_its_numbers():
+    inner = '[{"id":42,"street":"hers"},{"id":7,"amount":42,"price":19.90}]'
+    left = asking.without_asks(json.dumps({"orders": inner, "id": "42"}), {"id"}, {"42"}.__contains__)
+    assert json.loads(left) == {"orders": '[{"id":7,"amount":42,"price":19.90}]', "id": None}

@@ -1,0 +1,193 @@
+"""An ingest costs what is new, and stores what one reading of the whole files would."""
+
+import json
+import os
+import random
+from pathlib import Path
+
+import pytest
+from scene import Scene
+from stored import HEADER, append, effects, ids, manifest, one_source, rows
+
+import reconcile
+from reconcile._store import growth, inputs, jobs, ranges, reading, stamps
+from reconcile._store import manifest as manifests
+from reconcile._store import store as stores
+
+
+@pytest.fixture(autouse=True)
+def small_sizes(monkeypatch):
+    """So that a few kilobytes take the ways of gigabytes."""
+    monkeypatch.setattr(growth, "START_BYTES", 300)
+    monkeypatch.setattr(growth, "_STEP_BYTES", 100)
+    monkeypatch.setattr(manifests, "PART_ROWS", 60)
+
+
+@pytest.fixture
+def parsed(monkeypatch):
+    """The size of each file that a connector is given."""
+    sizes, read = [], reading._read
+
+    def noting(input, *arguments, **options):
+        sizes.append(input.path.stat().st_size)
+        return read(input, *arguments, **options)
+
+    monkeypatch.setattr(reading, "_read", noting)
+    return sizes
+
+
+def traces(count):
+    scene = Scene(None)
+    for number in range(count):
+        scene.healthy(f"m{number}", number * 10)
+    return "".join(json.dumps(run.export()) + "\n" for run in scene.runs)
+
+
+def records(count):
+    row = {"time": "2026-08-10T12:00:00Z", "order": "Zoë"}
+    return "".join(json.dumps({"effect_id": f"e{n}", **row}) + "\n" for n in range(count))
+
+
+def untidy_csv(count):
+    notes = ("", '"two\r\nlines"', "too,many", "é")
+    return HEADER.replace("\n", "\r\n") + "".join(effects(n, note=notes[n % 4])[:-1] + "\r\n" for n in range(count))
+
+
+def whole(config):
+    reconcile.ingest(config, store=config.parent / "whole")
+    return rows(config.parent / "whole")
+
+
+@pytest.mark.parametrize(
+    ("role", "text"),
+    [
+        ("traces", traces(60)),
+        ("effects", records(100) + "\nnot JSON\n" + records(100)),
+        ("effects", untidy_csv(200)),
+    ],
+    ids=["otlp", "jsonl", "csv"],
+)
+def test_a_log_is_read_from_where_it_stopped_even_within_a_line(tmp_path, parsed, role, text):
+    config, log, content = one_source(tmp_path, "log", role), tmp_path / "log", text.encode()
+    chance = random.Random(1)
+    for share in (0.6, 0.75, 0.9, 1):
+        log.write_bytes(content[: round(len(content) * share) - (share < 1) * chance.randrange(50)])
+        reconcile.ingest(config)
+    assert max(parsed[1:]) < len(content) * 0.4  # a step, and the few rows of the seam
+    assert len(manifest(tmp_path / ".reconcile")["parts"]) > 1
+    assert rows(tmp_path / ".reconcile") == whole(config)
+
+
+def test_only_the_new_rows_are_counted(tmp_path):
+    config, log = one_source(tmp_path), tmp_path / "log.csv"
+    log.write_text(HEADER + effects(*range(50)))
+    reconcile.ingest(config)
+    append(log, effects(50, 51))
+    assert reconcile.ingest(config).rows_read == 2
+
+
+def test_a_second_header_far_above_still_names_the_new_rows(tmp_path):
+    config, log = one_source(tmp_path), tmp_path / "log.csv"
+    log.write_text(HEADER + effects(*range(30)) + "effect_id,time,note,order\n" + effects(*range(30, 60)))
+    reconcile.ingest(config)
+    append(log, effects(60))
+    reconcile.ingest(config)
+    assert rows(tmp_path / ".reconcile") == whole(config)
+
+
+def test_an_export_that_grew_and_changed_in_its_middle_is_read_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(inputs, "_END_BYTES", 100)
+    config, export = one_source(tmp_path), tmp_path / "export.csv"
+    export.write_text(HEADER + effects(*range(50), note="paid"))
+    reconcile.ingest(config)
+    export.write_text(export.read_text().replace("order 25,paid", "order 25,back") + effects(50))
+    reconcile.ingest(config)
+    assert rows(tmp_path / ".reconcile")[-51:] == whole(config)
+
+
+def test_the_old_bytes_of_a_long_trace_log_are_not_even_looked_at(tmp_path, monkeypatch):
+    monkeypatch.setattr(jobs, "TRUSTED_BYTES", 1000)
+    config, log, text = one_source(tmp_path, "log", "traces"), tmp_path / "log", traces(30)
+    log.write_text(text[:-5000])
+    reconcile.ingest(config)
+    log.write_text(text)
+    tallied, plus = [], inputs.Tally.plus
+    monkeypatch.setattr(inputs.Tally, "plus", lambda tally, text: tallied.append(len(text)) or plus(tally, text))
+    reconcile.ingest(config)
+    assert sum(tallied) == 5000
+    assert rows(tmp_path / ".reconcile") == whole(config)
+    assert {each["checksum"] for each in manifest(tmp_path / ".reconcile")["parts"]} == {
+        each["checksum"] for each in manifest(tmp_path / "whole")["parts"]
+    }
+
+
+@pytest.mark.parametrize(("role", "text"), [("traces", traces(12)), ("effects", records(200))], ids=["otlp", "jsonl"])
+def test_a_large_file_is_read_in_ranges_and_may_go_on_growing(tmp_path, monkeypatch, role, text):
+    config, log, lines = one_source(tmp_path, "log", role), tmp_path / "log", text.splitlines(keepends=True)
+    lines[len(lines) // 2] = '{"torn": \n\n'
+    log.write_text("".join(lines[:-1]))
+    with monkeypatch.context() as patch:
+        patch.setattr(ranges, "RANGE_BYTES", log.stat().st_size * 2 // 5)
+        reconcile.ingest(config)
+    assert len(manifest(tmp_path / ".reconcile")["parts"]) == 3
+    append(log, lines[-1])
+    reconcile.ingest(config)
+    assert rows(tmp_path / ".reconcile") == whole(config)
+
+
+def test_an_ingest_with_nothing_new_opens_no_file_and_no_part_and_writes_nothing(tmp_path, monkeypatch):
+    config, store = one_source(tmp_path), tmp_path / ".reconcile"
+    (tmp_path / "a.csv").write_text(HEADER + effects(1))
+    reconcile.ingest(config)
+    now = stamps.time.time_ns
+    monkeypatch.setattr(stamps.time, "time_ns", lambda: now() + 10**10)  # a stamp counts once its tick is over
+    reconcile.ingest(config)
+    before = {path: path.stat().st_mtime_ns for path in store.rglob("*.*")}
+    monkeypatch.delattr(inputs, "fingerprint")
+    monkeypatch.setattr(stores, "sha256", None)
+    assert reconcile.ingest(config).files_unchanged == 1
+    assert {path: path.stat().st_mtime_ns for path in store.rglob("*.*")} == before
+
+
+def test_a_rotated_log_is_not_read_again_and_its_last_rows_are_not_lost(tmp_path, parsed):
+    config, log = one_source(tmp_path), tmp_path / "log.csv"
+    for day in range(3):
+        for age in range(day, 0, -1):
+            (tmp_path / f"log{age - 1 or ''}.csv").rename(tmp_path / f"log{age}.csv")
+        log.write_text(HEADER + effects(*range(day * 50, day * 50 + 49)))
+        files_read = reconcile.ingest(config).files_read
+        append(log, effects(day * 50 + 49))
+    assert files_read == 2
+    assert sorted(ids(tmp_path / ".reconcile")) == sorted(f"e{number}" for number in range(149))
+
+
+def test_a_log_that_is_rotated_while_it_is_read_loses_nothing(tmp_path, monkeypatch):
+    config, log, read = one_source(tmp_path), tmp_path / "log.csv", jobs.read_part
+    log.write_text(HEADER + effects(1))
+
+    def rotating(*arguments):
+        log.rename(tmp_path / "log1.csv")
+        log.write_text(HEADER + effects(2))
+        return read(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(jobs, "read_part", rotating)
+        reconcile.ingest(config)
+    reconcile.ingest(config)
+    assert sorted(ids(tmp_path / ".reconcile")) == ["e1", "e2"]
+
+
+def test_an_old_export_that_is_only_touched_does_not_become_the_newer_state(tmp_path):
+    config, store = one_source(tmp_path), tmp_path / ".reconcile"
+
+    def states():
+        reconcile.ingest(config)
+        return [json.loads(row["record"])["note"] for row in rows(store)]
+
+    for name, note in (("a", "paid"), ("b", "refunded")):
+        Path(tmp_path, f"{name}.csv").write_text(HEADER + effects(1, note=note))
+    assert states() == ["paid", "refunded"]
+    os.utime(tmp_path / "a.csv", (1, 1))
+    assert states() == ["paid", "refunded"]
+    (tmp_path / "a.csv").write_text(HEADER + effects(1, note="disputed"))
+    assert states() == ["paid", "refunded", "disputed"]
