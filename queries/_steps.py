@@ -3,10 +3,10 @@
 import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
+from typing import NamedTuple
 
 import duckdb
 
@@ -45,18 +45,21 @@ _WRITTEN = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Statement:
-    parsed: duckdb.Statement
+class Statement(NamedTuple):
     condition: str | None
     """Without a row of this query the statement would change nothing, and planning it costs more than asking."""
+    parsed: duckdb.Statement
 
 
 def run(db: Database, step: str) -> None:
+    unmet = set()
     try:
-        for statement in statements_of(step):
-            if statement.condition is None or db.execute(f"select 1 from ({statement.condition}) limit 1").fetchall():
-                execute_in_room(db, statement.parsed)
+        for condition, statement in statements_of(step):
+            if condition and (condition in unmet or not db.execute(f"select 1 from ({condition}) limit 1").fetchall()):
+                unmet.add(condition)
+            else:
+                execute_in_room(db, statement)
+                unmet.clear()
     except duckdb.Error as error:
         error.add_note(f"in queries/{step}.sql")
         raise
@@ -89,7 +92,7 @@ def statements_of(step: str) -> list[Statement]:
     """Parsed once for all the audits of a notebook: on a small month, parsing is a tenth of the work."""
     with _parser().cursor() as parser:
         return [
-            Statement(each, found[1].replace("\n--", "") if (found := _CONDITION.search(each.query)) else None)
+            Statement(found[1].replace("\n--", "") if (found := _CONDITION.search(each.query)) else None, each)
             for each in parser.extract_statements(text_of(step))
         ]
 

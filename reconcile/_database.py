@@ -20,7 +20,7 @@ _UNITS = {"mb": 10**6, "gb": 10**9, "tb": 10**12, "mib": 2**20, "gib": 2**30, "t
 _LEAST_BYTES = 500 * 10**6
 _OUTSIDE_BYTES = 250 * 10**6  # Python and the libraries
 _THREAD_BYTES = 500 * 10**6
-_USUAL_BYTES, _ROW_BYTES = 800 * 10**6, 300  # of DuckDB's own, before it spills
+_USUAL_BYTES, _ROW_BYTES = 950 * 10**6, 300  # of DuckDB's own, before it spills
 _FEW_ROWS = 50_000
 _limits: list[int] = []  # Memory belongs to the process, so its limit does too.
 
@@ -57,6 +57,7 @@ def connect(scratch: Path, share: int = 1) -> Database:
     db = _in_memory(str(scratch / f"spill-{uuid4().hex}"))
     db.execute(f"set global timezone = 'UTC'; set threads = {max(1, workers() // share)}")
     db.execute("set enable_external_file_cache = false")  # it would hold every part in memory
+    db.execute("set checkpoint_threshold = '1000GB'")  # a checkpoint compresses the tables, even in memory
     if _limits:  # DuckDB does not count the rows that are on their way through a query
         db.execute(f"set memory_limit = '{(min(_limits) - _OUTSIDE_BYTES) * 6 // 10 // share}B'")
     return db

@@ -1,5 +1,6 @@
 """The command line. Heavy imports wait inside the commands, so that --help is quick."""
 
+import gc
 import io
 import sys
 from importlib.metadata import version
@@ -22,6 +23,7 @@ app = typer.Typer(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a scheduler's locale may lack a customer's letters
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
     try:
         app(prog_name="reconcile")
     except ReconcileError as error:
@@ -29,7 +31,9 @@ def main() -> None:
 
         print(f"Error: {printable(str(error), keep_lines=True)}", file=sys.stderr)
         sys.exit(2)
-    except Exception:
+    except Exception as error:
+        if str(error) == "Query interrupted":  # what DuckDB makes of Ctrl-C
+            sys.exit(130)
         # Left alone, Python would exit with 1, which under --check means findings.
         sys.excepthook(*sys.exc_info())
         print("Error: this is a fault in reconcile. Please report it, with the text above.", file=sys.stderr)

@@ -190,9 +190,13 @@ def _conformed(
 
 def _fields(db: Database, draft: Path, role: str) -> list[str]:
     """The top-level fields of records, against which a mapping is checked."""
-    is_given = f"key in {list(ROLES[role].required)} or json_extract_string(given, key) is not null"
+    rows = f"{read_parquet([draft])} where problem is null"
     fields = db.execute(f"""
-        select distinct unnest(json_keys(record) || [key for key in json_keys(coalesce(given, '{{}}')) if {is_given}])
-        from {read_parquet([draft])} where problem is null
+        select unnest(keys) from (select distinct json_keys(record) as keys from {rows})
+        union
+        select key from (
+            select unnest(json_keys(given)) as key, unnest(given->>'$.*') as value from {rows} and given is not null
+        )
+        where key in {list(ROLES[role].required)} or value is not null
     """).fetchall()
     return sorted(field for (field,) in fields)
