@@ -32,7 +32,8 @@ def print_state(state: State) -> None:
 def _table(state: State, *, is_piped: bool) -> Table:
     """A pipe gets one field a line."""
     columns = (Column(heading, overflow="fold") for heading in words.HEADINGS)
-    table = Table(*columns, box=None if is_piped else box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    rule = None if is_piped else box.SIMPLE_HEAD
+    table = Table(*columns, box=rule, show_edge=False, pad_edge=False, collapse_padding=not is_piped)
     for field in state["fields"]:
         name, *cells = (Text((", " if is_piped else "\n").join(map(printable, cell))) for cell in words.cells(field))
         name.stylize("bold red" if field["flags"] else "bold")

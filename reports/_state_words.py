@@ -4,8 +4,10 @@ from reconcile._diagnosis.words import counted
 from reconcile._state.catalogue import FLAGS, OUTCOMES
 from reconcile._state.shape import Field, Flag, State
 
-HEADINGS = ("Field", "Written by", "Read by", "Size", "On conflict", "Advised owner")
-READERS = "Checkpoints seldom record who reads a field, so there may be more readers than are listed."
+HEADINGS = ("Field", "Written by", "Read by", "Size", "On conflict", "Owner")
+READERS = (
+    "Checkpoints seldom record who reads a field, so there may be more readers than are listed. The owner is advice."
+)
 
 
 def headline(state: State) -> str:

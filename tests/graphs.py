@@ -169,6 +169,11 @@ def subgraphs(saver):
         app.invoke(given, THREAD)
 
 
+def subgraphs_side_by_side(saver):
+    steps = {name: agent(None, look_up) for name in "ab"}
+    graph(saver, MessagesState.__annotations__, steps).invoke({"messages": [("user", f"{PROMPT} A")]}, THREAD)
+
+
 def one_subgraph_many_times(saver):
     inner = graph(None, {"n": int, "results": adding(list)}, {"work": lambda state: {"results": [state["n"]]}})
     fan_out(saver, {"topic": str, "results": adding(list)}, lambda _, n: {"n": n}, inner).invoke({}, THREAD)
@@ -196,6 +201,7 @@ def another_answer(saver):
 HEALTHY = [
     *(conversation, one_owner_each, reducers, reducers_given_nothing, messages_side_by_side, either_branch, map_reduce),
     *(approval, awaiting_approval, failure_and_resume, subgraphs, one_subgraph_many_times, time_travel, another_answer),
+    subgraphs_side_by_side,
 ]
 
 # Faulty

@@ -15,6 +15,7 @@ import msgpack
 import pytest
 import servers
 from graphs import THREAD, adding, graph
+from langgraph.channels import EphemeralValue
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
@@ -129,9 +130,24 @@ def test_a_subgraph_has_fields_of_its_own_and_reads_what_it_was_given(written):
     assert fields["messages"]["owner"] == "(reducer)"
 
 
+def test_a_node_does_not_write_what_is_cleared_while_it_runs(written):
+    fields = {"hint": graphs.Annotated[str, EphemeralValue]}
+    state = read(written(lambda saver: graph(saver, fields, {"a": {"hint": "x"}}, {"b": {}}).invoke({}, THREAD)))
+    assert state["fields"][0]["writers"] == [{"node": "a", "writes": 1}]
+
+
+def test_a_large_value_is_held_only_against_the_nodes_that_ran_with_it(written):
+    written(
+        lambda saver: graph(saver, {"n": int}, {"other": {"n": 1}}).invoke({}, {"configurable": {"thread_id": "u"}})
+    )
+    [flag] = read(written(graphs.large_value))["flags"]
+    assert (flag["nodes"], flag["examples"]) == (["a", "b"], ["t"])
+    assert [text.partition(":")[0] for text in flag["advice"]] == ["Pass each node a slice", "A reference", "A summary"]
+
+
 def test_the_advice_is_an_owner_first_and_then_the_other_ways(written):
     owner, *others = read(written(graphs.first_wins))["flags"][0]["advice"]
-    assert owner.startswith("Make a the only node that writes plan")
+    assert owner.startswith("Make `a` the only node that writes `plan`")
     assert [text.partition(":")[0] for text in others] == ["First wins", "Last wins", "A deciding node"]
 
 
@@ -142,7 +158,7 @@ def test_a_number_that_is_last_and_largest_is_undecided_until_another_step_tells
         return lambda saver: graph(saver, fields, steps).invoke({}, {"configurable": {"thread_id": thread}})
 
     state = read(written(run((1, 2), "rising")))
-    assert (flags(state), state["limits"][0][:32]) == (set(), "Cannot tell whether writes to n ")
+    assert (flags(state), state["limits"][0][:33]) == (set(), "Cannot tell whether writes to `n`")
     state = read(written(run((2, 1), "falling")))
     assert (state["fields"][0]["conflicts"], state["limits"]) == ([{"outcome": "last_won", "count": 2}], [])
     assert state["flags"][0]["examples"] == ["falling", "rising"]

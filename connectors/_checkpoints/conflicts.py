@@ -121,7 +121,7 @@ def _lost_number(prior: float | None, writes: dict[int, float], result: float) -
 def _members(value: Any) -> dict[Any, Any]:
     """Of an object, or of a list whose items have ids, as messages do."""
     if isinstance(value, list):
-        return {item["id"]: [item] for item in value if _has_id(item)}
+        return {item["id"]: item for item in value if _has_id(item)}
     return value if isinstance(value, dict) else {}
 
 

@@ -83,10 +83,8 @@ class Step:
     def changed(self) -> list[str]:
         if self.after is None:
             return []
-        versions = self.before.versions
-        return [
-            name for name, now in self.after.versions.items() if now != versions.get(name) and self.after.is_field(name)
-        ]
+        versions, held = self.before.versions, self.after.fields.keys() | self.deltas  # LangGraph itself clears some
+        return [name for name, now in self.after.versions.items() if now != versions.get(name) and name in held]
 
     @cached_property
     def deltas(self) -> set[str]:

@@ -92,10 +92,10 @@ def _whole_state(graph: str, fields: list[Row], nodes: list[Row]) -> Flag | None
         return _flag("whole_state", graph, None, plain, evidence) | {"confidence": "likely"}
     for field in sorted(fields, key=lambda field: -(field["carried_bytes"] or 0)):
         writers = {each["node"] for each in field["writers"]}
-        idle = [node for node in plain if node["node"] not in writers]
+        idle = [node for node in plain if node["node"] not in writers and field["field"] in node["carried_fields"]]
         if (field["carried_bytes"] or 0) >= _LARGE_BYTES and len(idle) > 1:
             evidence = (
-                f"{field['field']}, usually {field['carried_bytes']:,} bytes, is in the state when {_names(idle)} run, "
+                f"`{field['field']}`, usually {field['carried_bytes']:,} bytes, is in the state when {_names(idle)} run, "
                 "which never write it. Unless they have an input_schema, each is given all of it."
             )
             return _flag("whole_state", graph, None, idle, evidence) | {"confidence": "likely"}
@@ -148,7 +148,7 @@ def _advice(field: Row, signs: list[Row], owner: str | None) -> list[str]:
 
 
 def _names(rows: list[Row]) -> str:
-    *others, last = names = sorted({node for row in rows for node in row["nodes"]})
+    *others, last = names = sorted({f"`{node}`" for row in rows for node in row["nodes"]})
     if len(names) > _MOST_NODES:
         return listed(names, _MOST_NODES)
     return f"{', '.join(others)} and {last}" if others else str(last)

@@ -30,7 +30,7 @@ _LIMITS = {
     "undecided": "Two resumes of one checkpoint may be two workers or a replay, and are not flagged. Such forks: {:,}.",
 }
 _UNDECIDED = (
-    "Cannot tell whether writes to {} were lost: the number that was kept was the last, and also the largest or "
+    "Cannot tell whether writes to `{}` were lost: the number that was kept was the last, and also the largest or "
     "the smallest. If the reducer is not max or min, they were."
 )
 
