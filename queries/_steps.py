@@ -15,7 +15,7 @@ from reconcile._database import Database, execute_in_room, literal
 PUBLISHED = ("tasks", "calls", "effects", "lineage", "daily", "trend", "bridge", "events", "rejected", "timeline")
 _FOLDERS = {
     "read": """
-        records spans resources messages deliveries expectations target_sightings target_records target_names
+        records spans resources journal messages deliveries expectations target_sightings target_records target_names
         lifecycle_events first_rows checkpointed
     """,
     "runs": """
@@ -34,7 +34,7 @@ _FOLDERS = {
 }
 STEPS = tuple(f"{folder}/{name}" for folder, names in _FOLDERS.items() for name in names.split())
 TO_EXECUTIONS = (
-    *("read/records", "read/spans", "read/resources", "read/messages", "read/deliveries"),
+    *("read/records", "read/spans", "read/resources", "read/journal", "read/messages", "read/deliveries"),
     *("runs/descent", "runs/span_tree", "runs/tool_spans", "runs/payloads", "runs/executions"),
 )
 

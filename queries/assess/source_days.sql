@@ -2,7 +2,8 @@
 create table source_days as
 with every as (
     select source, happened_at from target_records
-    union all select source, started_at from spans where started_at is not null
+    union all
+    select parts.source, started_at from spans join parts on part_no = place.part_no where started_at is not null
     union all
     select source, min(happened_at)
     from records

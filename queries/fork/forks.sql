@@ -126,7 +126,12 @@ with tested as (
                 are_tasks_certain and a.status = 'failed' and not a.is_failure_inferred)
         when has_died
             then sign_of('died', 'restart_replay', observed :=
-                are_tasks_certain and a.is_crash and has_exited_at_once and a.exited_at <= b.began_at)
+                are_tasks_certain and a.is_crash and a.exited_at <= b.began_at and case
+                    when a.is_journalled and a.ended_at is null then true
+                    -- The erased run may have ended in that error, which is what brought the message back.
+                    when a.is_journalled and a.status = 'failed' and a.trace <> 'whole' then false
+                    else has_exited_at_once
+                end)
         when a.acked_at is not null
             then sign_of('acknowledged', 'input_duplicate', variant := 'redelivered', observed :=
                 are_tasks_certain and a.trace = 'whole' and a.status = 'ok' and is_fresh_start)
@@ -174,6 +179,8 @@ select
         when fork.cause = 'undetermined' then null
         when b.may_be_wanted and fork.cause in ('model_loop', 'parallel_calls') then 'likely'
         when fork.is_observed and a.is_firm and b.is_firm and count_originals = 1 then 'certain'
+        when fork.is_observed and fork.sign = 'died' and a.is_task_firm and b.is_task_firm and count_originals = 1
+            then 'certain'
         else 'likely'
     end as confidence,
 from tested;

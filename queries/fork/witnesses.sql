@@ -27,6 +27,7 @@ calls as (
         is_own_turn, is_listed, count_listed, count_requested, retried_after,
         span_no in (select span_no from checkpointed) as is_checkpointed,
         returned_id is null and count_ids > 0 as lacks_id,
+        is_journalled(place) as is_journalled,
         ended_at - started_at > greatest(5 * usual_call, interval 1 second) as is_slow,
     from logged_calls
     semi join repeated using (call_no)
@@ -93,7 +94,15 @@ select
         method in ('returned_id', 'trace_context', 'idempotency_key')
             or (method = 'match_and_time' and count_makers = 1)
     ) as is_firm,
+    -- The only rival to the journal's call is a call of the same task whose line is missing.
+    is_firm or (
+        is_journalled and is_inside and method = 'match_and_time' and count_makers = 2
+            and shifted_at between wanted_since and wanted_until
+    ) is true as is_task_firm,
 from repeated
+left join (
+    select task_no, tool, ask, opens_at as wanted_since, latest_at as wanted_until from wanting_tasks
+) using (task_no, tool, ask)
 left join makers using (act_no)
 left join calls using (call_no)
 left join first_failures using (operation_no, run_no)

@@ -97,10 +97,11 @@ def _read_calls(db: Database, evidence: Evidence) -> None:
     traces: dict[int, Row] = {}
     by_source = defaultdict(list)
     for trace_no, source, start, end, pairs in db.execute("""
-        select hash(trace_id) as trace_no, min(source), epoch(min(started_at)),
+        select hash(trace_id) as trace_no, source, epoch(min(started_at)),
             epoch(max(coalesce(ended_at, started_at))), list_sort(list_distinct(flatten(list(attributes))))
         from mapped_spans where trace_no in (from chosen) and problem is null
-        group by trace_no having count(started_at) > 0 order by trace_no
+        group by trace_no, source having count(started_at) > 0
+        order by trace_no, bool_or(is_journalled(place)) desc, source desc  -- a trace's last row speaks for its calls
     """).fetchall():
         cells: Cells = {}
         for pair in pairs or ():
@@ -109,7 +110,8 @@ def _read_calls(db: Database, evidence: Evidence) -> None:
         traces[trace_no] = Row(cells, start, end)
         by_source[source].append(traces[trace_no])
     [(count_left,)] = db.execute("select count(*) from found_calls anti join chosen using (trace_no)").fetchall()
-    logged = {source for (source,) in db.execute("select distinct source from found_calls").fetchall()}
+    query = "select source from found_calls union select source from parts where format = 'journal'"
+    logged = {source for (source,) in db.execute(query).fetchall()}
     for group in evidence.having("traces", "calls"):
         group.is_whole &= not count_left
         group.has_calls = group.name in logged
