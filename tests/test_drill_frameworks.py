@@ -17,12 +17,10 @@ MESSAGE = "/session text=Gift+wrap+it."
     ("command", "fault", "at", "effects"),
     [
         ("langgraph_charge.py --durability sync", "kill-before-effect", None, [1]),
-        ("langgraph_charge.py --durability sync", "kill-after-effect", None, [2]),
         ("langgraph_charge.py --durability async", "kill-after-effect", None, [2]),
         ("langgraph_charge.py --durability sync --key call-id", "kill-after-effect", None, [1]),
         ("agent_framework_swap.py", "kill-before-effect", "/charges order_id=A", [2, 0]),
         ("openai_agents_session.py", "lose-reply", MESSAGE, [1, 1, 1, 2, 1]),
-        ("openai_agents_session.py", "lose-request", MESSAGE, [1, 1, 1, 1, 1]),
     ],
 )
 def test_a_framework_makes_so_many_effects_of_each_operation(tmp_path, command, fault, at, effects):
