@@ -97,7 +97,7 @@ def one_customer(folder: Path, count: int) -> None:
     scene = _scene(folder)
     for at in range(0, 5 * count, 5):
         scene.message(f"m{at}", at)
-        run = scene.task(f"m{at}", at, ack=at + 4).run(end=at + 3.5)
+        run = scene.task(f"m{at}", at, ack=at + 4, worker="w9:909").run(end=at + 3.5)
         run.turn(at + 1).call("ann", at + 1.1, at + 2, result="ok")
         scene.effect(f"ch{at}", "ann", at + 1.5, customer="ann")
     scene.write()
