@@ -19,6 +19,7 @@ from langgraph.graph import MessagesState
 from langgraph.types import RetryPolicy
 
 import reconcile
+from reconcile.journal import Journal
 
 DAY = timedelta(days=1)
 CONFIG = """
@@ -28,6 +29,12 @@ path = "deliveries.jsonl"
 [sources.traces]
 role = "traces"
 path = "traces.jsonl"
+[sources.log]
+role = "calls"
+path = "log.jsonl"
+[sources.journal]
+role = "traces"
+path = "journal.jsonl"
 [sources.payments]
 role = "effects"
 path = "payments.jsonl"
@@ -60,6 +67,10 @@ class Shop(BaseCallbackHandler):
     def charge(self, order):
         self.log("payments", {"effect_id": (id := uuid4().hex), "time": time.time(), "order": order})
         return {"id": id}
+
+    def note(self, order):
+        """A line with no id of the call, and no result."""
+        self.log("log", {"tool": "pay", "time": time.time(), "arguments": {"order": order}})
 
     def die(self, order):
         self.is_alive = False
@@ -117,6 +128,8 @@ def work(folder, saver, source):
     shop, today = Shop(folder, saver), datetime.now(UTC).date()
     charge, die, fail = shop.charge, shop.die, shop.fail
     shop.deliver("traced")
+    shop.deliver("logged", [shop.note, charge], exported=0)
+    shop.deliver("journalled", [Journal(folder / "journal.jsonl").tool("order", name="pay")(charge)], exported=0)
     shop.deliver("killed-after", [charge, die])
     shop.deliver("killed-before", [die])
     shop.deliver("all-erased", [charge, die], exported=0)
@@ -163,10 +176,13 @@ def audit(request, tmp_path_factory):
 
 
 def test_checkpoints_supply_erased_calls_and_invent_and_repeat_none(audit):
-    told = "if(file like 'traces%', 'traced', 'recovered') || ' ' || status"
+    names = {"traces.jsonl": "traced", "log.jsonl": "logged", "journal.jsonl": "journalled"}
+    told = f"coalesce(map {names}[file], 'recovered') || ' ' || status"
     calls = audit.sql(f"select match_values, list({told} order by time) from calls group by all")
     assert dict(calls.rows()) == {
         "traced": ["traced ok"],
+        "logged": ["logged ok"],
+        "journalled": ["journalled ok"],
         "killed-after": ["recovered open", "traced ok"],
         "killed-before": ["traced ok"],
         "all-erased": ["recovered open", "recovered ok"],
@@ -201,8 +217,8 @@ def test_no_prompt_and_no_model_output_is_stored(audit):
 def test_the_table_is_in_the_outputs_and_counts_each_step_once(audit):
     out = audit.path.parents[2] / "out"
     state = json.loads((out / "audit.json").read_text())["state"]
-    assert (state["threads"], [flag["flag"] for flag in state["flags"]]) == (14, ["lost_write", "no_single_owner"])
-    assert {"node": "tools", "writes": 10} in state["fields"][0]["writers"]
+    assert (state["threads"], [flag["flag"] for flag in state["flags"]]) == (16, ["lost_write", "no_single_owner"])
+    assert {"node": "tools", "writes": 12} in state["fields"][0]["writers"]
     page = (out / "report.html").read_text()
     assert all(text in page for text in ('href="#state"', "Lost write: plan", "the last won ×1", "In 1 thread: t<"))
 

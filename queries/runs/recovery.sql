@@ -53,6 +53,7 @@ handles as (
         || case
             when is_ours then [hash(tool, message_id), hash(tool, null::varchar)]
             when key is null and tool_call_id is null then [hash(tool, message_id)]
+            else []
         end
     ) as handle
     from calls
