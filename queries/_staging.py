@@ -45,6 +45,7 @@ def stage(
     """The views `mapped_records` and `mapped_spans`, of the rows `among` some parts that meet a `condition`."""
     parts = audited_parts(config, store)
     read = parts if among is None else {number: parts[number] for number in among}
+    store.require_whole(read.values())
     fit_to_rows(db, sum(part.count_rows for part in read.values()))
 
     def stored(source: Source, shape: str) -> str:

@@ -2,25 +2,32 @@
 
 import multiprocessing
 import os
+import re
 import resource
 import signal
 import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 from reconcile._cli import main
 from reconcile._disk import write_files
+from reconcile.connectors import _registry
+from reconcile.reports import _terminal  # noqa: F401
 
-_CHANGES = ("os.rename", "os.remove", "os.rmdir", "os.mkdir", "os.link", "os.symlink", "os.chmod")
+_CHANGES = ("os.rename", "os.remove", "os.rmdir", "os.mkdir", "os.link", "os.symlink")
+_OUTSIDE_SCRATCH = r"^(?!.*/scratch).*/"
 _PROCESSES = multiprocessing.get_context("forkserver")  # a fork has done its imports, which cost more than an ingest
-_PROCESSES.set_forkserver_preload(["pytest", "reconcile._api", "reconcile._cli", "reconcile.reports._terminal"])
+_PROCESSES.set_forkserver_preload(["mishaps", "pytest", "distributed", "reconcile._api", "reconcile.reports._holdings"])
+_registry.load("csv", "")
 
 
-def start(work, *arguments, kill_at=None, near="", most_bytes=None, log=os.devnull):
-    """It gets SIGKILL just before its `kill_at`th change to a file or folder whose path has `near` in it."""
+def start(work, *arguments, kill_at=None, near=_OUTSIDE_SCRATCH, most_bytes=None, log=os.devnull):
+    """It gets SIGKILL just before its `kill_at`th change to a file or folder whose path fits `near`."""
     process = _PROCESSES.Process(target=_suffer, args=(work, arguments, kill_at, near, most_bytes, log))
-    process.start()
+    with patch.dict(os.environ, PYTHONPATH=os.pathsep.join(sys.path)):
+        process.start()
     return process
 
 
@@ -43,9 +50,8 @@ def _suffer(work, arguments, kill_at, near, most_bytes, log):
 
     def watch(event, details):
         nonlocal count
-        paths = " ".join(str(each) for each in details if isinstance(each, str | Path))
-        # Folders are emptied by names without a path, and one such change is like another.
-        if event in _CHANGES and near in paths and os.sep in paths and (count := count + 1) == kill_at:
+        path = [str(each) for each in ("", *details[:2]) if isinstance(each, str | Path)][-1]  # of a rename, the new
+        if event in _CHANGES and re.search(near, path) and (count := count + 1) == kill_at:
             os.kill(os.getpid(), signal.SIGKILL)
 
     sys.addaudithook(watch)

@@ -5,12 +5,12 @@ import json
 import polars as pl
 
 HEADER = "effect_id,time,order,note\n"
-CONFIG = '[sources.it]\nrole = "{role}"\npath = "{path}"\n[tools.charge]\nmatch = {{ order = "order" }}\n'
+CONFIG = '[sources.it]\nrole = "{role}"\npath = "{path}"\n{format}[tools.charge]\nmatch = {{ order = "order" }}\n'
 
 
 def one_source(folder, path="*.csv", role="effects"):
-    folder.mkdir(exist_ok=True)
-    (folder / "reconcile.toml").write_text(CONFIG.format(role=role, path=path))
+    format = 'format = "csv"\n' if path.endswith(".csv") else ""  # detecting it costs more than reading
+    (folder / "reconcile.toml").write_text(CONFIG.format(role=role, path=path, format=format))
     return folder / "reconcile.toml"
 
 

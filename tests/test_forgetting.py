@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 import time
+from datetime import datetime
 from types import SimpleNamespace
 
 import duckdb
@@ -16,10 +17,13 @@ from scene import DAY, Scene, found, iso
 from stored import HEADER, append, effects, files_with, ids, manifest, one_source, rows, strays
 
 import reconcile
+from reconcile._config import load_config
 from reconcile._forgetting import asking, names
 from reconcile._forgetting.bench import Bench
 from reconcile._store.decisions import record_decision, standing_decisions
 from reconcile._store.manifest import Erasure
+from reconcile._store.reach import unreached
+from reconcile._store.store import open_store
 
 ANN, BOB = "ann@customer.test", "jo.ann@customer.test"
 
@@ -98,13 +102,13 @@ def test_all_before_a_date_goes_but_not_half_a_request(scene):
     reconcile.ingest(config)
     done = forget(config, "--forget-before", "2026-08-11", "--yes")
     assert "It keeps 6 older rows" in done.stdout
+    assert "Beware" not in done.stdout
     assert (files_with(store, "bg0"), files_with(store, "bg1")) == ([], [])
     count_rows = len(rows(store))
     write_again(scene)
     assert (sorted(ids(store)), len(rows(store))) == (["ch-bg2", "ch-bg3", "ch-edge"], count_rows)
-    audit = reconcile.audit("2026-08", config)
-    assert (found(audit), audit.verdict) == ([], "incomplete")
-    assert "may lack rows from 2026-08-01 00:00 to 2026-08-11 00:00" in audit.summary["coverage"]["gaps"][0]
+    with open_store(store) as opened:  # which makes an audit of that time incomplete
+        assert ("effects", None, datetime(2026, 8, 11)) in unreached(load_config(config), opened)
 
 
 def test_a_numbered_customer_is_not_fetched_again_and_no_other_42_is_touched(tmp_path, monkeypatch):

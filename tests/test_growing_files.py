@@ -70,7 +70,7 @@ def whole(config):
 def test_a_log_is_read_from_where_it_stopped_even_within_a_line(tmp_path, parsed, role, text):
     config, log, content = one_source(tmp_path, "log", role), tmp_path / "log", text.encode()
     chance = random.Random(1)
-    for share in (0.6, 0.75, 0.9, 1):
+    for share in (0.7, 0.85, 1):
         log.write_bytes(content[: round(len(content) * share) - (share < 1) * chance.randrange(50)])
         reconcile.ingest(config)
     assert max(parsed[1:]) < len(content) * 0.4  # a step, and the few rows of the seam

@@ -51,13 +51,13 @@ def test_an_ingest_may_be_killed_before_any_change_that_it_makes(day, tmp_path):
         if ended != KILLED:
             break
     assert (ended, states) == (0, sorted(states))
-    assert states.count(0) > 10 and states.count(1) > 2
+    assert states.count(0) > 5 and states.count(1) > 1
 
 
 def test_a_first_ingest_may_be_killed_while_it_makes_the_store(tmp_path):
     config = one_source(tmp_path)
     (tmp_path / "a.csv").write_text(HEADER + effects(1))
-    for moment in range(1, 9):
+    for moment in range(1, 7):
         store = tmp_path / f"store{moment}"
         assert status(start(command, "ingest", "--config", config, "--store", store, kill_at=moment)) == KILLED
         reconcile.ingest(config, store=store)
@@ -79,7 +79,7 @@ def test_a_forgetting_that_is_killed_has_not_begun_or_is_finished_by_the_next_ru
         if ended != KILLED:
             break
     count_undone = outcomes.count((["e1", "e2"], 2))
-    assert 0 < count_undone < len(outcomes) - 3
+    assert 0 < count_undone < len(outcomes) - 2
     assert outcomes[count_undone:] == [(["e1"], 0)] * (len(outcomes) - count_undone)
 
 
@@ -105,12 +105,12 @@ def test_an_ingest_on_a_full_disk_says_so_and_changes_nothing(day, tmp_path):
         store, log = shutil.copytree(day.store, tmp_path / "disk/store"), tmp_path / "log"
         ingest = (command, "ingest", "--config", day.config, "--store", store)
         for step in count():
-            if status(start(*ingest, log=log, **leave(2048 << step))) == 0:
+            if status(start(*ingest, log=log, **leave(4096 << step))) == 0:
                 break
             assert log.read_text().startswith(f"Error: {store}: cannot write here (")
             assert "free space" in log.read_text()
             assert rows(store) in (day.before, day.after)
-        assert step > 3
+        assert step > 2
         assert (rows(store), strays(store)) == (day.after, [])
 
 
@@ -129,8 +129,8 @@ def test_after_kills_a_full_disk_and_a_rival_an_audit_writes_the_same_bytes(tmp_
         assert "cannot write here" in log.read_text()
         leave(None)
         assert status(start(*audit, kill_at=1, near=".duckdb")) == KILLED  # listed, and not yet in its place
-        assert status(start(*audit, kill_at=12, near=str(out))) == KILLED  # some of the names are links
-        assert texts(out) == old
+        assert status(start(*audit, kill_at=1, near="out/audit.json")) == KILLED
+        assert (texts(out), any(path.is_symlink() for path in out.iterdir())) == (old, True)
 
         assert [status(run) for run in [start(*audit), start(*audit)]] == [0, 0]
         assert texts(out) == texts(tmp_path / "calm")

@@ -2,13 +2,17 @@
 
 import json
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from billing import command
 from scene import DAY
+from stored import HEADER, effects, ids, manifest, one_source, path_of
 
 import reconcile
 from reconcile import ReconcileError
+from reconcile._store.audits import Audits
 
 
 @pytest.fixture
@@ -89,13 +93,72 @@ def test_a_damaged_part_is_read_again_or_named(config):
         reconcile.ingest(config)
 
 
+@pytest.fixture
+def small(tmp_path):
+    for name, number in (("a", 1), ("b", 2)):
+        (tmp_path / f"{name}.csv").write_text(HEADER + effects(number))
+    reconcile.ingest(config := one_source(tmp_path))
+    return config
+
+
+def test_decay_that_no_stamp_shows_stops_an_audit_and_is_mended_by_the_next_run(small, monkeypatch):
+    store = small.parent / ".reconcile"
+    path = path_of(store, manifest(store)["parts"][0])
+    whole = path.read_bytes()
+    path.write_bytes(whole[:10] + b"?" + whole[11:])
+    with monkeypatch.context() as patch, pytest.raises(ReconcileError, match=r"read from a\.csv, is missing or dam"):
+        patch.setattr("reconcile._store.store.Store.is_whole", lambda *_: True)  # the file's times are as they were
+        reconcile.audit("2026-08", small)
+    assert (reconcile.ingest(small).files_read, path.read_bytes(), ids(store)) == (1, whole, ["e1", "e2"])
+
+
+def test_the_store_command_shows_what_is_held_and_names_all_damage_with_a_way_out(small):
+    store = small.parent / ".reconcile"
+    shown = command("store", "--store", store, "--files")
+    assert (shown.returncode, "and is whole" in shown.stdout) == (0, True)
+    table = [line.split()[:4] for line in shown.stdout.splitlines()[3:6]]
+    assert table == [["it", "csv", "2", "2"], ["a.csv", "csv", "1", "1"], ["b.csv", "csv", "1", "1"]]
+
+    (small.parent / "a.csv").unlink()
+    (part := path_of(store, manifest(store)["parts"][0])).unlink()
+    (store / "decisions.jsonl").write_text('{"version": 1, "ti')
+    (draft := small.parent / "draft").write_text("an audit")
+    Audits(store).keep(draft, "2026-08", "").write_text("decayed")
+    shown = command("store", "--store", store)
+    assert (shown.returncode, "and is damaged" in shown.stdout) == (2, True)
+    for words in (f"--forget-file {part.name}", "decisions.jsonl, line 1: is damaged", "audit of 2026-08 is damaged"):
+        assert words in shown.stderr
+
+    assert command("store", "--config", small, "--forget-file", part.name, "--yes").returncode == 0
+    assert (reconcile.ingest(small).warnings, ids(store)) == ([], ["e2"])
+
+
+def test_the_store_command_makes_no_store(tmp_path):
+    assert "there is no store here" in command("store", "--store", tmp_path / "misspelt").stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_setting_that_cannot_reach_a_file_any_more_says_so(small):
+    (small.parent / "a.csv").unlink()
+    small.write_text(small.read_text().replace("[tools", 'encoding = "cp1252"\n[tools'))
+    ingested = reconcile.ingest(small)
+    assert (ingested.files_read, ids(small.parent / ".reconcile")) == (1, ["e1", "e2"])
+    assert "files are gone (a.csv). They were read with another `encoding`" in ingested.warnings[0]
+
+
 @pytest.mark.parametrize(
-    ("manifest", "message"), [('{"version": 3}', "Upgrade reconcile"), ("{", "is damaged"), (None, "is missing")]
+    ("change", "message"),
+    [
+        (lambda text: '{"version": 3}', "Upgrade reconcile"),
+        (lambda text: text[:100], "is damaged"),
+        (lambda text: re.sub(r"\n.*", "", text, count=1), "its checksum is wrong"),
+        (None, "is missing"),
+    ],
 )
-def test_a_manifest_that_cannot_be_trusted_is_refused_and_no_part_is_touched(config, manifest, message):
+def test_a_manifest_that_cannot_be_trusted_is_refused_and_no_part_is_touched(config, change, message):
     reconcile.ingest(config)
     path = config.parent / ".reconcile/manifest.json"
-    path.write_text(manifest) if manifest else path.unlink()
+    path.write_text(change(path.read_text())) if change else path.unlink()
     with pytest.raises(ReconcileError, match=message):
         reconcile.ingest(config)
     assert len(list(config.parent.glob(".reconcile/parts/*"))) == 5
@@ -112,3 +175,6 @@ def test_the_store_is_private_to_its_owner(config):
     reconcile.audit("2026-08", config)
     store = config.parent / ".reconcile"
     assert [path for path in (store, *store.rglob("*")) if path.stat().st_mode & 0o077] == []
+    for path in (store, store / "parts"):  # as after a careless restore
+        path.chmod(0o755)
+    assert "Others can read it" in command("store", "--store", store).stdout

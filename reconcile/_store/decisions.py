@@ -42,7 +42,8 @@ def all_decisions(folder: Path) -> list[Decision]:
 
 def forget_decisions(folder: Path, case_ids: set[str], noted_ids: set[str]) -> None:
     """All that was decided on the first cases, and only the notes on the others."""
-    if _log(folder).path.exists():  # even with no ids, since writing clears away the drafts of runs that died
+    _log(folder).tidy()
+    if case_ids or noted_ids:
         _log(folder).rewrite(
             lambda decisions: [
                 replace(each, note=None) if each.case_id in noted_ids else each

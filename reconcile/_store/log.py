@@ -42,6 +42,12 @@ class Log(Generic[T]):
         with self.appending():
             self._write(list(map(_line, change(self.read()))))
 
+    def tidy(self) -> None:
+        """Delete the drafts of runs that died."""
+        with self.appending():
+            for draft in self.path.parent.glob(f".{self.path.name}.*.draft"):
+                draft.unlink()
+
     def _write(self, lines: list[str]) -> None:
         # Replaced whole, so that a crash cannot leave half a line.
         write_files(self.path.parent, {self.path.name: "".join(f"{line}\n" for line in lines)})

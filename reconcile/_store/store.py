@@ -29,6 +29,8 @@ class Store:
     """In the order in which they were read."""
     bookmarks: list[Bookmark]
     erasures: list[Erasure] = field(default_factory=list)
+    unhashed: set[str] = field(default_factory=set)
+    """The SHA-256 of the parts that earlier runs wrote, and that this one has not checked byte for byte."""
 
     @property
     def parts(self) -> list[Part]:
@@ -55,13 +57,14 @@ class Store:
     def is_whole(self, part: Part) -> bool:
         """A part is hashed only if it has been touched since it last was."""
         try:
-            return self.stamps.recall(self.path(part), sha256) == part.sha256
+            return self.stamps.recall(self.path(part), self._hash) == part.sha256
         except FileNotFoundError:
             return False
 
     def damaged(self, parts: Iterable[Part]) -> list[Part]:
         """Hashes each, and so also finds what a failing disk has changed."""
-        found = [part for part in parts if not (self.path(part).is_file() and sha256(self.path(part)) == part.sha256)]
+        due = [part for part in parts if part.sha256 in self.unhashed]
+        found = [part for part in due if not (self.path(part).is_file() and self._hash(self.path(part)) == part.sha256)]
         if found:
             self.stamps.drop()  # so that the next ingest sees it too
         return found
@@ -69,6 +72,10 @@ class Store:
     def require_whole(self, parts: Iterable[Part]) -> None:
         if found := self.damaged(parts):
             raise self.damage(found[0])
+
+    def _hash(self, path: Path) -> str:
+        self.unhashed.discard(found := sha256(path))
+        return found
 
     def damage(self, part: Part, fix: str = _MEND) -> ReconcileError:
         without = f"To do without its rows, run `reconcile store --forget-file {part.name}`."
@@ -114,6 +121,7 @@ def open_store(folder: Path) -> Iterator[Store]:
         _refuse_foreign(folder)
         with FileLock(folder / "lock", mode=0o600):
             store = Store(folder, *read_manifest(folder))
+            store.unhashed = {part.sha256 for part in store.held}
             if not (folder / NAME).exists():
                 write_manifest(folder, [], [], [])
             shutil.rmtree(store.scratch, ignore_errors=True)
