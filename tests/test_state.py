@@ -273,7 +273,7 @@ def test_a_database_in_use_its_copy_and_a_packed_one_read_alike(tmp_path):
             shutil.copyfile(f"{path}{suffix}", tmp_path / f"copy{suffix}")
         in_use = read(path)
     (tmp_path / "packed.gz").write_bytes(gzip.compress(path.read_bytes()))
-    assert in_use == read(tmp_path / "copy") == read(tmp_path / "packed.gz")
+    assert in_use == read(f"sqlite:///{tmp_path}/copy") == read(tmp_path / "packed.gz")
     assert flags(in_use) == EXPECTED["last_wins"]
 
 

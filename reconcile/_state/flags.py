@@ -95,8 +95,8 @@ def _whole_state(graph: str, fields: list[Row], nodes: list[Row]) -> Flag | None
         idle = [node for node in plain if node["node"] not in writers and field["field"] in node["carried_fields"]]
         if (field["carried_bytes"] or 0) >= _LARGE_BYTES and len(idle) > 1:
             evidence = (
-                f"`{field['field']}`, usually {field['carried_bytes']:,} bytes, is in the state when {_names(idle)} run, "
-                "which never write it. Unless they have an input_schema, each is given all of it."
+                f"`{field['field']}`, usually {field['carried_bytes']:,} bytes, is in the state when "
+                f"{_names(idle)} run, which never write it. Unless they have an input_schema, each is given all of it."
             )
             return _flag("whole_state", graph, None, idle, evidence) | {"confidence": "likely"}
     return None

@@ -25,6 +25,7 @@ _EXPECTED = "Name a SQLite file, a postgresql:// URL, or an environment variable
 
 
 def read_state(checkpoints: str, progress: Progress) -> State:
+    checkpoints = checkpoints.removeprefix("sqlite:///") or "."
     with TemporaryDirectory(prefix="reconcile-") as folder, connect(Path(folder)) as db:
         progress("Reading checkpoints", 0, 1)
         is_url = re.match(r"[\w+]+://|.*\b(password|dbname)=", checkpoints) is not None
