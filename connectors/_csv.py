@@ -19,7 +19,8 @@ from reconcile.connectors._xlsx import TIME
 
 _DELIMITERS = ",;\t|"
 _TIME = re.compile(TIME)
-_TIMED = re.compile(r":\d\d|1\d{9}|\d-\d\d-\d")  # a quick sign of an ordinary row
+TIMED = r":\d\d|1\d{9}|\d-\d\d-\d"  # a quick sign of an ordinary row
+_TIMED = re.compile(TIMED)
 _NAME = re.compile(r"[\W_]*[^\W\d_][^{}]*")
 _TOTAL = re.compile(
     r"(?i)(grand |sub-?)?(totals?|totale|totaal|totalt|sum|summe|gesamt\w*|suma|somme|razem|celkem|итого|合計|合计)\b"
@@ -178,11 +179,21 @@ def _fits(cells: list[str], count_named: int, count_all: int) -> bool:
     return len(cells) >= count_named and _width(cells) <= count_all
 
 
+def header_names(file: Unpacked, table: Table) -> list[str]:
+    with file.path.open(encoding="utf-8", newline="") as text:
+        return _names(next(islice(_split(text, table.delimiter), table.header_no, None))[2] or [])
+
+
 def _template(header: list[str]) -> str:
-    """A JSON object with %s for each cell. Some exports repeat a name; the second `Labels` becomes `Labels_2`."""
+    """A JSON object with %s for each cell."""
+    return "{" + ",".join(encode_basestring(name).replace("%", "%%") + ":%s" for name in _names(header)) + "}"
+
+
+def _names(header: list[str]) -> list[str]:
+    """Some exports repeat a name; the second `Labels` becomes `Labels_2`."""
     seen: Counter[str] = Counter()
-    pairs = []
+    names = []
     for name in map(str.strip, header[: _width(header)]):
         seen[name] += 1
-        pairs.append(encode_basestring(name if seen[name] == 1 else f"{name}_{seen[name]}").replace("%", "%%") + ":%s")
-    return "{" + ",".join(pairs) + "}"
+        names.append(name if seen[name] == 1 else f"{name}_{seen[name]}")
+    return names

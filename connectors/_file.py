@@ -12,7 +12,7 @@ import duckdb
 
 from reconcile._database import Database, literal
 from reconcile._errors import ReconcileError
-from reconcile.connectors import _csv, _json, _log, _parquet
+from reconcile.connectors import _csv, _json, _log, _parquet, _tidy_csv
 from reconcile.connectors._spool import Documents, Row, read_lines, spool
 from reconcile.connectors._unpack import unpack
 
@@ -161,7 +161,8 @@ class File:
         file = self._unpacked
         match self._layout:
             case "csv":
-                return spool(self._stored_rows(), file.scratch / "rows")
+                tidy = _tidy_csv.documents(file, self._table, self._db)
+                return tidy or spool(self._stored_rows(), file.scratch / "rows")
             case "jsonl":
                 return _json.line_documents(file)
             case "json":

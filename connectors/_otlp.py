@@ -26,7 +26,10 @@ class Otlp(Connector):
         # Tempo's second API and Jaeger's third wrap the request.
         wrapper = _WRAPPER.match(file.head)
         shape = {wrapper[1].decode(): _shape(file.head)} if wrapper else _shape(file.head)
-        parsed = f"try(from_json(document, {literal(json.dumps(shape))}))"
+        # `try` would copy all that is parsed. A bad line that looks whole fails, and the file is read as a suspect.
+        looks_whole = "false" if file._unpacked.is_suspect else "document ^@ '{' and suffix(document, ']}]}]}')"
+        valid = f"case when {looks_whole} then document when json_valid(document) then document end"
+        parsed = f"from_json({valid}, {literal(json.dumps(shape))})"
         return file.sql(otel_sql("otlp").replace("$request", f"nth({parsed}, 1)" if wrapper else parsed))
 
 

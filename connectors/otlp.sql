@@ -29,14 +29,20 @@ create or replace macro scalars_of(attributes) as [
     for pair in attributes
 ];
 
+-- Most of a file's bytes, which no dialect reads, and which every new list would copy.
+create or replace macro is_prompt_key(key) as
+    key = 'gen_ai.input.messages' or key = 'gen_ai.system_instructions' or key ^@ 'llm.input_messages.';
+
 -- Arrays of scalars are common, and say nothing that the audit needs.
 create or replace macro pairs_of(attributes) as [
     {
         'key': pair.key,
-        'value': coalesce(nth(pair.value, 1), whole(nth(pair.value, 2)), nth(pair.value, 3), plain_json(coalesce(
-            '{"kvlist":' || nth(pair.value, 4) || '}',
-            case when contains(nth(pair.value, 5), '{"kvlist') then '{"array":' || nth(pair.value, 5) || '}' end
-        )))
+        'value': case when not is_prompt_key(pair.key) then coalesce(
+            nth(pair.value, 1), whole(nth(pair.value, 2)), nth(pair.value, 3), plain_json(coalesce(
+                '{"kvlist":' || nth(pair.value, 4) || '}',
+                case when contains(nth(pair.value, 5), '{"kvlist') then '{"array":' || nth(pair.value, 5) || '}' end
+            ))
+        ) end
     }
     for pair in attributes
 ];
