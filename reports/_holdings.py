@@ -19,7 +19,7 @@ _MOST_LISTED = 10
 
 
 def holdings_lines(holdings: Holdings, *, with_files: bool) -> Iterator[Line]:
-    def row(name: str, found: list[list[Part]]) -> list[str]:
+    def row(name: str, found: list[list[Part]], fingerprint: str = "") -> list[str]:
         parts = [part for reading in found for part in reading]
         newest = max(part.modified_ns for part in parts)
         return [
@@ -29,15 +29,16 @@ def holdings_lines(holdings: Holdings, *, with_files: bool) -> Iterator[Line]:
             f"{sum(part.count_rows for part in parts):,}",
             _size(sum(holdings.sizes.get(name, 0) for name in {part.name for part in parts})),
             f"{datetime.fromtimestamp(newest // 10**9, UTC):%Y-%m-%d}" if newest else "",
+            printable(fingerprint),
         ]
 
     sources: dict[str, list[list[Part]]] = {}
     for reading in holdings.readings:
         sources.setdefault(reading[0].source + " (not audited)" * reading[0].is_shelved, []).append(reading)
-    rows = [["Source", "Format", "Files", "Rows", "Size", "Newest file"]]
+    rows = [["Source", "Format", "Files", "Rows", "Size", "Newest file", "Fingerprint" * with_files]]
     for source, found in sorted(sources.items()):
         rows.append(row(source, found))
-        rows += [row(f"  {reading[0].file}", [reading]) for reading in found if with_files]
+        rows += [row(f"  {reading[0].file}", [reading], reading[0].fingerprint) for reading in found if with_files]
     state = "is damaged" if holdings.damage else "is whole"
     yield f"The store {holdings.folder} takes {_size(holdings.count_bytes)}, and {state}."
     yield from ["", *_table(rows), ""] if sources else ["It holds no rows."]
@@ -57,7 +58,7 @@ def holdings_lines(holdings: Holdings, *, with_files: bool) -> Iterator[Line]:
 def _table(rows: list[list[str]]) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        cells = (f"{cell:{side}{width}}" for cell, side, width in zip(row, "<<>>><", widths, strict=True))
+        cells = (f"{cell:{side}{width}}" for cell, side, width in zip(row, "<<>>><<", widths, strict=True))
         yield f"  {'  '.join(cells)}".rstrip()
 
 
@@ -73,7 +74,7 @@ def _what(erasure: Erasure) -> str:
 
 
 def forgetting_lines(forgetting: Forgetting, store: Store, asked: str) -> Iterator[Line]:
-    erasure = forgetting.erasure
+    erasure, purge = forgetting.erasure, forgetting.erasure.purge or {}
     what = {"file": "these files", "customer": f"the customer {asked}", "date": f"all before {asked}"}[erasure.kind]
     yield f"To forget {what}, this is deleted from {store.folder}. It cannot be undone."
     for name, count in forgetting.rows.items():
@@ -82,12 +83,13 @@ def forgetting_lines(forgetting: Forgetting, store: Store, asked: str) -> Iterat
         yield "Rows", "none"
     if forgetting.findings_gone:
         yield "Findings", f"{_findings(forgetting.findings_gone)}, which no audit will show again"
-    if count := len((erasure.purge or {}).get("decisions", [])):
+    if count := len(purge["decisions"]):
         yield "Decisions", f"those on {counted(count, 'case')}"
-    if count := len((erasure.purge or {}).get("notes", [])):
+    if count := len(purge["notes"]):
         yield "Notes", f"those on {counted(count, 'case')}, as they have the name"
-    if periods := sorted({kept.period for kept in Audits(store.folder).listed()}, reverse=True):
-        yield "Audits", f"all that are kept ({listed(periods, _MOST_LISTED)}); run them again afterwards"
+    audits = [kept for kept in Audits(store.folder).listed() if kept.file not in purge["spared_audits"]]
+    if periods := sorted({kept.period for kept in audits}, reverse=True):
+        yield "Audits", f"those of {listed(periods, _MOST_LISTED)}; they can be run again"
     if forgetting.count_masked:
         yield "The name", f"in {counted(forgetting.count_masked, 'other row')}, where it becomes {alias(erasure)}"
     if forgetting.others:

@@ -78,6 +78,8 @@ def print_ingested(ingested: Ingested) -> None:
         print(f"Read {read}; {counted(ingested.files_unchanged, 'file')} unchanged.")
     for source, count in ingested.rows_fetched.items():
         print(f"Fetched {counted(count, 'new row')} of {printable(source)}.")
+    if ingested.rows_forgotten:
+        print(f"Left out {counted(ingested.rows_forgotten, 'row')} that the store has forgotten.")
 
 
 def print_warnings(warnings: Iterable[str]) -> None:

@@ -7,6 +7,7 @@ import shutil
 import sys
 import time
 from datetime import datetime
+from pathlib import Path
 from types import SimpleNamespace
 
 import duckdb
@@ -20,6 +21,7 @@ import reconcile
 from reconcile._config import load_config
 from reconcile._forgetting import asking, names
 from reconcile._forgetting.bench import Bench
+from reconcile._store.audits import Audits
 from reconcile._store.decisions import record_decision, standing_decisions
 from reconcile._store.manifest import Erasure
 from reconcile._store.reach import unreached
@@ -80,7 +82,8 @@ def test_it_first_says_what_goes_and_whose_rows_stay(shop):
 def test_her_rows_stay_out_of_new_exports_and_her_new_business_is_audited(shop):
     scene, later = shop.scene, round(max(time.time() - 1786363200, 0)) + 30 * DAY
     before = sorted(str(row | {"line": None}) for row in rows(shop.store))
-    assert write_again(scene).warnings == []
+    ingested = write_again(scene)
+    assert (ingested.warnings, ingested.rows_forgotten) == ([], 15)
     assert sorted(str(row | {"line": None}) for row in rows(shop.store)) == before
 
     scene.effect("late", "unseen", 400, customer=ANN)
@@ -99,8 +102,13 @@ def test_her_rows_stay_out_of_new_exports_and_her_new_business_is_audited(shop):
 def test_all_before_a_date_goes_but_not_half_a_request(scene):
     scene.healthy("edge", DAY / 2 - 1.3)  # it is called before midnight, and charged after
     config, store = scene.write(), scene.folder / ".reconcile"
-    reconcile.ingest(config)
+    later = reconcile.audit(start="2026-08-12", end="2026-08-13", config=config).path
+    older = Audits(store).keep(Path(shutil.copy(later, scene.folder / "older")), "2026-08", "")
+    with duckdb.connect(older) as db:
+        db.execute("insert into timeline (time) values ('2026-08-10 12:00Z')")
     done = forget(config, "--forget-before", "2026-08-11", "--yes")
+    assert list(store.glob("audits/*")) == [later]
+    later.unlink()
     assert "It keeps 6 older rows" in done.stdout
     assert "Beware" not in done.stdout
     assert (files_with(store, "bg0"), files_with(store, "bg1")) == ([], [])
@@ -150,6 +158,15 @@ def test_a_wrong_file_stays_out_until_it_is_replaced_or_copied(config, tmp_path)
     shutil.copyfile(wrong, tmp_path / "copy.csv")
     wrong.write_text(HEADER + effects(4))
     assert ingested() == ([], ["e1", "e2", "e3", "e4"])
+
+
+def test_one_state_of_a_file_is_forgotten_by_its_fingerprint(config, tmp_path):
+    (tmp_path / "right.csv").write_text(HEADER + effects(3))
+    reconcile.ingest(config)
+    assert "2 of right.csv, in 2 readings" in forget(config, "--forget-file", "right.csv").stdout
+    last = [line.split()[-1] for line in forget(config, "--files").stdout.splitlines() if "right.csv" in line][-1]
+    forget(config, "--forget-file", last, "--yes")
+    assert (reconcile.ingest(config).files_read, ids(tmp_path / ".reconcile")) == (0, ["e1", "e2"])
 
 
 class Keyboard(io.StringIO):

@@ -138,6 +138,12 @@ def test_the_store_command_makes_no_store(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_rows_that_differ_in_two_digits_are_not_taken_for_one(small):
+    (small.parent / "a.csv").write_text(HEADER + effects(3))  # DuckDB's hash of it is that of effects(1)
+    reconcile.ingest(small)
+    assert ids(small.parent / ".reconcile") == ["e1", "e2", "e3"]
+
+
 def test_a_setting_that_cannot_reach_a_file_any_more_says_so(small):
     (small.parent / "a.csv").unlink()
     small.write_text(small.read_text().replace("[tools", 'encoding = "cp1252"\n[tools'))

@@ -4,20 +4,24 @@ import re
 import shlex
 import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path
 from secrets import token_hex
 
+import duckdb
+
 from reconcile._config import Config
-from reconcile._database import Database, connect, literal
+from reconcile._database import Database, connect, literal, open_read_only
 from reconcile._errors import ReconcileError, suggest
 from reconcile._forgetting.bench import Bench, moment, open_bench
 from reconcile._forgetting.names import describe, is_named_in
 from reconcile._forgetting.sieve import catch_up, sift
 from reconcile._period import always, read_moment
 from reconcile._schema import shape_of
+from reconcile._store.audits import Audits
 from reconcile._store.decisions import all_decisions
 from reconcile._store.erasures import file_entry
 from reconcile._store.ingest import Progress
@@ -25,6 +29,18 @@ from reconcile._store.log import now
 from reconcile._store.manifest import Bookmark, Erasure, Part, readings
 from reconcile._store.store import Store
 from reconcile.queries._runner import run_queries
+
+_SHOWS_OLDER = """
+    select 1
+    from (
+        select (summary->>'$.period.start')::timestamptz as time from summary
+        union all select time from timeline
+        union all select time from events
+        union all select null from rejected
+    )
+    where (epoch(time) >= ?) is not true
+    limit 1
+"""
 
 
 @dataclass(frozen=True)
@@ -65,9 +81,10 @@ def of_files(config: Config, store: Store, names: list[str]) -> Forgetting:
         if part.subject and not part.is_shelved and source and source.live and not store.damaged([part]):
             fix = f"Change or remove {config.place('sources', part.source)} first, or forget a customer or a date."
             raise ReconcileError("--forget-file", f"the next ingest would fetch the rows of {part.file!r} again", fix)
-    rows: dict[str, int] = {}
+    count_readings, rows = Counter(part.file for part in parts if not part.continues), Counter[str]()
     for part in parts:
-        rows[part.file] = rows.get(part.file, 0) + part.count_rows
+        several = f", in {count_readings[part.file]:,} readings; --files has the fingerprint of each"
+        rows[part.file + several * (count_readings[part.file] > 1)] += part.count_rows
     erasure = _begun(store, "file")
     files = [file_entry(erasure.salt, part) for part in parts if not (part.subject or part.continues)]
     unfetched, gone = {(part.source, part.subject) for part in parts}, set(map(id, parts))
@@ -133,7 +150,7 @@ def of_date(config: Config, store: Store, text: str, progress: Progress) -> Forg
 
 def _begun(store: Store, kind: str) -> Erasure:
     salt = store.erasures[0].salt if store.erasures else token_hex(16)
-    return Erasure(now(), kind, 0, salt, purge={"decisions": [], "notes": []})
+    return Erasure(now(), kind, 0, salt, purge={"decisions": [], "notes": [], "spared_audits": []})
 
 
 def _require_mapped(config: Config, store: Store) -> None:
@@ -186,6 +203,16 @@ def _sifted(bench: Bench, config: Config, store: Store, erasure: Erasure) -> For
     )
 
 
+def _audits_after(store: Store, until: float) -> list[str]:
+    """Those that show no older row, and no row without a time. Of a customer, any audit may quote something."""
+    audits, spared = Audits(store.folder), []
+    for kept in audits.listed():
+        with suppress(duckdb.Error), open_read_only(audits.path(kept)) as db:
+            if not db.execute(_SHOWS_OLDER, [until]).fetchall():
+                spared.append(kept.file)
+    return spared
+
+
 def _cases(db: Database) -> dict[str, str]:
     return dict(db.execute("select case_id, finding from case_facts").fetchall())
 
@@ -203,6 +230,7 @@ def _compared(
     erasure, decisions = forgetting.erasure, all_decisions(store.folder)
     named = [each for each in decisions if each.note and erasure.name and is_named_in(each.note, erasure)]
     purge = {
+        "spared_audits": _audits_after(store, erasure.until or 0) if erasure.kind == "date" else [],
         "decisions": sorted({each.case_id for each in decisions} & (before.keys() - after.keys())),
         "notes": sorted({each.case_id for each in named}),
     }

@@ -18,7 +18,7 @@ judged as (
         end as is_theirs,
     from target_records
     join (select *, node in (from named) as is_named from effect_nodes) using (effect_no)
-    join (select node as hashed, story from stories) on hashed = hash(node)
+    join (select node as hashed, story from stories) on hashed = md5_number(node)
     where excluded is distinct from 'reversal'
 )
 select

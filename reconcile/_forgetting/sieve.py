@@ -26,7 +26,7 @@ def catch_up(config: Config, store: Store, progress: Progress, run: Runner = run
     sieve = _Sieve(config, store)
     ingested = ingest_sources(config, store, progress, sieve=sieve, run=run)
     late = [_late_warning(store.erasures[number], count) for number, count in sorted(sieve.late.items())]
-    return replace(ingested, warnings=ingested.warnings + late)
+    return replace(ingested, warnings=ingested.warnings + late, rows_forgotten=sieve.count_gone)
 
 
 def _late_warning(erasure: Erasure, count_rows: int) -> str:
@@ -45,6 +45,7 @@ class _Sieve:
     store: Store
     late: Counter[int] = field(default_factory=Counter)
     """For each erasure, how many rows that it has never seen name its customer."""
+    count_gone: int = 0
 
     def __call__(self, parts: list[Part]) -> list[Part]:
         erasures = self.store.erasures
@@ -52,6 +53,7 @@ class _Sieve:
             return parts
         with open_bench(self.config, self.store, due, erasures[0].salt) as bench:
             sifted = dict(zip(map(id, due), sift(bench, self.config, self.store, erasures), strict=True))
+            self.count_gone += bench.count("gone_rows")
             late = "select erasure_no, count(*) from named_rows where is_late group by erasure_no"
             self.late.update(dict(bench.db.execute(late).fetchall()))
         return [sifted.get(id(part), part) for part in parts]

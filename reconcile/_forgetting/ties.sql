@@ -9,7 +9,7 @@ from executions
 join stored_rows on stored_rows.part_no = place.part_no and stored_rows.row_no = place.line;
 
 create table ties as
-select distinct hash(one) as one, hash(other) as other
+select distinct md5_number(one) as one, md5_number(other) as other
 from (
     select node as one, unnest(list_concat(keys, aliases)) as other from stored_rows where role <> 'traces'
     union all
@@ -42,7 +42,7 @@ where one <> other;
 -- One row is one key and its story, which choosing.py works out.
 create table stories as
 select node, node as story
-from (select hash(node) as node from stored_rows union select one from ties union select other from ties);
+from (select md5_number(node) as node from stored_rows union select one from ties union select other from ties);
 
 create view story_rows as
-select stored_rows.*, story from stored_rows join stories on stories.node = hash(stored_rows.node);
+select stored_rows.*, story from stored_rows join stories on stories.node = md5_number(stored_rows.node);

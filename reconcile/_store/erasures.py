@@ -37,5 +37,10 @@ def is_forgotten(erasures: list[Erasure], file: Input | Download) -> bool:
     )
 
 
+def is_forgotten_member(erasures: list[Erasure], part: Part) -> bool:
+    """What a zip on S3 holds is known only once it has been read."""
+    return any(file_entry(erasure.salt, part) in erasure.files for erasure in erasures if erasure.files)
+
+
 def _has_grown(file: Input | Download, earlier: str) -> bool:
     return isinstance(file, Input) and size_in(earlier) > 0 and begins_with(file, earlier)

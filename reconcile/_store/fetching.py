@@ -15,13 +15,12 @@ from reconcile._database import Database, connect, read_parquet
 from reconcile._disk import publish, sha256
 from reconcile._live.feed import BrokenOff, Feed, Page
 from reconcile._live.feeds import open_feed
-from reconcile._schema import SHAPES
 from reconcile._store.checks import check_fields
 from reconcile._store.erasures import Sieve
 from reconcile._store.inputs import Input
 from reconcile._store.manifest import PART_ROWS, Bookmark, Part
 from reconcile._store.reach import digest, joined, subject_of
-from reconcile._store.reading import read_part, write_rows
+from reconcile._store.reading import content_hash, read_part, write_rows
 from reconcile._store.store import Store
 
 BATCH_BYTES = 32 << 20
@@ -144,7 +143,7 @@ class _Fetching:
 
     def _find_new(self, read: Path, earlier: list[Part], shape: str) -> int:
         """Makes the table `new`."""
-        content = f"hash({', '.join(column for column in SHAPES[shape] if column not in ('line', 'item'))})"
+        content = content_hash(shape)
         self.db.execute(f"create or replace table batch as select *, {content} as content from {read_parquet([read])}")
         if earlier:
             hashes = read_parquet([self._hashes(part, content) for part in earlier])
@@ -154,8 +153,8 @@ class _Fetching:
         return int(count_new)
 
     def _hashes(self, part: Part, content: str) -> Path:
-        """A part's rows are hashed once in its life, or until DuckDB, whose hash it is, changes."""
-        path = self.store.derived(part, f"hashes-{duckdb.__version__}.parquet")
+        """A part's rows are hashed once in its life, or until DuckDB, which writes them out for that, changes."""
+        path = self.store.derived(part, f"md5-{duckdb.__version__}.parquet")
         with suppress(duckdb.Error):
             if self.db.execute(f"select count(*) from {read_parquet([path])}").fetchall() == [(part.count_rows,)]:
                 return path

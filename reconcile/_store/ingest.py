@@ -14,14 +14,14 @@ from reconcile._disk import publish
 from reconcile._errors import ReconcileError
 from reconcile._live.feed import BrokenOff
 from reconcile._live.s3 import is_on_s3
-from reconcile._schema import SHAPES
 from reconcile._store.checks import check_fields
-from reconcile._store.erasures import Sieve
+from reconcile._store.erasures import Sieve, is_forgotten_member
 from reconcile._store.fetching import fetch
 from reconcile._store.jobs import Reading, Runner, run_here
 from reconcile._store.manifest import Part, readings
 from reconcile._store.planning import Plan, Planner
 from reconcile._store.reach import shelve, shelved_warnings
+from reconcile._store.reading import content_hash
 from reconcile._store.store import Store
 
 _MOST_COMPARED = 3
@@ -38,6 +38,8 @@ class Ingested:
     warnings: list[str]
     rows_fetched: dict[str, int] = field(default_factory=dict)
     """The new and changed rows of each live source."""
+    rows_forgotten: int = 0
+    """Rows that were read or fetched, and left out because the store has forgotten them."""
 
 
 def ingest_sources(
@@ -108,11 +110,13 @@ class _Files:
         for source in self.sources:
             Planner(self.config, source, self.store, {part.sha256 for part in self.damaged}).add_to(self.plan, scratch)
         new: list[Reading] = []
+        erasures = self.store.erasures
         try:
             with closing(run(self.plan.jobs)) as results:
                 for done, job in enumerate(self.plan.jobs):
                     progress(f"Reading {job.file.name}", done, len(self.plan.jobs))
-                    new += map(self._published, next(results))
+                    wanted = (each for each in next(results) if not is_forgotten_member(erasures, each.drafted[0][0]))
+                    new += map(self._published, wanted)
         except BrokenOff:
             if not self.damaged:
                 self._commit(new)  # so that the next run need not download these again
@@ -196,11 +200,11 @@ def _add(new: list[Part], earlier: list[list[Part]], store: Store) -> list[Part]
 
 def _compare(old: list[Part], new: list[Part], store: Store) -> tuple[int, int]:
     """How many readable rows `old` has, and how many of them `new` has too."""
-    content = ", ".join(column for column in SHAPES[new[0].shape] if column not in ("line", "item"))
+    content = content_hash(new[0].shape)
     with connect(store.scratch) as db:
         [(count_rows, count_shared)] = db.execute(f"""
-            with new as (select hash({content}) from {read_parquet(map(store.path, new))})
-            select count(*), count_if(hash({content}) in (from new))
+            with new as (select {content} from {read_parquet(map(store.path, new))})
+            select count(*), count_if({content} in (from new))
             from {read_parquet(map(store.path, old))} where problem is null
         """).fetchall()
     return count_rows, count_shared or 0

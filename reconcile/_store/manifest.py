@@ -102,7 +102,7 @@ class Erasure:
     files: list[dict[str, Any]] = field(default_factory=list)
     """Of each reading: the marks of its `source` and `name`, its `fingerprint` and its `modified_ns`."""
     purge: dict[str, list[str]] | None = None
-    """Set until the other copies are deleted. It has the cases whose `decisions`, or only whose `notes`, go too."""
+    """Set until the other copies are deleted. It lists the cases of `decisions` and `notes`, and `spared_audits`."""
 
 
 def read_manifest(folder: Path) -> tuple[list[Part], list[Bookmark], list[Erasure]]:

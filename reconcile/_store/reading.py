@@ -152,6 +152,12 @@ def write_rows(db: Database, rows: str, draft: Path) -> int:
     return int(count_rows)
 
 
+def content_hash(shape: str) -> str:
+    """Of a row without its place. DuckDB's own hash is the same for texts that differ in a digit or two."""
+    columns = ", ".join(f"'{column}': {column}" for column in SHAPES[shape] if column not in ("line", "item"))
+    return f"md5_number_lower(to_json({{{columns}}})::varchar)"
+
+
 def _put_in_order(db: Database, draft: Path) -> bool:
     """Says whether every row has a line. Most connectors keep the file's order, and looking costs less than sorting."""
     places = pl.DataFrame(db.sql(f"select line, item from {read_parquet([draft])}"))

@@ -103,9 +103,10 @@ class Store:
         if due := [erasure.purge for erasure in self.erasures if erasure.purge is not None]:
             self.sweep()
             self.stamps.drop()
-            for path in [*self.folder.glob("cache/*"), *self.folder.glob("audits/*")]:
-                shutil.rmtree(path) if path.is_dir() else path.unlink()
             for purge in due:
+                for path in [*self.folder.glob("cache/*"), *self.folder.glob("audits/*")]:
+                    if path.name not in purge["spared_audits"]:
+                        shutil.rmtree(path) if path.is_dir() else path.unlink()
                 forget_decisions(self.folder, set(purge["decisions"]), set(purge["notes"]))
             for name in ("parts", "audits", "cache"):
                 flush_folder(self.folder / name)
