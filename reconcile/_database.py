@@ -23,6 +23,7 @@ _THREAD_BYTES = 500 * 10**6
 _USUAL_BYTES, _ROW_BYTES = 950 * 10**6, 300  # of DuckDB's own, before it spills
 _FEW_ROWS = 50_000
 _limits: list[int] = []  # Memory belongs to the process, so its limit does too.
+_alone: list[None] = []
 
 
 @contextmanager
@@ -43,8 +44,24 @@ def limit_memory(limit: str | None) -> Iterator[None]:
         _limits.remove(size)
 
 
+@contextmanager
+def working_alone() -> Iterator[None]:
+    """Within it, one thread works, and has all the memory."""
+    _alone.append(None)
+    try:
+        yield
+    finally:
+        _alone.pop()
+
+
+def is_working_alone() -> bool:
+    return bool(_alone)
+
+
 def workers() -> int:
     """How many threads may work at once."""
+    if _alone:
+        return 1
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return max(1, min(cores, min(_limits) // _THREAD_BYTES)) if _limits else min(cores, 8)
 

@@ -11,7 +11,7 @@ from scene import DAY
 from stored import HEADER, effects, ids, manifest, one_source, path_of
 
 import reconcile
-from reconcile import ReconcileError
+from reconcile import ReconcileError, _database
 from reconcile._store.audits import Audits
 
 
@@ -142,6 +142,17 @@ def test_rows_that_differ_in_two_digits_are_not_taken_for_one(small):
     (small.parent / "a.csv").write_text(HEADER + effects(3))  # DuckDB's hash of it is that of effects(1)
     reconcile.ingest(small)
     assert ids(small.parent / ".reconcile") == ["e1", "e2", "e3"]
+
+
+def test_a_file_that_needs_more_than_its_share_of_memory_is_read_alone_or_named(tmp_path, monkeypatch):
+    config, row = one_source(tmp_path, "*.json"), {"effect_id": "e1", "time": "2026-08-10", "note": "x" * 3_000_000}
+    (tmp_path / "large.json").write_text(json.dumps(row, indent=1))
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(100), raising=False)
+    monkeypatch.setattr(_database, "_THREAD_BYTES", 1)
+    with monkeypatch.context() as patch, pytest.raises(ReconcileError, match=r"large\.json: does not fit in memory"):
+        patch.setattr(_database, "_OUTSIDE_BYTES", 495_000_000)
+        reconcile.ingest(config, memory_limit="500MB")
+    assert reconcile.ingest(config, memory_limit="500MB").rows_read == 1
 
 
 def test_a_setting_that_cannot_reach_a_file_any_more_says_so(small):

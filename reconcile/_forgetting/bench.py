@@ -10,7 +10,7 @@ from secrets import token_hex
 from tempfile import TemporaryDirectory
 
 from reconcile._config import Config
-from reconcile._database import Database, connect, create_table, literal, read_parquet
+from reconcile._database import Database, connect, create_table, execute_in_room, literal, read_parquet
 from reconcile._period import always
 from reconcile._schema import SHAPES
 from reconcile._store.ingest import Progress
@@ -29,7 +29,9 @@ class Bench:
     folder: Path
 
     def run(self, name: str) -> None:
-        self.db.execute(files(__package__).joinpath(f"{name}.sql").read_text(encoding="utf-8"))
+        text = files(__package__).joinpath(f"{name}.sql").read_text(encoding="utf-8")
+        for statement in self.db.extract_statements(text):
+            execute_in_room(self.db, statement)
 
     def column(self, query: str) -> list[str]:
         return [value for (value,) in self.db.execute(query).fetchall()]

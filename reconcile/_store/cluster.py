@@ -7,14 +7,13 @@ from contextlib import contextmanager
 from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
-from threading import Semaphore
 from typing import Any
 
 from reconcile import _store, connectors
 from reconcile._database import limit_memory
 from reconcile._errors import ReconcileError
 from reconcile._store.inputs import Input
-from reconcile._store.jobs import Job, Reading, Runner, largest_first, run_here, run_job
+from reconcile._store.jobs import Job, Reading, Runner, largest_first, run_alone, run_here
 from reconcile.connectors import _registry
 
 _POLL_SECONDS = 1
@@ -120,7 +119,7 @@ def _checked(job: Job, release: str, place: str, limit: str | None) -> list[Read
     if isinstance(job.file, Input) and not any(path.is_file() for path in (job.file.path, *job.file.path.parents)):
         raise ReconcileError(job.file.path, f"{worker} does not see this file", _SAME_PATHS)
     with limit_memory(limit):
-        return run_job(job, Semaphore(1))
+        return run_alone(job)
 
 
 @cache

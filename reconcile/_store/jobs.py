@@ -2,17 +2,19 @@
 or outlive its run, and the store is none the worse."""
 
 from collections.abc import Callable, Generator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from threading import Semaphore
 from uuid import uuid4
 
+import duckdb
 import polars as pl
 
 from reconcile._config import Source
-from reconcile._database import workers
+from reconcile._database import workers, working_alone
+from reconcile._errors import ReconcileError
 from reconcile._live.s3 import S3, Object
 from reconcile._store.growth import Drafted, resume
 from reconcile._store.inputs import Input, Tally, fingerprint, inputs_of, opening, size_in
@@ -71,9 +73,23 @@ def run_here(jobs: list[Job]) -> Generator[list[Reading], None, None]:
     try:
         futures = {id(job): pool.submit(run_job, job, slots) for job in largest_first(jobs)}
         for job in jobs:
-            yield futures[id(job)].result()
+            if isinstance(futures[id(job)].exception(), duckdb.OutOfMemoryException):
+                wait(futures.values())
+                yield run_alone(job)
+            else:
+                yield futures[id(job)].result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def run_alone(job: Job) -> list[Reading]:
+    """One large JSON value cannot spill, and may need more than a thread's share of the memory."""
+    try:
+        with working_alone():
+            return run_job(job, Semaphore(1))
+    except duckdb.OutOfMemoryException as error:
+        fix = "Give a larger --memory-limit, or export it in smaller files or with one record a line."
+        raise ReconcileError(job.file.name, "does not fit in memory", fix) from error
 
 
 def largest_first(jobs: list[Job]) -> list[Job]:

@@ -11,7 +11,7 @@ from uuid import uuid4
 import duckdb
 import polars as pl
 
-from reconcile._database import Database, connect, literal, read_parquet, register, workers
+from reconcile._database import Database, connect, is_working_alone, literal, read_parquet, register, workers
 from reconcile._disk import sha256
 from reconcile._errors import ReconcileError
 from reconcile._schema import ROLES, SHAPES, shape_of
@@ -78,7 +78,7 @@ def has_separate_lines(input: Input, scratch: Path) -> bool:
 @contextmanager
 def workspace(path: Path, scratch: Path) -> Iterator[Database]:
     """An empty database. Starting DuckDB costs more than reading a small file, so those share one that runs."""
-    if not path.is_file() or path.stat().st_size > _SMALL_BYTES:
+    if not path.is_file() or path.stat().st_size > _SMALL_BYTES or is_working_alone():
         with connect(scratch, share=workers()) as db:
             yield db
         return
