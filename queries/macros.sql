@@ -9,6 +9,13 @@ create macro day_of(moment) as
 create macro has_call_log() as has_role('traces') or has_role('calls');
 create macro has_queue() as has_role('messages') or has_role('tasks');
 
+-- A number that stands for some texts. DuckDB's own `hash` is sound only for numbers and times: it is the same for
+-- ORD-00-2026-02 and ORD-07-2026-09, and for many others that differ in two characters.
+create macro digest
+    (a) as hash(md5_number(a::varchar)),
+    (a, b) as hash(md5_number(concat(a, chr(31), b))),
+    (a, b, c) as hash(md5_number(concat(a, chr(31), b, chr(31), c)));
+
 -- Numbers that sort as a place does, and as a time and then a hash do. Aggregates compare them faster than structs.
 create macro order_of(place) as
     (place.part_no::hugeint << 80) + (coalesce(place.line, 0)::hugeint << 32) + coalesce(place.item, 0);

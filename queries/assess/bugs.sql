@@ -3,7 +3,7 @@
 create table bugs as
 with repeats as (
     select
-        hash(tool, cause, variant) as bug_no, tool, cause, variant, case_id, cases.happened_at, act.shifted_at,
+        digest(tool, cause, variant) as bug_no, tool, cause, variant, case_id, cases.happened_at, act.shifted_at,
         later.version,
         -- A lease shows between deliveries, and a timeout between effects.
         case

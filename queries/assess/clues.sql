@@ -10,7 +10,7 @@ union
 select distinct pair.key || '=' || pair.value
 from (
     -- Every span of a library says the same, so a few of each kind will do.
-    select unnest(flatten(min_by(attributes, hash(span_id), 200))) as pair from current group by scope, kind
+    select unnest(flatten(min_by(attributes, hash(started_at, place), 200))) as pair from current group by scope, kind
 )
 where pair.key in (
     'messaging.system', 'gen_ai.system', 'gen_ai.provider.name', 'llm.provider', 'llm.system', 'rpc.system',

@@ -51,8 +51,8 @@ select 'case_only' as kind, tool, count(*) as count_rows, min(names) as names
 from (
     select tool, list(distinct key order by key)[:2] as names
     from acts
-    where key is not null and hash(tool, lower(key)) in (
-        select hash(tool, lower(key)) from acts group by all having min(hash(key)) <> max(hash(key))
+    where key is not null and digest(tool, lower(key)) in (
+        select digest(tool, lower(key)) from acts group by all having min(digest(key)) <> max(digest(key))
     )
     group by tool, lower(key)
     having min(key) <> max(key) and bool_or(is_in_period(happened_at))

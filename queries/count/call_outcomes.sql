@@ -11,15 +11,15 @@ with idle as (
             and row_number() over (partition by operation_no, returned_id order by call_no) > 1 as is_echo,
         coalesce(
             next_effect.effect_at <= closes_at
-                or hash(request, tool) in (select hash(request, tool) from acts where effect_no is not null), false
+                or digest(request, tool) in (select digest(request, tool) from acts where effect_no is not null), false
         ) as may_have_effect,
         -- It was told of a record that is newer than any in the export.
         returned_id is not null and next_effect.effect_at is null as is_past_export,
         -- It shows neither values nor an id, and nothing suggests that it was a repeat.
         call_key is null and returned_id is null and count_failed_calls = 0
-            and hash(task_no, tool) in (select hash(task_no, tool) from links)
-            and hash(request_id, tool) not in (
-                select hash(request_id, tool) from expectations group by all having count(*) = 1
+            and digest(task_no, tool) in (select digest(task_no, tool) from links)
+            and digest(request_id, tool) not in (
+                select digest(request_id, tool) from expectations group by all having count(*) = 1
             ) as is_blind,
     from acts
     join operations using (operation_no, tool)

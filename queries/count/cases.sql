@@ -50,7 +50,7 @@ joined as (
         -- The cases of one operation share a story, which the timeline tells once.
         format('{:016x}', coalesce(
             original.operation_no, act.operation_no,
-            hash(found.tool, found.request_id, found.ask, act.tool, act.effect_id)
+            hash(digest(found.tool, found.request_id, found.ask), digest(act.tool, act.effect_id))
         )) as story_id,
         case when doubt is null then confidence when confidence is not null then 'likely' end as confidence,
         coalesce(act.tool, found.tool) as tool,

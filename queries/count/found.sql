@@ -33,7 +33,7 @@ look_alikes as (
     select act_no, lag(act_no) over equal as relative_act_no
     from originals
     where key is not null and not is_unique
-        and hash(tool, key) in (select hash(tool, key) from originals where not is_request_known)
+        and digest(tool, key) in (select digest(tool, key) from originals where not is_request_known)
     window equal as (partition by tool, key order by act_no)
     qualify shifted_at <= lag(shifted_at) over equal + close_in_time()
         and operation_no <> lag(operation_no) over equal

@@ -9,7 +9,7 @@ with unanswered as (
     where status = 'ok' and count_effects = 0
     union all
     -- Where no trace tells how a request fared, what it expects is the witness.
-    select source, hash(request_id, tool, ask), asked_at
+    select source, digest(request_id, tool, ask), asked_at
     from unmet_expectations
     where not is_traced and (count_tasks > 0 or (asked_at < (select max(began_at) from task_lives)) is not true)
 ),

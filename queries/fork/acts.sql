@@ -107,7 +107,7 @@ select
     coalesce(replays.message_id, lineages.message_id) as likely_message_id,
     coalesce(resumes.own_request, replays.own_request, lineages.own_request) as request,
     case
-        when not is_orphan then hash(tool, coalesce(key, 'act ' || act_no), case when not is_unique then request end)
+        when not is_orphan then digest(tool, coalesce(key, 'act ' || act_no), case when not is_unique then request end)
     end as operation_no,
 from lineages
 left join resumes using (act_no)

@@ -21,15 +21,15 @@ good_calls as (
 -- Where an operation has as many effects as successful calls, they pair off in order.
 ranked_calls as (
     select
-        hash(tool, key) as key_no, call_no,
+        digest(tool, key) as key_no, call_no,
         row_number() over (partition by key_no order by call_no) as rank,
         count(*) over (partition by key_no) as count_all,
     from good_calls
-    where key_no in (select hash(tool, key) from good_calls anti join id_links using (call_no))
+    where key_no in (select digest(tool, key) from good_calls anti join id_links using (call_no))
 ),
 ranked_effects as (
     select
-        hash(tool, key) as key_no, effect_no,
+        digest(tool, key) as key_no, effect_no,
         row_number() over (partition by key_no order by effect_no) as rank,
         count(*) over (partition by key_no) as count_all,
     from effect_keys
@@ -53,7 +53,7 @@ known_pairs as (
 sampled_calls as (
     select * from good_calls
     where source not in (select source from known_pairs)
-    qualify row_number() over (partition by source order by hash(call_id), call_no) <= 200
+    qualify row_number() over (partition by source order by digest(call_id), call_no) <= 200
 ),
 guessed_pairs as (
     select call.source, call_no, started_at, ended_at, happened_at

@@ -6,7 +6,7 @@ create table checkpointed (span_no ubigint, response varchar, not_before timesta
 insert into checkpointed
 with told as (
     select
-        hash(trace_id, span_id) as span_no,
+        digest(trace_id, span_id) as span_no,
         min([pair.value for pair in attributes if pair.key = 'checkpoint.response'][1]) as response,
         min([pair.value for pair in attributes if pair.key = 'checkpoint.not_before'][1]::timestamp) as not_before,
     from mapped_spans

@@ -2,7 +2,7 @@
 create table resources as
 with named as (
     select
-        hash(resource) as resource_no,
+        digest(resource) as resource_no,
         resource,
         coalesce(resource->>'/host.name', resource->>'/k8s.pod.name') as host,
         resource->>'/process.pid' as pid,

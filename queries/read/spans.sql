@@ -22,11 +22,11 @@ patched as (
     where problem is null and excluded is null
 )
 select
-    hash(trace_id, span_id) as span_no,
-    case when parent_id is not null then hash(trace_id, parent_id) end as parent_no,
-    hash(trace_id) as trace_no,
+    digest(trace_id, span_id) as span_no,
+    case when parent_id is not null then digest(trace_id, parent_id) end as parent_no,
+    digest(trace_id) as trace_no,
     source, place, trace_id, span_id, kind, name, scope, started_at, ended_at, error, requested, message_id,
-    case when resource is not null then hash(resource) end as resource_no,
+    case when resource is not null then digest(resource) end as resource_no,
     coalesce(has_remote_parent, false) as has_remote_parent,
     case
         when lower(tool_call_id) not in ('', 'unknown', 'null', 'none', '<not specified>') then tool_call_id
@@ -70,11 +70,11 @@ with lines as (
 logged as (
     select
         -- Call ids collide, so the id alone does not name a call.
+        case when call_id is null then [arguments, turn, message_id, worker] end as marks,
         hash(
-            source, call_id, tool, run_id, coalesce(opened_at, happened_at), occurrence,
-            case when call_id is null then [arguments, turn, message_id, worker] end
+            digest(source, call_id, tool), digest(run_id, to_json(marks)), coalesce(opened_at, happened_at), occurrence
         ) as span_no,
-        hash(source, coalesce(run_id, message_id, span_no::varchar)) as trace_no,
+        digest(source, coalesce(run_id, message_id, span_no::varchar)) as trace_no,
         source, place, message_id, worker, turn, result,
         coalesce(
             arguments,
@@ -83,7 +83,9 @@ logged as (
             ) end
         ) as arguments,
         run_id as trace_id,
-        coalesce(call_id, format('{:016x}', span_no)) as span_id,
+        -- Only a name, but the ids of decided cases are made from it.
+        coalesce(call_id, format('{:016x}', hash(source, call_id, tool, run_id, happened_at, occurrence, marks)))
+            as span_id,
         'tool' as kind,
         tool as name,
         source as scope,
@@ -98,7 +100,7 @@ logged as (
         call_status is distinct from 'open' and (call_status is not null or not has_end_times) as is_over,
     from lines
 )
-from logged;
+select * exclude (marks) from logged;
 
 -- Of the sightings of one span, the most complete stays.
 delete from spans where rowid in (

@@ -9,7 +9,7 @@ qualify row_number() over (
     partition by run_no, tool, scope, started_at, ended_at, tool_call_id, arguments, returned_id order by call_id
 ) > 1;
 
--- Only if any: select tool from executions group by tool having min(hash(scope)) <> max(hash(scope))
+-- Only if any: select tool from executions group by tool having min(digest(scope)) <> max(digest(scope))
 insert into copies
 with placed as (
     select call_no, task_no, tool, scope, key_of(match_values) as key, started_at, ended_at, is_logged
@@ -17,8 +17,8 @@ with placed as (
     anti join copies using (call_no)
     join run_tasks using (run_no)
     where call_no not in (select span_no from checkpointed)
-    qualify min(hash(scope)) over (partition by task_no, tool)
-        <> max(hash(scope)) over (partition by task_no, tool)
+    qualify min(digest(scope)) over (partition by task_no, tool)
+        <> max(digest(scope)) over (partition by task_no, tool)
 ),
 -- Of two instrumentations, the one that saw the most calls, or else the outer one, speaks for a task.
 scopes as (

@@ -3,7 +3,7 @@ create table descent as
 with recursive nodes as (
     select
         span.span_no, span.parent_no, span.kind, span.message_id,
-        case when span.kind = 'tool' then hash(span.name) end as name_no,
+        case when span.kind = 'tool' then digest(span.name) end as name_no,
         parent.span_no is null or (span.kind = 'consumer' and not parent.is_consumer) as is_top,
     from spans as span
     left join (

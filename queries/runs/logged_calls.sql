@@ -4,8 +4,8 @@ with distinct_calls as (
     select
         call_no, started_at, call_id, span_error, result_error, is_over, has_status, has_arguments, has_result,
         returned_id is not null as has_id,
-        hash(tool, scope) as reporter_no,
-        hash(tool, scope, process_name) as process_reporter_no,
+        digest(tool, scope) as reporter_no,
+        digest(tool, scope, process_name) as process_reporter_no,
         target.effect_no as returned_effect_no,
         -- A record that `where` left out, or a refund, may well be an effect, so the call is neither failed nor lost.
         case when target.excluded in ('filtered', 'reversal') then 'unsettled' else target.excluded end

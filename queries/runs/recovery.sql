@@ -48,21 +48,21 @@ calls as (
 -- Two records of one thing meet under a handle. A call that shows nothing may be any call of its message or its tool.
 handles as (
     select *, unnest(
-        [hash(tool, 'id', id) for id in [tool_call_id] if id is not null]
-        || [hash(tool, 'key', known) for known in [key] if known is not null]
+        [digest(tool, 'id', id) for id in [tool_call_id] if id is not null]
+        || [digest(tool, 'key', known) for known in [key] if known is not null]
         || case
-            when is_ours then [hash(tool, message_id), hash(tool, null::varchar)]
-            when key is null and tool_call_id is null then [hash(tool, message_id)]
+            when is_ours then [digest(tool, message_id), digest(tool, null::varchar)]
+            when key is null and tool_call_id is null then [digest(tool, message_id)]
             else []
         end
     ) as handle
     from calls
     union all by name
-    select run_no, is_ours, since, until, hash('response', requested_id) as handle
+    select run_no, is_ours, since, until, digest('response', requested_id) as handle
     from placed
     where requested_id is not null
     union all by name
-    select run_no, is_ours, since, until, hash('run', message_id) as handle from extents where message_id is not null
+    select run_no, is_ours, since, until, digest('run', message_id) as handle from extents where message_id is not null
 ),
 -- Only a step's first and last minutes are searched, since it may have waited for days between.
 meetings as (
@@ -85,7 +85,7 @@ meetings as (
 ),
 -- The id that a call returned shows it whatever the clocks say.
 answers as (
-    select hash(tool, returned_id, tool_call_id) from calls where not is_ours and returned_id is not null
+    select digest(tool, returned_id, tool_call_id) from calls where not is_ours and returned_id is not null
 ),
 copies as (
     select span_no from meetings where span_no is not null
@@ -93,7 +93,7 @@ copies as (
     select span_no
     from calls
     where is_ours and (
-        hash(tool, returned_id, tool_call_id) in (from answers) or hash(tool, returned_id, null::varchar) in (from answers)
+        digest(tool, returned_id, tool_call_id) in (from answers) or digest(tool, returned_id, null::varchar) in (from answers)
     )
 ),
 pairs as (

@@ -1,3 +1,5 @@
+create macro handle_no(priority, handle) as hash(priority, digest(handle[1], handle[2]));
+
 -- One row is one run and the task that it worked on. A run that no delivery accounts for is a task of its own.
 create table run_tasks as
 with working as not materialized (
@@ -59,18 +61,18 @@ offers as (
 ),
 ranked_runs as (
     select
-        * replace (hash(priority, handle) as handle),
+        * replace (handle_no(priority, handle) as handle),
         row_number() over (partition by priority, handle order by started_at, run_no) as rank,
         count(*) over (partition by priority, handle) as count_all,
     from run_handles
 ),
 ranked_offers as (
     select
-        * exclude (priority) replace (hash(priority, handle) as handle),
+        * exclude (priority) replace (handle_no(priority, handle) as handle),
         row_number() over (partition by priority, handle order by task_no) as rank,
         count(*) over (partition by priority, handle) as count_all,
     from offers
-    where hash(priority, handle) in (select handle from ranked_runs)
+    where handle_no(priority, handle) in (select handle from ranked_runs)
 ),
 last_offers as (
     select

@@ -3,7 +3,7 @@ create table branches as
 with tops as (
     select
         span_no as top_no, trace_no, kind, started_at, ended_at, message_id,
-        hash(trace_no, resource_no, worker) as process_trace_no,
+        hash(trace_no, resource_no, digest(worker)) as process_trace_no,
         parent_no is null or has_remote_parent or kind = 'consumer' as is_root,
     from spans
     where span_no in (select top_no from descent where span_no = top_no)
@@ -67,8 +67,10 @@ consumed as (
 -- A consumer span is one run. So is the rest of a trace in one process and delivery, whether or not its root survived.
 select
     top_no, is_root, message_id,
-    case when kind = 'consumer' then top_no else coalesce(consumer_no, hash(process_trace_no, message_id, taken_at)) end
-        as run_no,
+    case
+        when kind = 'consumer' then top_no
+        else coalesce(consumer_no, hash(process_trace_no, digest(message_id), taken_at))
+    end as run_no,
 from named
 left join consumed using (top_no)
 left join redelivered using (top_no);

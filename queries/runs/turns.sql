@@ -20,8 +20,8 @@ responses as (
 ),
 requests as (
     select
-        span_no, started_at, hash(request.name) as name_no,
-        case when request.id is not null then hash(agent_no, request.id) end as request_no,
+        span_no, started_at, digest(request.name) as name_no,
+        case when request.id is not null then hash(agent_no, digest(request.id)) end as request_no,
     from (select span_no, unnest(requested) as request from spans)
     join responses using (span_no)
 ),
@@ -38,8 +38,8 @@ asked as (
         listing.span_no is not null as is_listed,
     from (
         select
-            *, hash(run_no, outer_call_no) as agent_no, hash(tool) as name_no,
-            case when tool_call_id is not null then hash(agent_no, tool_call_id) end as request_no,
+            *, hash(run_no, outer_call_no) as agent_no, digest(tool) as name_no,
+            case when tool_call_id is not null then hash(agent_no, digest(tool_call_id)) end as request_no,
         from executions
     ) as execution
     asof left join requests as listing
@@ -50,7 +50,7 @@ asked as (
 select
     call_no,
     response_no,
-    case when turn is not null then hash(run_no, turn) else coalesce(turn_span_no, response_no) end as turn_no,
+    case when turn is not null then hash(run_no, digest(turn)) else coalesce(turn_span_no, response_no) end as turn_no,
     turn is not null or turn_span_no is not null as is_own_turn,
     is_listed,
     count_listed,

@@ -53,5 +53,7 @@ def save(db: Database, summary: Summary, path: Path) -> None:
 
 
 def _content_hash(db: Database, summary: Summary) -> str:
-    rows = [db.execute(f"select sum(hash(entry)) from {table} as entry").fetchall() for table in _TABLES]
+    rows = [db.execute(f"select sum(hash(entry)) from {table} as entry").fetchall() for table in PUBLISHED]
+    # DuckDB's hash is fast and weak, and what was found must not rest on it.
+    rows.append(db.execute("select sum(digest(entry)) from findings as entry").fetchall())
     return hashlib.sha256(json.dumps([version("reconcile-audit"), summary, rows]).encode()).hexdigest()

@@ -97,7 +97,7 @@ def _read_calls(db: Database, evidence: Evidence) -> None:
     traces: dict[int, Row] = {}
     by_source = defaultdict(list)
     for trace_no, source, start, end, pairs in db.execute("""
-        select hash(trace_id) as trace_no, source, epoch(min(started_at)),
+        select digest(trace_id) as trace_no, source, epoch(min(started_at)),
             epoch(max(coalesce(ended_at, started_at))), list_sort(list_distinct(flatten(list(attributes))))
         from mapped_spans where trace_no in (from chosen) and problem is null
         group by trace_no, source having count(started_at) > 0
@@ -169,7 +169,7 @@ def _narrow(bench: Bench, group: Group, seeds: list[set[str]]) -> list[Part]:
                 with hits as (
                     select row_no, token, tier
                     from (
-                        select hash(record) as row_no, unnest(regexp_extract_all(record, '{_TOKEN}')) as token
+                        select md5_number(record) as row_no, unnest(regexp_extract_all(record, '{_TOKEN}')) as token
                         from (select distinct record from {bench.rows(group.parts)})
                     )
                     join seed_frame using (token)
@@ -181,7 +181,7 @@ def _narrow(bench: Bench, group: Group, seeds: list[set[str]]) -> list[Part]:
                 ranked as (select row_no, min(rank) as rank from hits join rare using (token) group by row_no)
                 select stored.* replace (row_number() over (order by hash(record)) as line)
                 from (select distinct on (record, given) * from {bench.rows(group.parts)}) as stored
-                left join ranked on ranked.row_no = hash(record)
+                left join ranked on ranked.row_no = md5_number(record)
                 qualify rank is not null or row_number() over (partition by rank order by hash(record)) <= {RUNS}
                 order by rank nulls last, hash(record) limit {RECORDS}
                 """,
