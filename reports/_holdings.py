@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from reconcile._diagnosis.catalogue import KINDS
 from reconcile._diagnosis.words import counted
 from reconcile._errors import listed
-from reconcile._forgetting.choosing import Forgetting
+from reconcile._forgetting.forgetting import Forgetting
 from reconcile._forgetting.names import alias
 from reconcile._store.audits import Audits
 from reconcile._store.holdings import Holdings

@@ -19,7 +19,9 @@ from reconcile.reports import _terminal  # noqa: F401
 _CHANGES = ("os.rename", "os.remove", "os.rmdir", "os.mkdir", "os.link", "os.symlink")
 _OUTSIDE_SCRATCH = r"^(?!.*/scratch).*/"
 _PROCESSES = multiprocessing.get_context("forkserver")  # a fork has done its imports, which cost more than an ingest
-_PROCESSES.set_forkserver_preload(["mishaps", "pytest", "distributed", "reconcile._api", "reconcile.reports._holdings"])
+_PROCESSES.set_forkserver_preload(
+    ["mishaps", "pytest", "distributed", "reconcile._api", "reconcile._forgetting.choosing"]
+)
 _registry.load("csv", "")
 
 

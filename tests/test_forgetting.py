@@ -119,6 +119,38 @@ def test_all_before_a_date_goes_but_not_half_a_request(scene):
         assert ("effects", None, datetime(2026, 8, 11)) in unreached(load_config(config), opened)
 
 
+def test_in_a_call_log_only_her_lines_go_and_a_longer_name_is_someone_elses(tmp_path):
+    orders = {"A": "Ann Lee", "B": "Mary Ann Lee", "C": "Ann Lee", "D": "Zoë"}
+    asked = {"alone": "A", "namesake": "B", "shared": "CD"}
+    files = {"messages": [], "calls": [], "effects": []}
+    for message, its_orders in asked.items():
+        wishes = [{"order": order, "name": orders[order], "street": f"{order} street"} for order in its_orders]
+        files["messages"].append({"message_id": message, "time": iso(ord(its_orders[0]) * 60), "orders": wishes})
+        for wish in wishes:
+            order, at = wish["order"], ord(wish["order"]) * 60
+            call = {"tool": "charge", "call_id": order, "message_id": message}
+            files["calls"].append(call | {"time": iso(at + 1), "status": "started", "arguments": wish})
+            files["calls"].append(call | {"time": iso(at + 3), "status": "ok"})
+            files["effects"].append({"effect_id": order, "time": iso(at + 2), "order": order, "customer": wish["name"]})
+    for role, lines in files.items():
+        torn = '{"name": "Ann Lee", "str' * (role == "messages")
+        (tmp_path / role).write_text("".join(json.dumps(line) + "\n" for line in lines) + torn)
+    sources = "".join(f'[sources.{role}]\nrole = "{role}"\npath = "{role}"\nformat = "jsonl"\n' for role in files)
+    tool = '[tools.charge]\neffects = "effects"\nmatch = { order = "order" }\nexpects = { order = "orders[].order" }'
+    (config := tmp_path / "reconcile.toml").write_text(sources + tool)
+    reconcile.ingest(config)
+
+    assert "Did you mean 'Ann Lee'?" in forget(config, "--forget-customer", "ann lee", "--yes").stderr
+    assert "Beware" not in forget(config, "--forget-customer", "Ann Lee", "--yes").stdout
+    _, namesake, shared = files["messages"]
+    assert [json.loads(row["record"]) for row in rows(tmp_path / ".reconcile")] == [
+        namesake,
+        shared | {"orders": shared["orders"][1:]},
+        *(call for call in files["calls"] if call["call_id"] in "BD"),
+        *files["effects"][1::2],
+    ]
+
+
 def test_a_numbered_customer_is_not_fetched_again_and_no_other_42_is_touched(tmp_path, monkeypatch):
     query = """
         select column1 as effect_id, '2026-08-10 12:00' as time, column2 as customer, column3 as item

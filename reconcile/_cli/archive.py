@@ -49,6 +49,7 @@ def store(
     from reconcile._config import load_config
     from reconcile._database import limit_memory
     from reconcile._forgetting import choosing
+    from reconcile._forgetting.files import of_files
     from reconcile._store.holdings import survey
     from reconcile._store.store import open_store, require_store
     from reconcile.reports._holdings import forgetting_lines, holdings_lines, receipt_lines
@@ -74,7 +75,7 @@ def store(
                 elif forget_before is not None:
                     forgetting = choosing.of_date(settings, opened, forget_before, progress)
                 else:
-                    forgetting = choosing.of_files(settings, opened, forget_file or [])
+                    forgetting = of_files(settings, opened, forget_file or [])
             print_lines(forgetting_lines(forgetting, opened, forget_customer or forget_before or ""))
             if not yes:
                 _confirm()
