@@ -7,6 +7,7 @@ import socket
 import zipfile
 
 import pytest
+from billing import command
 from fetched import SECRETS, Fetched
 from standins import Api, serving
 
@@ -92,6 +93,18 @@ def test_a_zip_is_downloaded_once(source, put):
             archive.writestr(f"{id}.csv", rows(id))
     put("exports/all.zip", packed.getvalue())
     assert (counts(source.set(path="s3://shop/exports/")), counts(source), source.ids()) == ((2, 0), (0, 1), ["a", "b"])
+
+
+def test_a_forgotten_object_or_member_of_a_zip_does_not_come_back(source, put):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for id in "ab":
+            archive.writestr(f"{id}.csv", rows(id))
+    for key, content in (("all.zip", packed.getvalue()), ("c.csv", rows("c")), ("d.csv", rows("d"))):
+        put(f"exports/{key}", content)
+    counts(source.set(path="s3://shop/exports/"))
+    command("store", "--config", source.config, "--forget-file", "*.zip/*", "--forget-file", "*/c.csv", "--yes")
+    assert (counts(source)[0], source.ids()) == (0, ["d"])
 
 
 def test_a_wrong_path_or_bucket_is_explained(source, put):
