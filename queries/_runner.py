@@ -1,6 +1,6 @@
 """Runs the SQL files, as if in order. Each makes one table, or adds to `links`."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from graphlib import TopologicalSorter
@@ -16,17 +16,22 @@ from reconcile._store.ingest import Progress
 from reconcile._store.store import Store
 from reconcile.queries._staging import prepare, stage
 from reconcile.queries._steps import STEPS, TO_EXECUTIONS, prerequisites, run
-from reconcile.queries._window import stage_period
+from reconcile.queries._window import is_clock_off, stage_period
 
 _SIDE_BY_SIDE = 3
 
 
 def run_queries(
-    db: Database, config: Config, store: Store, period: Period, decisions: Iterable[Decision], progress: Progress
+    db: Database, config: Config, store: Store, period: Period, decisions: Collection[Decision], progress: Progress
 ) -> None:
     prepare(db, config, store, period, decisions)
-    stage_period(db, config, store, period, progress)
+    is_window = stage_period(db, config, store, period, progress)
     _run_all(db, STEPS, progress)
+    if is_window and is_clock_off(db):
+        _clear(db)
+        prepare(db, config, store, period, decisions)
+        stage(db, config, store)
+        _run_all(db, STEPS, progress)
 
 
 def run_reading(db: Database, config: Config, store: Store, period: Period, *, with_calls: bool = True) -> None:
@@ -35,6 +40,17 @@ def run_reading(db: Database, config: Config, store: Store, period: Period, *, w
     stage(db, config, store)
     for step in TO_EXECUTIONS[:-1] if with_calls and config.having("traces", "calls") else TO_EXECUTIONS[:1]:
         run(db, step)
+
+
+def _clear(db: Database) -> None:
+    for kind, name in db.execute("""
+        select 'view', view_name from duckdb_views() where not internal
+        union select 'table', table_name from duckdb_tables()
+        union select if(function_type = 'macro', 'macro', 'macro table'), function_name
+        from duckdb_functions() where not internal
+    """).fetchall():
+        db.execute(f"drop {kind} {name}")
+    db.execute(f"set threads = {workers()}")
 
 
 def _run_all(db: Database, steps: tuple[str, ...], progress: Progress) -> None:

@@ -28,12 +28,13 @@ def is_large(config: Config, store: Store) -> bool:
     return sum(part.count_rows for part in audited_parts(config, store).values()) >= MANY_ROWS
 
 
-def stage_period(db: Database, config: Config, store: Store, period: Period, progress: Progress) -> None:
+def stage_period(db: Database, config: Config, store: Store, period: Period, progress: Progress) -> bool:
+    """Whether it staged a window, and not all of the store."""
     # From the first of a month, so that the trend has that month whole.
     months = replace(period, start=period.start.replace(day=1, hour=0, minute=0, second=0, microsecond=0))
     if not (is_large(config, store) and _is_mostly_elsewhere(config, store, months)):
         stage(db, config, store)
-        return
+        return False
     open_index(db, config, store, progress)
     db.execute(f"create or replace macro linked_since() as {timestamp(months.start)}")
     run(db, "window/picked")
@@ -41,6 +42,12 @@ def stage_period(db: Database, config: Config, store: Store, period: Period, pro
     numbers = [number for (number,) in db.execute("select distinct part_no from picked order by all").fetchall()]
     stage(db, config, store, numbers, "is_picked(place) or place.part_no in (from respelt_parts)")
     _recall(db, Audits(store.folder), period)
+    return True
+
+
+def is_clock_off(db: Database) -> bool:
+    """Once linked: whether a target's clock is so far off that the rows around a call may not hold its effects."""
+    return bool(db.execute("from clocks where abs(offset_seconds) > epoch(close_in_time())").fetchall())
 
 
 def _is_mostly_elsewhere(config: Config, store: Store, period: Period) -> bool:

@@ -3,6 +3,8 @@
 import json
 import shutil
 
+import duckdb
+import polars as pl
 import pytest
 from billing import double_charge
 from scene import DAY, Scene, found
@@ -17,6 +19,7 @@ from reconcile.sample_data._scenario import Scenario
 from reconcile.sample_data._simulate import simulate
 
 TABLES = ("tasks", "calls", "effects", "lineage", "findings", "timeline", "bridge", "daily", "events", "rejected")
+INDEX = ".reconcile/cache/index-*/*.parquet"
 
 
 @pytest.fixture
@@ -102,16 +105,111 @@ def test_other_months_are_known_from_their_own_audits(config, large, cli):
 def test_an_ingest_indexes_what_is_new_and_a_damaged_index_is_made_again(config, large):
     large()
     reconcile.ingest(config)
-    [index] = config.parent.glob(".reconcile/cache/index-*/*")
+    [earlier] = config.parent.glob(INDEX)
     (config.parent / "effects.new.csv").write_text("effect_id,order,time\nch-stray,stray,2026-08-10 12:30\n")
-    size = index.stat().st_size
+    size = earlier.stat().st_size
     reconcile.ingest(config)
-    assert list(index.parent.iterdir()) == [index] and index.stat().st_size > size
-    index.write_bytes(index.read_bytes()[:1000])
+    [index] = config.parent.glob(INDEX)
+    assert index.stat().st_size > size
+    pl.read_parquet(index).with_columns(keys=pl.col("keys").list.head(0)).write_parquet(index)
     assert found(reconcile.audit("2026-08", config)) == [*AUGUST, "orphan_effect ch-stray"]
 
 
-def test_an_audit_runs_again_only_if_an_input_has_changed(scene):
+def traffic(scene, until=100, clock=0):
+    """A healthy request on every third day."""
+    for day in range(-100, until, 3):
+        scene.healthy(f"day{day}", day * DAY + 7000, has_effect=False)
+        scene.effect(f"ch-day{day}", f"day{day}", day * DAY + 7001.5 + clock)
+    return scene
+
+
+def work(scene, message, order, at, worker="w1:101", **call):
+    return scene.task(message, at, at + 4, worker).run(end=at + 3.5).turn(at + 1).call(order, at + 1.1, at + 2, **call)
+
+
+def test_every_tie_to_another_time_is_followed(bare, large):
+    scene = traffic(bare).without("events")
+    for name, sent, taken in (("first", -61 * DAY, -55 * DAY), ("second", -49 * DAY, 0)):
+        scene.message(name, sent, request="waited")
+        work(scene, name, "A", taken, "w3:303", returns=name)
+        scene.effect(name, "A", taken + 1.5)
+    for name, at in (("traced", -40 * DAY), ("keyed", -34 * DAY), ("asked", -31 * DAY), ("approved", 2000)):
+        scene.message(name, at)
+    run = work(scene, "traced", "B", -40 * DAY, error="timeout")
+    scene.effect("traced", "B", 500, traceparent=run.traceparent())
+    work(scene, "keyed", "C", -34 * DAY, error="timeout", id="call_Zx81kQp0")
+    scene.effect("keyed", "C", 900, idempotency_key="call_Zx81kQp0")
+    work(scene, "asked", "D", -31 * DAY, error="GraphInterrupt", id="call_1")
+    scene.effect("asked", "D", -31 * DAY + 1.5)
+    scene.task("approved", 2000, ack=2004).run(end=2003).call("D", 2001, 2002, id="call_1", returns="approved")
+    scene.effect("approved", "D", 2001.5)
+    scene.message("again", 3000)
+    scene.task("again", 3000, worker="w2:202").run(end=3003).turn(3001).call("E", 3001.1, 3002, returns="once")
+    work(scene, "again", "E", 3600, returns="again")
+    scene.effect("once", "E", 3001.5)
+    scene.effect("again", "E", 3601.5)
+    scene.healthy("outlived", 70 * DAY, worker="w2:202")
+    large()
+    assert scene.found() == [
+        "duplicate second input_duplicate resubmitted certain",
+        "unacknowledged_effect traced",
+        "unacknowledged_effect keyed",
+        "duplicate approved restart_replay approval_resume certain",
+        "duplicate again input_duplicate redelivered certain",
+    ]
+
+
+def test_a_target_whose_clock_is_hours_off_hides_no_duplicate(bare, large):
+    scene = traffic(bare, clock=5 * 3600)
+    del scene.tool["returns"]
+    scene.message("m", -40 * DAY)
+    for name, at in (("original", -40 * DAY), ("repeat", 0)):
+        work(scene, "m", "A", at)
+        scene.effect(name, "A", at + 1.5 + 5 * 3600)
+    large()
+    assert scene.found() == ["duplicate repeat input_duplicate redelivered likely"]
+
+
+def test_the_later_calls_of_a_rare_tool_show_that_its_export_is_cut_off(bare, large):
+    scene = traffic(bare, until=0)
+    for day in (1, 4, 7, 10):
+        scene.healthy(f"late{day}", day * DAY, has_effect=False)
+    large()
+    audit = scene.audit(None, start="2026-08-11", end="2026-08-11")
+    assert (found(audit), audit.verdict) == ([], "incomplete")
+
+
+def test_rows_of_other_times_show_how_a_source_is_read(bare, large):
+    """January alone has match values, a day above 12, a decimal comma, and a refund that is no flag."""
+    config = bare.without("messages", "tasks", "traces", "events").write()
+    files = {
+        "a": 'a,,"09/09/2026 05:00",10,0\nb,,01/08/2026 05:00,1.250,1\n',
+        "b": 'c,C,25/01/2026 05:00,"12,50",0\nd,D,26/01/2026 05:00,10,5\ne,,27/01/2026 05:00,10,0\n',
+        "c": "f,,10/10/2026 05:00,10,0\ng,,02/08/2026 05:00,10,0\n",
+    }
+    large()
+    for name, rows in files.items():
+        (bare.folder / f"effects.{name}.csv").write_text("effect_id,order,time,amount,reversed\n" + rows)
+        reconcile.ingest(config)
+    effects = reconcile.audit("2026-08", config).sql("select effect_id, amount, reversed_amount from effects")
+    assert effects.rows() == [("b", 1250, 1), ("g", 10, 0)]
+
+
+def test_a_torn_row_of_another_time_is_no_gap_and_may_be_the_missing_effect(bare, large):
+    scene = traffic(bare).unique()
+    del scene.tool["returns"]
+    scene.healthy("A", 0)
+    scene.healthy("midnight", 21.5 * DAY - 1.2, has_effect=False)
+    config, header = scene.write(), "effect_id,order,time,amount,currency\n"
+    (scene.folder / "effects.old.csv").write_text(header + "a,a,2025-09-01 05:00:00,10.00,EUR\nb,A,,,\n")
+    (scene.folder / "effects.new.csv").write_text(header + "c,c,2026-09-01 05:00:00,10.00,EUR\nd,midnight,,,\n")
+    large()
+    audit = reconcile.audit("2026-08", config)
+    assert (found(audit), audit.sql("from rejected").height) == ([], 0)
+    assert audit.summary["tools"]["charge"]["bridge"]["unverified"] == -1
+
+
+def test_an_audit_runs_again_only_if_an_input_has_changed(scene, monkeypatch):
     def is_linked():
         told, config = set(), load_config(path)
         period = choose_period(config.timezone, "2026-08")
@@ -121,4 +219,6 @@ def test_an_audit_runs_again_only_if_an_input_has_changed(scene):
     path = scene.write()
     assert [is_linked(), is_linked()] == [True, False]
     path.write_text(path.read_text() + "unique = true\n")
+    assert is_linked()
+    monkeypatch.setattr(duckdb, "__version__", "9.0.0")
     assert is_linked()

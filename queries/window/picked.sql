@@ -3,23 +3,36 @@ create macro is_near(moment) as (moment >= linked_since() - margin() and moment 
 create macro hour_of(moment) as epoch_us(moment) // 3600000000;
 
 create view far_keys as
-select place, moment, keys, unnest(keys) as key from entries where keys is not null and not is_near(moment);
+select place, moment, process_key, keys, unnest(keys) as key from entries where keys is not null and not is_near(moment);
 
 -- One row is one entry of another time with the same request, trace, effect or unique operation, or kin to such a one.
-create table kin as from far_keys where key in (select unnest(keys) from entries where is_near(moment));
+create table kin as
+with recursive tied as (
+    from far_keys where key in (select unnest(keys) from entries where is_near(moment))
+    union
+    from far_keys where key in (select unnest(keys) from tied)
+)
+from tied;
 
--- Only if any: from kin
-insert into kin from far_keys where key in (select unnest(keys) from kin);
-
--- One row is one hour around kin, for its lineage, or around the rows that show a source to go on beyond the period.
+-- One row is one hour around kin, for its lineage, or around the rows that show how a source goes on beyond the period.
 create table hours as
-with moments as (
+with far as not materialized (
+    select *, moment < linked_since() as is_before from entries where moment is not null and not is_near(moment)
+),
+moments as (
     select moment from kin
     union all
-    select unnest([max(moment) filter (moment < linked_since()), min(moment) filter (moment >= period_end())])
-    from entries
-    where series is not null and not is_near(moment)
-    group by series
+    select if(is_before, max(moment), min(moment)) from far where series is not null group by series, is_before
+    union all
+    -- It takes up to ten rows to tell a cut-off export from a loss, or to measure a clock.
+    select unnest(if(is_before, max(moment, 10), min(moment, 10))) from far where stream is not null
+    group by stream, is_before
+    union all
+    -- A process that is seen again has outlived its tasks.
+    select max(moment)
+    from far
+    where process_key in (select process_key from entries where is_near(moment) union all select process_key from kin)
+    group by process_key
 )
 select distinct unnest(range(hour - reach_hours(), hour + reach_hours() + 1)) as hour
 from (select distinct hour_of(moment) as hour from moments);
@@ -28,6 +41,19 @@ from (select distinct hour_of(moment) as hour from moments);
 create table picked as
 with timely as (
     select place, keys from entries where is_near(moment) or hour_of(moment) in (from hours)
+),
+related as (
+    select place from timely
+    union all
+    select place from kin
+    union all
+    select place from entries where annex_key is not null and annex_key in (select unnest(keys) from timely)
+    union all
+    select place from entries
+    where place.part_no in (select part_no from parts join sources using (source) where role = 'events')
+),
+timeless as (
+    select place from entries where is_unread and (year(moment) between 1990 and 2200) is not true
 ),
 extents as (
     select place.part_no, min(moment) as first_at, max(moment) as last_at from entries where not is_unread group by all
@@ -39,23 +65,26 @@ bygone as (
     join parts using (part_no)
     qualify first_at >= period_end() or last_at < least(period_start(), max(last_at) over (partition by source))
 ),
+torn as (
+    from timeless where place.part_no not in (from bygone except select place.part_no from related)
+),
 every as (
-    select place from timely
+    from related
     union all
-    select place from kin
+    from torn
     union all
-    select place from entries where annex_key is not null and annex_key in (select unnest(keys) from timely)
-    union all
-    select place from entries
-    where is_unread and (year(moment) between 1990 and 2200) is not true and place.part_no not in (from bygone)
-    union all
-    select place from entries
-    where place.part_no in (select part_no from parts join sources using (source) where role = 'events')
+    -- Such a row counts wherever its part does, from its first row to its last.
+    select unnest([arg_min(place, moment), arg_max(place, moment)])
+    from entries
+    where not is_unread and place.part_no in (select place.part_no from torn)
+    group by place.part_no
 )
-select distinct place.part_no, hash(place) as place_no from every;
+select distinct place.part_no, hash(place) as place_no from every where place is not null;
 
 -- What reads two ways is settled by the rest of its file.
-create table respelt_parts as select distinct place.part_no from entries where needs_respelling;
+create table respelt_parts as
+select part_no from parts
+where source in (select source from parts where part_no in (select place.part_no from entries where is_respelt));
 
 insert into unlinked
 with far as (

@@ -12,13 +12,11 @@ from reconcile._period import Period
 from reconcile._store.audits import Audits
 from reconcile._store.reach import unreached
 from reconcile._store.store import Store
-from reconcile.queries._steps import code_hash
-
-_PACKAGES = ("reconcile.queries", "reconcile._diagnosis", "reconcile._state")
+from reconcile.queries._installation import installation
 
 
 def inputs_hash(config: Config, store: Store, *others: object) -> str:
-    inputs = [*map(code_hash, _PACKAGES), config, store.parts, store.erasures, unreached(config, store), others]
+    inputs = [installation(), config, store.parts, store.erasures, unreached(config, store), others]
     return hashlib.sha256(repr(inputs).encode()).hexdigest()[:32]
 
 
