@@ -9,7 +9,7 @@ from weakref import WeakSet
 import duckdb
 
 from reconcile._config import Config
-from reconcile._database import Database, workers
+from reconcile._database import Database, is_limited, workers
 from reconcile._period import Period
 from reconcile._store.decisions import Decision
 from reconcile._store.ingest import Progress
@@ -66,7 +66,7 @@ def _run_all(db: Database, steps: tuple[str, ...], progress: Progress) -> None:
     cursors: WeakSet[Database] = WeakSet()
     ready: list[int] = []
     running: dict[Future[None], int] = {}
-    most = min(workers(), _SIDE_BY_SIDE)
+    most = 1 if is_limited() else min(workers(), _SIDE_BY_SIDE)  # one step may need all the memory
     with ThreadPoolExecutor(most) as pool:
         try:
             for done in range(len(steps)):

@@ -106,7 +106,6 @@ def _catalogue(db: Database, config: Config, parts: list[Part]) -> None:
             for number, tool in enumerate(config.tools.values(), 1)
         ],
     )
-    db.execute(f"create macro file_of(place) as {_list(literal(part.file) for part in parts)}[place.part_no]")
     create_table(
         db,
         "parts",
@@ -117,10 +116,6 @@ def _catalogue(db: Database, config: Config, parts: list[Part]) -> None:
             for number, part in enumerate(parts, 1)
         ],
     )
-
-
-def _list(items: Iterable[str]) -> str:
-    return f"[{', '.join(items)}]"
 
 
 def _call_macros(db: Database, tools: list[Tool]) -> None:

@@ -1,6 +1,7 @@
 """DuckDB connections, and the only ways in which users' text enters SQL."""
 
 import glob
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -56,6 +57,10 @@ def working_alone() -> Iterator[None]:
 
 def is_working_alone() -> bool:
     return bool(_alone)
+
+
+def is_limited() -> bool:
+    return bool(_limits)
 
 
 def workers() -> int:
@@ -144,18 +149,17 @@ def create_table(db: Database, name: str, columns: Mapping[str, str], rows: Iter
 
 
 def insert_rows(db: Database, name: str, rows: Iterable[Sequence[Any]]) -> None:
-    if values := [f"({', '.join(map(_value, row))})" for row in rows]:
-        db.execute(f"insert into {name} values {', '.join(values)}")
+    """As one JSON text, since DuckDB takes a second to parse the values of a few thousand rows."""
+    if texts := [[None if value is None else str(value) for value in row] for row in rows]:
+        cells = ", ".join(f"cells[{number}]" for number in range(1, len(texts[0]) + 1))
+        listed = f"{literal(json.dumps(texts))}::json::varchar[][]"
+        db.execute(f"insert into {name} select {cells} from (select unnest({listed}) as cells)")
 
 
 def fetch_dicts(db: Database, query: str) -> list[dict[str, Any]]:
     result = db.execute(query)
     names = [column[0] for column in result.description]
     return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
-
-
-def _value(value: object) -> str:
-    return "null" if value is None else literal(str(value))
 
 
 class _ArrowStream:

@@ -2,6 +2,8 @@
 
 create macro position_of(place) as concat_ws(', ', 'line ' || place.line, 'item ' || place.item);
 
+create macro file_of(place) as (select file from parts where part_no = place.part_no);
+
 create macro first_trend_month() as
     date_trunc('month', day_of(period_end() - interval 1 microsecond)) - interval 11 month;
 
