@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import duckdb
 import polars as pl
@@ -12,7 +14,9 @@ from scene import DAY, Scene, found
 import reconcile
 from reconcile._api import run_audit
 from reconcile._config import load_config
+from reconcile._diagnosis.reruns import inputs_hash
 from reconcile._period import choose_period
+from reconcile._store.store import open_store
 from reconcile.queries import _window
 from reconcile.sample_data._conditions import Conditions
 from reconcile.sample_data._scenario import Scenario
@@ -220,5 +224,28 @@ def test_an_audit_runs_again_only_if_an_input_has_changed(scene, monkeypatch):
     assert [is_linked(), is_linked()] == [True, False]
     path.write_text(path.read_text() + "unique = true\n")
     assert is_linked()
-    monkeypatch.setattr(duckdb, "__version__", "9.0.0")
-    assert is_linked()
+    with open_store(path.parent / ".reconcile") as store:
+        before = inputs_hash(load_config(path), store)
+        monkeypatch.setattr(duckdb, "__version__", "9.0.0")
+        assert inputs_hash(load_config(path), store) != before
+
+
+ENDLESS_FILE = """
+import signal, threading
+from reconcile._cli import main
+from reconcile._store import jobs
+
+def read_part(*_):
+    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+    threading.Event().wait()
+
+jobs.read_part, jobs.workers = read_part, lambda: 1
+signal.signal(signal.SIGINT, signal.default_int_handler)
+main()
+"""
+
+
+def test_ctrl_c_does_not_wait_for_a_file_to_be_read(scene):
+    command = [sys.executable, "-c", ENDLESS_FILE, "ingest", "--config", scene.write()]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (result.returncode, result.stderr) == (130, "")

@@ -2,7 +2,10 @@
 
 import gc
 import io
+import os
+import signal
 import sys
+import threading
 from importlib.metadata import version
 from typing import Annotated
 
@@ -10,6 +13,8 @@ import typer
 
 from reconcile._cli import archive, audits, discovery, drills, states
 from reconcile._errors import ReconcileError
+
+_GRACE_SECONDS = 2
 
 app = typer.Typer(
     help="Did our AI agent do anything twice, and why?",
@@ -24,6 +29,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a scheduler's locale may lack a customer's letters
     gc.set_threshold(100_000)  # imports make many objects and no garbage
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # a background job ignores it
+        signal.signal(signal.SIGINT, _interrupt)
     try:
         app(prog_name="reconcile")
     except ReconcileError as error:
@@ -38,6 +45,20 @@ def main() -> None:
         sys.excepthook(*sys.exc_info())
         print("Error: this is a fault in reconcile. Please report it, with the text above.", file=sys.stderr)
         sys.exit(2)
+
+
+def _interrupt(*_: object) -> None:
+    """A thread that reads a large file cannot be stopped, and the store is as safe after a kill as after a clean-up."""
+    deadline = threading.Timer(_GRACE_SECONDS, _leave)
+    deadline.daemon = True
+    deadline.start()
+    raise KeyboardInterrupt
+
+
+def _leave() -> None:
+    if os.isatty(2):
+        os.write(2, b"\x1b[?25h\n")  # the progress bar has hidden the cursor
+    os._exit(130)
 
 
 def _show_version(wanted: bool) -> None:
