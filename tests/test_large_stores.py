@@ -153,8 +153,15 @@ def test_every_tie_to_another_time_is_followed(bare, large):
     scene.effect("once", "E", 3001.5)
     scene.effect("again", "E", 3601.5)
     scene.healthy("outlived", 70 * DAY, worker="w2:202")
+    # One torn row is of another year, and no gap. The other may be the effect of the month's last call.
+    scene.healthy("midnight", 21.5 * DAY - 1.2, has_effect=False)
+    config, header = scene.write(), "effect_id,order,time,amount,currency\n"
+    (scene.folder / "effects.old.csv").write_text(header + "a,a,2025-09-01 05:00:00,10.00,EUR\nsecond,A,,,\n")
+    (scene.folder / "effects.new.csv").write_text(header + "c,c,2026-09-01 05:00:00,10.00,EUR\n,ch-midnight,,,\n")
     large()
-    assert scene.found() == [
+    audit = reconcile.audit("2026-08", config)
+    assert (audit.sql("from rejected").height, audit.summary["tools"]["charge"]["bridge"]["unverified"]) == (0, -1)
+    assert found(audit) == [
         "duplicate second input_duplicate resubmitted certain",
         "unacknowledged_effect traced",
         "unacknowledged_effect keyed",
@@ -197,20 +204,6 @@ def test_rows_of_other_times_show_how_a_source_is_read(bare, large):
         reconcile.ingest(config)
     effects = reconcile.audit("2026-08", config).sql("select effect_id, amount, reversed_amount from effects")
     assert effects.rows() == [("b", 1250, 1), ("g", 10, 0)]
-
-
-def test_a_torn_row_of_another_time_is_no_gap_and_may_be_the_missing_effect(bare, large):
-    scene = traffic(bare).unique()
-    del scene.tool["returns"]
-    scene.healthy("A", 0)
-    scene.healthy("midnight", 21.5 * DAY - 1.2, has_effect=False)
-    config, header = scene.write(), "effect_id,order,time,amount,currency\n"
-    (scene.folder / "effects.old.csv").write_text(header + "a,a,2025-09-01 05:00:00,10.00,EUR\nb,A,,,\n")
-    (scene.folder / "effects.new.csv").write_text(header + "c,c,2026-09-01 05:00:00,10.00,EUR\nd,midnight,,,\n")
-    large()
-    audit = reconcile.audit("2026-08", config)
-    assert (found(audit), audit.sql("from rejected").height) == ([], 0)
-    assert audit.summary["tools"]["charge"]["bridge"]["unverified"] == -1
 
 
 def test_an_audit_runs_again_only_if_an_input_has_changed(scene, monkeypatch):
