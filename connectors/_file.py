@@ -1,7 +1,7 @@
 """One input file, as a connector sees it."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, suppress
 from functools import cached_property
 from itertools import islice
@@ -12,7 +12,7 @@ import duckdb
 
 from reconcile._database import Database, literal
 from reconcile._errors import ReconcileError
-from reconcile.connectors import _csv, _json, _log, _parquet, _tidy_csv
+from reconcile.connectors import _csv, _json, _log, _pages, _parquet, _tidy_csv
 from reconcile.connectors._spool import Documents, Row, read_lines, spool
 from reconcile.connectors._unpack import unpack
 
@@ -81,6 +81,11 @@ class File:
             )
             self._views.add(view)
         return self._db.sql(query)
+
+    def _page(self, keys: Collection[str]) -> None:
+        """Says that the rows may be a list under one of `keys`, and that `documents` may give it in pages."""
+        if self.container == "json" and (pages := _pages.pages(self._unpacked, keys)):
+            self._stored = pages
 
     @property
     def _excluded(self) -> str | None:

@@ -20,13 +20,15 @@ class Plain(Connector):
     def read(self, file: File) -> duckdb.DuckDBPyRelation:
         rows = "documents"
         if (key := _list_key(file)) is not None:
+            file._page([key])
+            pointer = literal("/" + key.replace("~", "~0").replace("/", "~1"))
             with_log = "json_merge_patch(element, json_object('log', log))" if "log" in file.first else "element"
             rows = f"""(
                 select line, (row_number() over ())::integer as item, problem,
                     coalesce(try({with_log}::varchar), element) as document
                 from (
                     select line, problem, try(document->'log') as log,
-                        unnest(coalesce(try((document->{literal(key)})::varchar::json[]::varchar[]), [document]))
+                        unnest(coalesce(try((document->{pointer})::varchar::json[]::varchar[]), [document]))
                             as element
                     from documents
                 )
@@ -40,7 +42,7 @@ class Plain(Connector):
 
 
 def _list_key(file: File) -> str | None:
-    """The JSON pointer of the rows in a wrapper such as {"orders": [...]}.
+    """The key of the rows in a wrapper such as {"orders": [...]}.
 
     A wrapper has no id of its own. Where there are several, as pages, they have no time either.
     """
@@ -51,4 +53,4 @@ def _list_key(file: File) -> str | None:
     is_timed = any(re.search(TIME, str(value)) for key, value in first.items() if key not in (*lists, "log"))
     if len(lists) != 1 or (is_timed and len(file._sample) > 1):
         return None
-    return "/" + str(lists[0]).replace("~", "~0").replace("/", "~1")
+    return str(lists[0])

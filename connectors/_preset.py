@@ -56,6 +56,7 @@ class Preset(Connector):
         return False
 
     def read(self, file: File) -> duckdb.DuckDBPyRelation:
+        file._page([wrapper.removesuffix("[]") for wrapper in self.rows if wrapper.endswith("[]")])
         file.sql(f"{bundled_sql('presets')}; create or replace table _preset_rows as {self._unwrapped()}")
         keys = file.sql("select distinct unnest(json_keys(record)) from _preset_rows where problem is null").fetchall()
         cells = _Cells(sorted(key for (key,) in keys))

@@ -7,6 +7,7 @@ import io
 import json
 import lzma
 import zipfile
+from dataclasses import replace
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
@@ -18,7 +19,7 @@ from reconcile import ReconcileError
 from reconcile._config import Source
 from reconcile._database import connect
 from reconcile._store.reading import find_inputs, read_part
-from reconcile.connectors import File, _limits, _spool
+from reconcile.connectors import File, _limits, _pages, _spool
 from reconcile.connectors._unpack import zstd
 
 ROWS = [
@@ -363,3 +364,20 @@ def test_what_a_spreadsheet_wraps_around_cells_and_rows_is_taken_off(read):
 
 def test_an_empty_export_under_a_dated_title_has_no_records(read):
     assert read("Orders;;;\nMade on;13.08.2026;;\n\nid;time;item;total\n").records == []
+
+
+@pytest.mark.parametrize("format", ["json", "stripe"])
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("damage", [("", ""), ('"ch_7"', "ch_7"), ('"url"', 'url"')], ids=["whole", "inside", "after"])
+def test_a_long_list_read_in_pages_gives_the_rows_of_a_short_one(tmp_path, monkeypatch, format, indent, damage):
+    note = "é,]\n" * 200
+    charges = [{"id": f"ch_{n}", "object": "charge", "created": 1785578400 - n, "note": note} for n in range(300)]
+    listed = {"object": "list", "data": charges, "has_more": False, "url": "/v1/charges"}
+    (tmp_path / "export").write_text(json.dumps(listed, indent=indent).replace(*damage))
+    [input] = inputs(tmp_path)
+    input = replace(input, source=replace(input.source, format=format))
+    read_part(input, tmp_path / "whole")
+    monkeypatch.setattr(_pages, "LEAST_BYTES", 0)
+    read_part(input, tmp_path / "paged")
+    assert (tmp_path / "pages").exists() == (damage == ("", ""))
+    assert pl.read_parquet(tmp_path / "paged").equals(pl.read_parquet(tmp_path / "whole"))

@@ -19,7 +19,9 @@ streaks as (
 ),
 holes as (
     select
-        count(*) as count_rows, min(began_at) as first_at, max(began_at) as last_at,
+        count(*) as count_rows,
+        min(began_at) filter (is_in_period(began_at)) as first_at,
+        max(began_at) filter (is_in_period(began_at)) as last_at,
         count_if(is_in_period(began_at)) as count_in_period,
         (select count(*) from streaks) as count_all,
         (select count_if(is_untraced) from streaks) - count_rows as count_elsewhere,
@@ -81,9 +83,9 @@ from target_records
 group by source
 having arg_min(has_more is true, (happened_at, has_more is not true)) and first_at >= period_start()
 union all by name
-select 'untraced_tasks' as kind, count_rows, first_at, last_at from holes
-where count_in_period > 0 and count_all > count_rows
-    and is_beyond_chance(count_rows, count_elsewhere / (count_all - count_rows), count_all)
+select 'untraced_tasks' as kind, count_in_period as count_rows, first_at, last_at from holes
+where count_in_period > 0 and count_all > holes.count_rows
+    and is_beyond_chance(holes.count_rows, count_elsewhere / (count_all - holes.count_rows), count_all)
 union all by name
 select kind, source, count(*) as count_rows, min(moment) as first_at, max(moment) as last_at
 from witnessed
