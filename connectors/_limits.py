@@ -8,7 +8,7 @@ from reconcile._errors import ReconcileError
 VALUE_BYTES = 1 << 30
 """One line, or one JSON value that is not an array."""
 USUAL_BYTES = 32 << 20
-"""One CSV cell. It is also what readers allow for a line or a value, until a file proves to need more."""
+"""One CSV cell. It is also what readers allow for a JSON value, until a file proves to need more."""
 DEPTH = 500
 LAYERS = 3
 SHEET_CELLS = 100_000_000
@@ -49,4 +49,4 @@ def longest_line(path: Path, name: str) -> int:
                     problem = f"is longer than {size(VALUE_BYTES)}"
                     raise ReconcileError(f"{name}, line {line}", problem, "Export it with one record a line.")
             longest = max(longest, file.tell() - start)
-    return min(max(longest + _STEP, USUAL_BYTES), size_bytes)
+    return min(longest + 2 * _STEP, size_bytes)

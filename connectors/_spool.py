@@ -12,6 +12,7 @@ from reconcile.connectors._encoding import NOT_TEXT, SUBSTITUTE
 from reconcile.connectors._unpack import Unpacked
 
 _CHUNK = 1 << 20
+_BUFFER = 8 << 20
 _UNSPOOLABLE = re.compile("[\x01\r\n\ud800-\udfff]")
 
 
@@ -73,7 +74,7 @@ def read_lines(file: Unpacked) -> str:
 
 def _read_split(path: Path, columns: dict[str, str], longest: int, line_end: str = r"\n") -> str:
     """Lines of up to `longest` bytes, split at a character that text does not hold."""
-    size = max(longest + 64, _CHUNK)
+    size = max(longest + 64, min(_BUFFER, path.stat().st_size + _CHUNK))
     return f"""read_csv(
         {file_literal(path)}, columns = {columns}, header = false,
         auto_detect = false, delim = chr(1), quote = '', escape = '', strict_mode = false, new_line = '{line_end}',

@@ -6,6 +6,7 @@ import gzip
 import io
 import json
 import lzma
+import random
 import zipfile
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -256,14 +257,23 @@ def test_a_file_that_unpacks_without_end_is_refused_early(read, tmp_path, monkey
 @pytest.mark.parametrize("ends", [["\n"], ["\r\n"], ["\n", "\r\n"], ["\r\n", "\n", "\r\n"]])
 def test_a_line_that_ends_at_the_edge_of_a_buffer_keeps_its_place(read, monkeypatch, ends):
     monkeypatch.setattr(_limits, "longest_line", lambda *_: 4032)
-    monkeypatch.setattr(_spool, "_CHUNK", 4096)
+    monkeypatch.setattr(_spool, "_BUFFER", 4096)
     content = "".join(f'{{"id": "{number:06}"}}{end}' for end in ends for number in range(10_000))
     assert read(content).places == list(range(1, 10_000 * len(ends) + 1))
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_lines_nearly_as_long_as_a_buffer_are_all_read(read, monkeypatch, seed):
+    monkeypatch.setattr(_limits, "_STEP", 1024)
+    monkeypatch.setattr(_spool, "_BUFFER", 4096)
+    dice = random.Random(seed)
+    notes = ["x" * dice.choice([0, dice.randrange(1000), dice.randrange(9000)]) for _ in range(dice.randrange(2, 60))]
+    content = "\n".join(json.dumps({"id": "1", "note": note}) for note in notes) + dice.choice(["", "\n"])
+    assert [record["note"] for record in read(content).records] == notes
+
+
 def test_a_line_may_be_long_up_to_the_limit(read, monkeypatch):
     monkeypatch.setattr(_limits, "VALUE_BYTES", 4 << 20)
-    monkeypatch.setattr(_limits, "USUAL_BYTES", 1 << 20)
     assert len(read(JSONL + json.dumps({"note": "x" * (3 << 20)})).records) == 3
     with pytest.raises(ReconcileError, match="export, line 3: is longer than 4 MiB"):
         read(JSONL + json.dumps({"note": "x" * (6 << 20)}))

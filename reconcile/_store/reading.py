@@ -80,6 +80,8 @@ def workspace(path: Path, scratch: Path) -> Iterator[Database]:
     """An empty database. Starting DuckDB costs more than reading a small file, so those share one that runs."""
     if not path.is_file() or path.stat().st_size > _SMALL_BYTES or is_working_alone():
         with connect(scratch, share=workers()) as db:
+            # It would gather lines until it has 2,048, and a collector writes half a megabyte on each.
+            db.execute("set enable_caching_operators = false")
             yield db
         return
     name = f"file_{uuid4().hex}"
