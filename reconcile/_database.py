@@ -81,7 +81,7 @@ def connect(scratch: Path, share: int = 1) -> Database:
     db.execute("set enable_external_file_cache = false")  # it would hold every part in memory
     db.execute("set checkpoint_threshold = '1000GB'")  # a checkpoint compresses the tables, even in memory
     if _limits:  # DuckDB does not count the rows that are on their way through a query
-        db.execute(f"set memory_limit = '{(min(_limits) - _OUTSIDE_BYTES) * 6 // 10 // share}B'")
+        db.execute(f"set memory_limit = '{(min(_limits) - _OUTSIDE_BYTES) * 3 // 4 // share}B'")
     return db
 
 
