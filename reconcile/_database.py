@@ -95,15 +95,16 @@ def fit_to_rows(db: Database, count_rows: int) -> None:
 
 def execute_in_room(db: Database, statement: str | duckdb.Statement) -> None:
     """What does not fit is tried again: in more memory, or under a limit of the user's on fewer threads."""
-    for remedy in ("set threads = 1" if _limits else "reset memory_limit", None):
-        try:
-            db.execute(statement)
-            return
-        except duckdb.OutOfMemoryException as error:
-            if remedy is None:
-                fix = "Give a larger --memory-limit, or audit a shorter period with --from and --to."
-                raise ReconcileError("the audit", "it does not fit in memory, even by spilling to disk", fix) from error
-            db.execute(remedy)
+    with suppress(duckdb.OutOfMemoryException):
+        db.execute(statement)
+        return
+    db.execute("set threads = 1" if _limits else "reset memory_limit")
+    try:
+        db.execute(statement)
+    except duckdb.OutOfMemoryException as error:
+        fix = "Give a larger --memory-limit, or audit a shorter period with --from and --to."
+        raise ReconcileError("the audit", "it does not fit in memory, even by spilling to disk", fix) from error
+    db.execute(f"set threads = {workers()}")
 
 
 def open_read_only(path: Path) -> Database:

@@ -1,20 +1,20 @@
--- One row is one effect or one call without an effect, with everything that it descends from and its operation.
-create table acts as
-with effect_acts as (
-    select
-        effect_no, tool, call_no, task_no, method, is_inside, count_rivals, crashed_process_no,
-        coalesce(is_orphan, false) as is_orphan,
-        coalesce(effect.key, call.key) as key,
-        coalesce(effect.ask, call.ask) as ask,
-        effect.key = call.key as is_agreed,
-        happened_at, shifted_at, resolution, traceparent, idempotency_key,
-    from (from links union all by name from strays)
-    join shifted_effects as effect using (effect_no, tool)
-    left join (select call_no, key, ask from logged_calls) as call using (call_no)
-),
+-- The last table is made in stages, since all of its joins at once would not fit under a memory limit.
+create table effect_acts as
+select
+    effect_no, tool, call_no, task_no, method, is_inside, count_rivals, crashed_process_no,
+    coalesce(is_orphan, false) as is_orphan,
+    coalesce(effect.key, call.key) as key,
+    coalesce(effect.ask, call.ask) as ask,
+    effect.key = call.key as is_agreed,
+    happened_at, shifted_at, resolution, traceparent, idempotency_key,
+from (from links union all by name from strays)
+join shifted_effects as effect using (effect_no, tool)
+left join (select call_no, key, ask from logged_calls) as call using (call_no);
+
+create table descended as
 -- A call without arguments or effect was for the one operation that its task is known to have wanted, if there is just
 -- one.
-task_keys as (
+with task_keys as (
     select task_no, tool, min(key) as key, arg_min(ask, key) as ask
     from effect_acts
     semi join (from logged_calls where key is null) using (task_no, tool)
@@ -35,43 +35,52 @@ call_acts as (
     -- The id of another operation's effect, as a reused idempotency key gives, does nothing for this one.
     left join (select effect_no, key, ask, is_agreed from effect_acts) as told
         on told.effect_no = call.returned_effect_no and (is_agreed and told.key <> call.key) is not true
-),
-descended as (
+)
+select
+    case when source in (from serial_targets) then effect_no end as serial_no,
+    coalesce(call.started_at, task.began_at) as sought_at,
+    (effect_no = call.returned_effect_no) is true as is_returned,
+    act.*, is_unique, call.run_no, call.turn_no, call.tool_call_id, call.status, call.started_at,
+    task.message_id, task.request_id, task.trace, task.sent_at,
+    coalesce(is_guess, false) as is_task_guessed,
+    coalesce(task.is_request_known and not is_task_guessed, false) as is_request_known,
+from (from effect_acts union all by name from call_acts) as act
+join tools using (tool)
+left join (
+    select call_no, run_no, turn_no, tool_call_id, status, started_at, returned_effect_no from logged_calls
+) as call using (call_no)
+left join (select run_no, is_guess from run_tasks) using (run_no)
+left join task_lives as task using (task_no);
+
+drop table effect_acts;
+
+create table lineages as
+with numbered as (
     select
-        row_number() over (
-            -- Within one tick of the target's clock: its serial numbers, else the order of the calls, of which
-            -- each returns the id of its last effect.
-            order by shifted_at, case when source in (from serial_targets) then effect_no end,
-                coalesce(call.started_at, task.began_at), (effect_no = call.returned_effect_no) is true, effect_no,
-                call_no
-        ) as act_no,
-        act.*, is_unique, call.run_no, call.turn_no, call.tool_call_id, call.status, call.started_at,
-        task.message_id, task.request_id, task.trace, task.sent_at,
-        coalesce(is_guess, false) as is_task_guessed,
-        coalesce(task.is_request_known and not is_task_guessed, false) as is_request_known,
-    from (from effect_acts union all by name from call_acts) as act
-    join tools using (tool)
-    left join (
-        select call_no, run_no, turn_no, tool_call_id, status, started_at, returned_effect_no from logged_calls
-    ) as call using (call_no)
-    left join (select run_no, is_guess from run_tasks) using (run_no)
-    left join task_lives as task using (task_no)
-),
-lineages as (
-    select
-        *,
-        -- Without deliveries, a window alone does not show that an effect is of that run's message.
-        (method = 'task_window' and not has_role('tasks')) is true as is_guessed,
-        ((message_id is null or is_guessed) and (trace = 'broken' or crashed_process_no is not null)) is true
-            as has_crashed,
-        case
-            when request_id is not null then 'request ' || request_id
-            when task_no is not null then 'task ' || task_no
-            else 'act ' || act_no
-        end as own_request,
+        -- Within one tick of the target's clock: its serial numbers, else the order of the calls, of which each
+        -- returns the id of its last effect.
+        row_number() over (order by shifted_at, serial_no, sought_at, is_returned, effect_no, call_no) as act_no,
+        * exclude (serial_no, sought_at, is_returned),
     from descended
-),
-uncalled as (
+)
+select
+    *,
+    -- Without deliveries, a window alone does not show that an effect is of that run's message.
+    (method = 'task_window' and not has_role('tasks')) is true as is_guessed,
+    ((message_id is null or is_guessed) and (trace = 'broken' or crashed_process_no is not null)) is true
+        as has_crashed,
+    case
+        when request_id is not null then 'request ' || request_id
+        when task_no is not null then 'task ' || task_no
+        else 'act ' || act_no
+    end as own_request,
+from numbered;
+
+drop table descended;
+
+-- One row is one effect or one call without an effect, with everything that it descends from and its operation.
+create table acts as
+with uncalled as (
     from lineages where turn_no is null and tool_call_id is not null
 ),
 -- A resume after an interrupt runs the call again under its id, with no turn, whatever message carries it.
@@ -112,3 +121,5 @@ select
 from lineages
 left join resumes using (act_no)
 left join replays using (act_no);
+
+drop table lineages;
