@@ -82,6 +82,9 @@ create macro worker_names(host, pid, instance_id) as [
     ] if name is not null
 ];
 
+-- What a run and a delivery both know: up to two texts, of a kind that `priority` gives.
+create macro handle_no(priority, handle) as hash(priority, digest(handle[1], handle[2]));
+
 -- Whether `count_misses` in a row are too many for chance, among `count_all` that miss at `rate`.
 create macro is_beyond_chance(count_misses, rate, count_all) as
     count_misses >= 3 and pow(coalesce(rate, 0), count_misses) * count_all < 0.02;

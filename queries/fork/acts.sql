@@ -1,4 +1,4 @@
--- The last table is made in stages, since all of its joins at once would not fit under a memory limit.
+-- `acts` is made in stages, since all of its joins at once would not fit under a memory limit.
 create table effect_acts as
 select
     effect_no, tool, call_no, task_no, method, is_inside, count_rivals, crashed_process_no,

@@ -69,7 +69,8 @@ task_pairs as (
     from (select * from task_lives qualify count(*) over (partition by request_id) = 1)
     join (select * from expectations qualify count(*) over (partition by tool, ask) = 1) using (request_id)
     join (
-        select tool, ask, effect_no from effect_keys where key is not null qualify count(*) over (partition by tool, key) = 1
+        select tool, ask, effect_no from effect_keys where key is not null
+        qualify count(*) over (partition by tool, key) = 1
     ) using (tool, ask)
     join effect_keys using (effect_no, tool)
     where not has_call_log() and acked_at is not null

@@ -35,8 +35,12 @@ neighbours as (
     left join (select call_no, closes_at from suspect_calls) as longest on longest.call_no = latest.longest_call_no
     asof left join tasks as task
         on effect.tool = task.tool and effect.ask = task.ask and effect.shifted_at >= task.opens_at
-    left join (select id_links.*, tool from id_links semi join hard_effects using (effect_no) join logged_calls using (call_no)) as told
-        on told.effect_no = effect.effect_no and told.tool = effect.tool
+    left join (
+        select id_links.*, tool
+        from id_links
+        semi join hard_effects using (effect_no)
+        join logged_calls using (call_no)
+    ) as told on told.effect_no = effect.effect_no and told.tool = effect.tool
 ),
 chosen as (
     select

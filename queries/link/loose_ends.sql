@@ -15,7 +15,8 @@ suspects as (
     select call_no from links semi join equal_effects using (effect_no, tool)
 )
 from call_windows
-where call_no in (from suspects) or response_no in (select response_no from call_windows semi join suspects using (call_no));
+where call_no in (from suspects)
+    or response_no in (select response_no from call_windows semi join suspects using (call_no));
 
 create or replace view free_calls as
 select * from suspect_calls

@@ -9,8 +9,10 @@ create view wants as
 from wishes union select request_id, tool, ask from suspect_links where ask is not null;
 
 -- An `expects` names all that a request asks of a tool, so it rules out other values.
-create macro is_ruled_out(request, wanted_tool) as
-    exists (from (select request_id as asker, tool as asked_of from expectations) where asker = request and asked_of = wanted_tool);
+create macro is_ruled_out(request, wanted_tool) as exists (
+    from (select request_id as asker, tool as asked_of from expectations)
+    where asker = request and asked_of = wanted_tool
+);
 
 -- One row is one incomplete task and an operation that its request wants.
 create view wanting_tasks as

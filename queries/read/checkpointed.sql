@@ -24,7 +24,8 @@ delete from spans where span_no in (
     qualify row_number() over (partition by span_id order by place desc) > 1
         or (is_request and name not in (select tool from tools))
         or (response is not null and case
-            when ended_at is null then bool_or(ended_at is not null) over (partition by response, tool_call_id, trace_no)
+            when ended_at is null
+                then bool_or(ended_at is not null) over (partition by response, tool_call_id, trace_no)
             else min(case when ended_at is null and not is_request then trace_no end) over (
                 partition by response, tool_call_id, result
             ) <> trace_no

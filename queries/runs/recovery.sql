@@ -93,7 +93,8 @@ copies as (
     select span_no
     from calls
     where is_ours and (
-        digest(tool, returned_id, tool_call_id) in (from answers) or digest(tool, returned_id, null::varchar) in (from answers)
+        digest(tool, returned_id, tool_call_id) in (from answers)
+            or digest(tool, returned_id, null::varchar) in (from answers)
     )
 ),
 pairs as (

@@ -1,5 +1,3 @@
-create macro handle_no(priority, handle) as hash(priority, digest(handle[1], handle[2]));
-
 -- One row is one run and the task that it worked on. A run that no delivery accounts for is a task of its own.
 create table run_tasks as
 with working as not materialized (

@@ -44,7 +44,8 @@ select
     source in (from respelt_sources) as is_respelt,
     -- What one row shows of its source can change how the others are read.
     case
-        when day_order is not null or has_comma or is_payment then hash(digest(source, day_order), has_comma, is_payment)
+        when day_order is not null or has_comma or is_payment
+            then hash(digest(source, day_order), has_comma, is_payment)
     end as showing,
     day_order is not null as has_day_order,
     contains(problem, 'add date_order') and source not in (select source from told where day_order is not null)
@@ -53,8 +54,8 @@ select
     hash(
         digest(source, excluded, tool), showing, asked_tools, blank_matches, problem is null, second_at is null,
         exact_amount % 1 = 0, reversed in ('0', '1', '0.0', '1.0'), blanks([
-            request_id, attempt, worker, currency, customer, idempotency_key, traceparent, reverses, call_id, run_id, turn,
-            message_id, arguments, status, host, pid, instance_id
+            request_id, attempt, worker, currency, customer, idempotency_key, traceparent, reverses, call_id, run_id,
+            turn, message_id, arguments, status, host, pid, instance_id
         ])
     ) as series,
     problem is null and (

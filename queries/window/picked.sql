@@ -3,7 +3,9 @@ create macro is_near(moment) as (moment >= linked_since() - margin() and moment 
 create macro hour_of(moment) as epoch_us(moment) // 3600000000;
 
 create view far_keys as
-select place, moment, process_key, keys, unnest(keys) as key from entries where keys is not null and not is_near(moment);
+select place, moment, process_key, keys, unnest(keys) as key
+from entries
+where keys is not null and not is_near(moment);
 
 -- One row is one entry of another time with the same request, trace, effect or unique operation, or kin to such a one.
 create table kin as
