@@ -114,9 +114,12 @@ select
                 then [digest(tool, key_of(match_values), tool_call_id)]
         end,
         -- An id that was merely counted up would tie all calls together.
-        id_keys('idempotency', list_prepend(case when strlen(tool_call_id) > 10 then tool_call_id end, json_extract_string(
-            case when contains(arguments, 'idempotency') then arguments end, ['idempotency_key', 'idempotencyKey']
-        )))
+        id_keys('idempotency', list_prepend(
+            case when strlen(tool_call_id) > 10 then tool_call_id end,
+            json_extract_string(
+                case when contains(arguments, 'idempotency') then arguments end, ['idempotency_key', 'idempotencyKey']
+            )
+        ))
     ) as keys,
 from executions
 join (select span_no as call_no, trace_no from spans where kind = 'tool') using (call_no)
