@@ -4,7 +4,7 @@ import re
 
 import duckdb
 
-from reconcile._database import literal
+from reconcile._database import pointer
 from reconcile._schema import ROLES
 from reconcile.connectors._base import Connector
 from reconcile.connectors._file import File
@@ -21,14 +21,13 @@ class Plain(Connector):
         rows = "documents"
         if (key := _list_key(file)) is not None:
             file._page([key])
-            pointer = literal("/" + key.replace("~", "~0").replace("/", "~1"))
             with_log = "json_merge_patch(element, json_object('log', log))" if "log" in file.first else "element"
             rows = f"""(
                 select line, (row_number() over ())::integer as item, problem,
                     coalesce(try({with_log}::varchar), element) as document
                 from (
                     select line, problem, try(document->'log') as log,
-                        unnest(coalesce(try((document->{pointer})::varchar::json[]::varchar[]), [document]))
+                        unnest(coalesce(try((document->{pointer(key)})::varchar::json[]::varchar[]), [document]))
                             as element
                     from documents
                 )

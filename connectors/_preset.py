@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import duckdb
 
-from reconcile._database import identifier, literal
+from reconcile._database import identifier, literal, pointer
 from reconcile.connectors._base import Connector, bundled_sql
 from reconcile.connectors._file import File
 from reconcile.connectors._json import parse
@@ -149,7 +149,7 @@ class Preset(Connector):
 
     def _open(self, rows: str, wrapper: str) -> str:
         keys, is_list, is_map = _parse_wrapper(wrapper)
-        inside = f"text_at(record, {_pointer(keys)})" if keys else "record"
+        inside = f"text_at(record, {pointer(*keys)})" if keys else "record"
         rows = f"(select *, case when problem is null then {inside} end as inside from {rows})"
         if not is_list:
             inside = "inside"
@@ -200,9 +200,9 @@ class _Cells:
         pointers = []
         for first, *rest in (field.split(".") for field in fields.split("|")):
             spellings = [key for key in self._keys if _bare(key) == _bare(first)] if self._keys else [first]
-            pointers += [_pointer([key, *rest]) for key in sorted(spellings, key=lambda key: key != first)]
-        self._pointers += [pointer for pointer in dict.fromkeys(pointers) if pointer not in self._pointers]
-        cells = [f"cells[{self._pointers.index(pointer) + 1}]" for pointer in pointers]
+            pointers += [pointer(key, *rest) for key in sorted(spellings, key=lambda key: key != first)]
+        self._pointers += [each for each in dict.fromkeys(pointers) if each not in self._pointers]
+        cells = [f"cells[{self._pointers.index(each) + 1}]" for each in pointers]
         return f"coalesce({', '.join(cells)})" if cells else "cells[0]"  # a constant null would lose its type
 
 
@@ -210,10 +210,6 @@ class _Cells:
 def _bare(key: str) -> str:
     """`MessageId`, `message_id` and `Message ID` are one field."""
     return re.sub(r"[\W_]", "", key.lower())
-
-
-def _pointer(keys: list[str]) -> str:
-    return literal("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys))
 
 
 def _object(members: Mapping[str, str]) -> str:

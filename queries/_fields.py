@@ -3,12 +3,8 @@
 import re
 from collections.abc import Collection
 
-from reconcile._database import literal
+from reconcile._database import pointer
 from reconcile._schema import plain_name
-
-
-def pointer(key: str) -> str:
-    return literal("/" + key.replace("~", "~0").replace("/", "~1"))
 
 
 def split_field(field: str, columns: Collection[str]) -> tuple[str, str]:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterable
 
 from reconcile._config import Condition, Config, Source, Tool
-from reconcile._database import literal
+from reconcile._database import literal, pointer
 from reconcile._schema import ROLES, plain_name
 from reconcile._store.manifest import Part
-from reconcile.queries._fields import is_list, pointer, split_field, value_at, values_at
+from reconcile.queries._fields import is_list, split_field, value_at, values_at
 
 _COLUMNS = sorted({column for role in ROLES.values() for column in role.columns})
 _AMOUNT = re.compile("amount|total|sum|value|cents", re.IGNORECASE)

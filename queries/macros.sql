@@ -38,6 +38,10 @@ end;
 create macro as_one_value(texts) as
     case when len(texts) = 1 then texts[1] when len(texts) > 1 then to_json(list_sort(texts))::varchar end;
 
+create macro idempotency_keys_in(arguments) as json_extract_string(
+    case when contains(arguments, 'idempotency') then arguments end, ['idempotency_key', 'idempotencyKey']
+);
+
 -- Match values
 
 -- Missing and redacted values, and ids that a spreadsheet has rounded, must never compare as equal.

@@ -130,6 +130,11 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def pointer(*keys: str) -> str:
+    """A JSON pointer, as a literal."""
+    return literal("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys))
+
+
 def file_literal(path: Path) -> str:
     """A path to read, which DuckDB must not take for a pattern."""
     return literal(glob.escape(str(path)))

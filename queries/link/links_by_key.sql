@@ -2,11 +2,7 @@
 -- Only if any: from loose_effects where idempotency_key is not null
 insert into links
 with carried as (
-    select
-        tool, call_no,
-        unnest(list_prepend(tool_call_id, json_extract_string(
-            case when contains(arguments, 'idempotency') then arguments end, ['idempotency_key', 'idempotencyKey']
-        ))) as idempotency_key,
+    select tool, call_no, unnest(list_prepend(tool_call_id, idempotency_keys_in(arguments))) as idempotency_key
     from logged_calls
 ),
 keys as (

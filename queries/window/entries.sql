@@ -115,10 +115,7 @@ select
         end,
         -- An id that was merely counted up would tie all calls together.
         id_keys('idempotency', list_prepend(
-            case when strlen(tool_call_id) > 10 then tool_call_id end,
-            json_extract_string(
-                case when contains(arguments, 'idempotency') then arguments end, ['idempotency_key', 'idempotencyKey']
-            )
+            case when strlen(tool_call_id) > 10 then tool_call_id end, idempotency_keys_in(arguments)
         ))
     ) as keys,
 from executions
