@@ -15,23 +15,31 @@ from reconcile._store.decisions import Decision
 from reconcile._store.ingest import Progress
 from reconcile._store.store import Store
 from reconcile.queries._staging import prepare, stage
-from reconcile.queries._steps import STEPS, TO_EXECUTIONS, prerequisites, run
+from reconcile.queries._steps import STEPS, TO_EXECUTIONS, prerequisites, readers, run
 from reconcile.queries._window import is_clock_off, stage_period
 
 _SIDE_BY_SIDE = 3
 
 
 def run_queries(
-    db: Database, config: Config, store: Store, period: Period, decisions: Collection[Decision], progress: Progress
+    db: Database,
+    config: Config,
+    store: Store,
+    period: Period,
+    decisions: Collection[Decision],
+    progress: Progress,
+    *,
+    keeps_all: bool = False,
 ) -> None:
+    """Leaves the tables that the diagnosis reads. The others go once they are spent, unless it `keeps_all`."""
     prepare(db, config, store, period, decisions)
     is_window = stage_period(db, config, store, period, progress)
-    _run_all(db, STEPS, progress)
+    _run_all(db, STEPS, {} if keeps_all else readers(STEPS), progress)
     if is_window and is_clock_off(db):
         _clear(db)
         prepare(db, config, store, period, decisions)
         stage(db, config, store)
-        _run_all(db, STEPS, progress)
+        _run_all(db, STEPS, {} if keeps_all else readers(STEPS), progress)
 
 
 def run_reading(db: Database, config: Config, store: Store, period: Period, *, with_calls: bool = True) -> None:
@@ -53,7 +61,15 @@ def _clear(db: Database) -> None:
     db.execute(f"set threads = {workers()}")
 
 
-def _run_all(db: Database, steps: tuple[str, ...], progress: Progress) -> None:
+def _drop_spent(db: Database, awaited: dict[str, set[int]], finished: int) -> None:
+    """Memory that is used again costs far less than fresh memory, or than spilling."""
+    for table, numbers in awaited.items():
+        if numbers == {finished}:
+            db.execute(f"drop table if exists {table}")
+        numbers.discard(finished)
+
+
+def _run_all(db: Database, steps: tuple[str, ...], awaited: dict[str, set[int]], progress: Progress) -> None:
     """Planning a query takes one core, and so do many of its stages, so steps run side by side where they can."""
 
     def run_apart(step: str) -> None:
@@ -77,7 +93,8 @@ def _run_all(db: Database, steps: tuple[str, ...], progress: Progress) -> None:
                     del ready[0]
                 finished = wait(running, return_when=FIRST_COMPLETED).done.pop()
                 finished.result()
-                order.done(running.pop(finished))
+                order.done(number := running.pop(finished))
+                _drop_spent(db, awaited, number)
         except BaseException:
             for cursor in list(cursors):
                 with suppress(duckdb.Error):

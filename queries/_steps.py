@@ -18,21 +18,24 @@ _FOLDERS = {
         records spans resources journal messages deliveries expectations target_sightings target_records target_names
         lifecycle_events first_rows checkpointed
     """,
+    "survey": "row_counts empty_columns mixed_messages unread_effects bad_rows source_days traced_tools clues",
     "runs": """
         descent span_tree tool_spans payloads executions recovery runs run_tasks turns copies logged_calls
         unconfirmed_calls processes task_runs habits task_processes task_lives
     """,
     "link": """
-        effect_keys id_links clocks shifted_effects call_windows links_by_id links_by_key links_in_span loose_ends wants
+        id_links effect_keys clocks shifted_effects call_windows links_by_id links_by_key links_in_span loose_ends wants
         links_by_time links_by_time links_by_time links_to_tasks links_to_tasks links_landing_late links_of_leftovers
         links_by_window links_near_calls links_off_clock confirmed_calls strays
     """,
-    "fork": "acts operations relatives witnesses pairs forks",
+    "fork": "acts continuations operations relatives witnesses pairs forks",
     "count": "unmet_expectations silences call_outcomes found bridge_entries prices cases cited",
-    "assess": "bad_rows source_days gaps bugs protection clues remarks",
+    "assess": "gaps bugs protection remarks",
     "publish": f"macros {' '.join(PUBLISHED)} case_facts",
 }
 STEPS = tuple(f"{folder}/{name}" for folder, names in _FOLDERS.items() for name in names.split())
+_RESULTS = ("survey/", "assess/", "publish/", "link/clocks", "count/cases")
+"""The steps whose tables the diagnosis reads."""
 TO_EXECUTIONS = (
     *("read/records", "read/spans", "read/resources", "read/journal", "read/messages", "read/deliveries"),
     *("runs/descent", "runs/span_tree", "runs/tool_spans", "runs/payloads", "runs/executions"),
@@ -40,6 +43,7 @@ TO_EXECUTIONS = (
 
 _CONDITION = re.compile(r"^-- Only if any: (.+(?:\n--  .+)*)", re.MULTILINE)
 _DEFINED = re.compile(r"create (?:or replace )?(?:view|macro) (\w+)([^;]*)")
+_MADE = re.compile(r"create table (\w+)")
 _WRITTEN = re.compile(
     r"(?:create (?:or replace )?(?:table|view|macro)|insert into|update|delete from|drop table) (\w+)"
 )
@@ -100,21 +104,38 @@ def statements_of(step: str) -> list[Statement]:
 @cache
 def prerequisites(steps: Sequence[str]) -> list[set[int]]:
     """For each step, the earlier ones that write what it names, or that name what it writes."""
-    definitions: dict[str, set[str]] = {}
-    named, written = [], []
-    for step in steps:
-        code = re.sub(r"(?m)^-- Only if any:|^--  |--.*|'(?:[^']|'')*'", " ", text_of(step))
-        for name, body in _DEFINED.findall(code):
-            definitions.setdefault(name, set()).update(re.findall(r"\w+", body))
-        names = set(re.findall(r"\w+", code))
-        while more := set().union(*(definitions.get(name, ()) for name in names)) - names:
-            names |= more
-        named.append(names)
-        written.append(set(_WRITTEN.findall(code)))
+    named, written = _named(steps), [set(_WRITTEN.findall(_code_of(step))) for step in steps]
     return [
         {earlier for earlier in range(number) if written[earlier] & named[number] or written[number] & named[earlier]}
         for number in range(len(steps))
     ]
+
+
+def readers(steps: Sequence[str]) -> dict[str, set[int]]:
+    """For each table that only serves later steps, the steps that name it."""
+    interim = (step for step in steps if not step.startswith(_RESULTS))
+    tables = {table for step in interim for table in _MADE.findall(_code_of(step))}
+    return {table: {number for number, names in enumerate(_named(steps)) if table in names} for table in tables}
+
+
+@cache
+def _named(steps: Sequence[str]) -> list[set[str]]:
+    """The words of each step, and of the views and macros that it uses."""
+    definitions: dict[str, set[str]] = {}
+    named = []
+    for step in steps:
+        for name, body in _DEFINED.findall(_code_of(step)):
+            definitions.setdefault(name, set()).update(re.findall(r"\w+", body))
+        names = set(re.findall(r"\w+", _code_of(step)))
+        while more := set().union(*(definitions.get(name, ()) for name in names)) - names:
+            names |= more
+        named.append(names)
+    return named
+
+
+@cache
+def _code_of(step: str) -> str:
+    return re.sub(r"(?m)^-- Only if any:|^--  |--.*|'(?:[^']|'')*'", " ", text_of(step))
 
 
 @cache

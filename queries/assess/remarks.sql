@@ -18,7 +18,7 @@ absent_arguments as (
     select tool, position from call_values group by all having count(value) = 0
 ),
 effect_values as (
-    select tool, generate_subscripts(match_values, 1) as position, unnest(match_values) as value from effect_keys
+    select tool, generate_subscripts(match_values, 1) as position, unnest(match_values) as value from shifted_effects
 )
 select 'uncalled_tool' as kind, tool from tools anti join call_fields using (tool) where has_call_log()
 union all by name
@@ -51,9 +51,8 @@ select 'case_only' as kind, tool, count(*) as count_rows, min(names) as names
 from (
     select tool, list(distinct key order by key)[:2] as names
     from acts
-    where key is not null and digest(tool, lower(key)) in (
-        select digest(tool, lower(key)) from acts group by all having min(digest(key)) <> max(digest(key))
-    )
+    -- A collision of hashes only lets more rows through.
+    where key is not null and hash(lower(key)) in (select hash(lower(key)) from acts group by all having count(*) > 1)
     group by tool, lower(key)
     having min(key) <> max(key) and bool_or(is_in_period(happened_at))
 )

@@ -1,5 +1,5 @@
 -- One row is one entry in the bridge's ledger, at its own time, so that the bridge balances over any day or period.
-create table bridge_entries as
+create view bridge_entries as
 with requests as (
     select request_id, min(sent_at) as asked_at from queued_messages group by request_id
 ),

@@ -1,6 +1,9 @@
 -- One row is one call and what came of it.
 create table call_outcomes as
-with idle as (
+with effectless as (
+    from acts where effect_no is null
+),
+idle as (
     select
         acts.*, source, returned_id, coalesce(key->>0, call_value) as first_value, count_effects, closes_at,
         row_number() over (
@@ -10,18 +13,22 @@ with idle as (
         returned_id is not null
             and row_number() over (partition by operation_no, returned_id order by call_no) > 1 as is_echo,
         coalesce(
-            next_effect.effect_at <= closes_at
-                or digest(request, tool) in (select digest(request, tool) from acts where effect_no is not null), false
+            next_effect.effect_at <= closes_at or digest(request, tool) in (
+                select digest(request, tool) from acts semi join effectless using (request) where effect_no is not null
+            ), false
         ) as may_have_effect,
         -- It was told of a record that is newer than any in the export.
         returned_id is not null and next_effect.effect_at is null as is_past_export,
         -- It shows neither values nor an id, and nothing suggests that it was a repeat.
         call_key is null and returned_id is null and count_failed_calls = 0
-            and digest(task_no, tool) in (select digest(task_no, tool) from links)
+            and digest(task_no, tool) in (
+                select digest(task_no, tool) from links semi join effectless using (task_no)
+            )
             and digest(request_id, tool) not in (
-                select digest(request_id, tool) from expectations group by all having count(*) = 1
+                select digest(request_id, tool) from expectations semi join effectless using (request_id)
+                group by all having count(*) = 1
             ) as is_blind,
-    from acts
+    from effectless as acts
     join operations using (operation_no, tool)
     join (
         select call_no, source, returned_id, key as call_key, match_values[1] as call_value, opens_at, closes_at
@@ -29,7 +36,6 @@ with idle as (
     ) using (call_no)
     asof left join (select source as effect_source, shifted_at as effect_at from shifted_effects) as next_effect
         on source = effect_source and opens_at <= effect_at
-    where effect_no is null
 ),
 judged as (
     select

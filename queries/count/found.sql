@@ -16,7 +16,7 @@ with repeats as (
                     and (act.is_task_guessed or relative.is_task_guessed))
             ) then 'guessed_request'
             when 'task_window' in (act.method, relative.method) and act.effect_no in (
-                select effect_no from effect_keys where key is not null group by effect_no having count(*) > 1
+                select effect_no from shifted_effects where key is not null group by effect_no having count(*) > 1
             ) then 'shared_target'
         end as doubt,
     from forks

@@ -74,12 +74,6 @@ create macro is_unverifiable(target, first_moment, last_moment) as
 
 -- Whether a row that was set aside may be the very record that is looked for.
 create macro is_among_unread(target, clue) as exists (
-    from (
-        select source as unread_source, unread_text
-        from records
-        where role = 'effects' and problem is not null
-            and place.part_no in (select part_no from parts where not is_revised)
-        qualify row_number() over (partition by source order by place) <= 1000
-    )
+    from (select source as unread_source, unread_text from unread_effects)
     where unread_source = target and contains(unread_text, clue)
 );

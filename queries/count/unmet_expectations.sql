@@ -1,14 +1,19 @@
 -- One row is one operation that a request expects more often than it happened or was reported done.
 create table unmet_expectations as
-with done as (
+with doubtful as (
+    from expectations
+    anti join (select request_id, tool, ask, 1 as count_expected from acts where effect_no is not null)
+        using (request_id, tool, ask, count_expected)
+),
+done as (
     select
         tool, ask,
         -- A unique operation is done once for all requests.
         case when not (acts.is_unique and expects_all) then request_id end as request_id,
         greatest(count(effect_no), count(distinct call_no) filter (status = 'ok')) as count_done,
     from acts
+    semi join doubtful using (tool, ask)
     join tools using (tool)
-    where has_expects
     group by all
 ),
 -- An effect that no task accounts for still gives the request what it asked for.
@@ -31,13 +36,16 @@ fates as (
         bool_and(trace in ('whole', 'log')) as is_traced,
         count(*) as count_tasks,
     from task_lives
+    semi join doubtful using (request_id)
     group by request_id
 ),
 asked as (
-    select expectations.*, source, is_unique, expects_all, asked_at
-    from expectations
+    select doubtful.*, source, is_unique, expects_all, asked_at
+    from doubtful
     join tools using (tool)
-    join (select request_id, min(sent_at) as asked_at from queued_messages group by request_id) using (request_id)
+    join (
+        select request_id, min(sent_at) as asked_at from queued_messages semi join doubtful using (request_id) group by all
+    ) using (request_id)
 )
 select
     asked.request_id, asked.tool, asked.ask, source, asked_at, place,

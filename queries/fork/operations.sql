@@ -1,6 +1,13 @@
 -- One row is one operation: what should happen once, or as many times as its request expects it.
+-- Most have one effect, and no call that failed. No later step asks about those, so they are left out.
 create table operations as
-with unseen as (
+with notable as (
+    select operation_no
+    from acts
+    group by operation_no
+    having count(*) > 1 or count(effect_no) = 0 or bool_or(status = 'failed')
+),
+unseen as (
     select request_id, max(latest_at) as unseen_until
     from task_lives
     where is_incomplete and trace <> 'log' and not (trace = 'broken' and acked_at is null)
@@ -26,9 +33,8 @@ select
     count(effect_no) filter (call_no is null) as count_unlogged,
     -- A call that is not on record, or shows no values, may have been told that it was done.
     bool_or(unseen_until >= shifted_at or (request_id, tool) in (from keyless)) is true as may_be_acknowledged,
-from acts
+from (from acts semi join notable using (operation_no))
 left join expectations using (request_id, tool, ask)
 left join variants using (request_id, tool, ask)
 left join unseen using (request_id)
-where operation_no is not null
 group by operation_no;

@@ -37,7 +37,6 @@ calls as (
         from logged_calls
         group by tool
     ) using (tool)
-    left join (select span_no, retried_after from spans where retried_after is not null) using (span_no)
 ),
 first_failures as (
     select operation_no, run_no, min(coalesce(ended_at, started_at)) as first_failure_at

@@ -18,6 +18,9 @@ good_calls as (
     from logged_calls
     where status = 'ok'
 ),
+unnamed_keys as (
+    select tool, key from good_calls anti join id_links using (call_no)
+),
 -- Where an operation has as many effects as successful calls, they pair off in order.
 ranked_calls as (
     select
@@ -25,7 +28,7 @@ ranked_calls as (
         row_number() over (partition by key_no order by call_no) as rank,
         count(*) over (partition by key_no) as count_all,
     from good_calls
-    where key_no in (select digest(tool, key) from good_calls anti join id_links using (call_no))
+    semi join unnamed_keys using (tool, key)
 ),
 ranked_effects as (
     select
@@ -33,7 +36,7 @@ ranked_effects as (
         row_number() over (partition by key_no order by effect_no) as rank,
         count(*) over (partition by key_no) as count_all,
     from effect_keys
-    where key is not null and key_no in (select key_no from ranked_calls)
+    semi join unnamed_keys using (tool, key)
 ),
 known_pairs as (
     select source, call_no as span_no, started_at, ended_at, happened_at

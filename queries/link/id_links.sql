@@ -9,8 +9,8 @@ with returned as (
 traced as (
     select effect_no, logged_calls.call_no, 'trace_context' as method
     from target_records
-    join span_tree on span_tree.span_no = digest(split_part(traceparent, '-', 2), split_part(traceparent, '-', 3))
-    join logged_calls on logged_calls.span_no = span_tree.call_no and logged_calls.source = target_records.source
+    join descent on descent.span_no = digest(split_part(traceparent, '-', 2), split_part(traceparent, '-', 3))
+    join logged_calls on logged_calls.span_no = descent.call_no and logged_calls.source = target_records.source
     where traceparent is not null and excluded is null
 )
 -- Trace context names the call that made the effect. A later call may only have been told its id.

@@ -38,7 +38,7 @@ candidates as (
             -- Only what its request expects shows that a late effect is that of a call without values.
             when slot.call_no is not null
                 and digest(slot.request_id, effect.tool, effect.ask)
-                    in (select digest(request_id, tool, ask) from expectations)
+                    in (select digest(request_id, tool, ask) from expectations semi join free_calls using (request_id))
                 then shifted_at <= latest_at
             else shifted_at <= closes_at + clock_jitter()
                 and (effect.ask is null or not is_ruled_out(slot.request_id, effect.tool))

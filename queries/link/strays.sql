@@ -50,7 +50,7 @@ undisturbed as (
     from shifted_effects
     cross join habits
     asof left join crashes on shifted_at - exit_after_run() <= crashes.exited_at
-    where (exited_at <= shifted_at + resolution + longest_run) is not true
+    where not has_role('tasks') and (exited_at <= shifted_at + resolution + longest_run) is not true
 ),
 company as (
     select

@@ -12,7 +12,7 @@ select
     arguments,  -- Its arguments, as JSON
     returned_id,  -- The effect id that it returned
     tool_call_id,  -- The model's id for it, which may repeat
-    task_id_of(task_no) as task_id,  -- Its task
+    task_id,  -- Its task
     message_id,  -- Its task's message
     request_id,  -- Its task's request
     trace_id,  -- Its task's trace
@@ -20,6 +20,7 @@ select
     position_of(place) as position,  -- Where in that file
 from logged_calls
 join call_outcomes using (call_no)
-join (select task_no, message_id, request_id, trace_id from task_lives) using (task_no)
+join (select task_no, task_id, message_id, request_id, trace_id from task_lives join task_ids using (task_no))
+    using (task_no)
 where is_in_period(started_at)
 order by call_no;

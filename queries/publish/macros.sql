@@ -2,7 +2,7 @@
 
 create macro position_of(place) as concat_ws(', ', 'line ' || place.line, 'item ' || place.item);
 
-create macro file_of(place) as (select file from parts where part_no = place.part_no);
+create macro file_of(place) as (select list(file order by part_no) from parts)[place.part_no];
 
 create macro first_trend_month() as
     date_trunc('month', day_of(period_end() - interval 1 microsecond)) - interval 11 month;
@@ -13,10 +13,8 @@ create macro shown(key) as
 
 create table task_ids as
 select
-    task_no as number,
+    task_no,
     coalesce(message_id, trace_id, 'run') || '#' || row_number() over (
         partition by coalesce(message_id, trace_id) order by began_at, task_no
     ) as task_id,
 from task_lives;
-
-create macro task_id_of(task_no) as (select task_id from task_ids where task_ids.number = task_no);

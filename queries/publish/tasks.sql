@@ -1,7 +1,7 @@
 -- One row is one delivery of a message to a worker in the period: the first number.
 create table tasks as
 select
-    task_id_of(task_no) as task_id,  -- The message id and the delivery's rank, as in job_7#2
+    task_id,  -- The message id and the delivery's rank, as in job_7#2
     with_zone(delivered_at) as time,  -- When the worker took it
     message_id,  -- The entry on the queue
     request_id,  -- What a person or a schedule asked for
@@ -14,5 +14,6 @@ select
     file_of(place) as file,  -- The file that holds it
     position_of(place) as position,  -- Where in that file
 from task_lives
+join task_ids using (task_no)
 where is_queued and is_in_period(delivered_at)
 order by task_no;

@@ -38,12 +38,13 @@ steps as (
     where is_listed
     union all by name
     select
-        story_id, least(delivered_at, began_at) as moment, 'task' as step, task_id_of(task_no) as id, task_no, place,
+        story_id, least(delivered_at, began_at) as moment, 'task' as step, task_id as id, task_no, place,
         case trace when 'whole' then last_span_at end as end_moment,
         trace as status,
         concat_ws(', ', 'worker ' || worker, 'attempt ' || attempt) as detail,
     from story_tasks
     join task_lives using (task_no)
+    join task_ids using (task_no)
     union all by name
     select story_id, acked_at as moment, 'ack' as step, task_no, place
     from story_tasks
@@ -58,7 +59,7 @@ steps as (
     select distinct story_id, span.ended_at as moment, 'turn' as step, span.span_id as id, task_no, span.place
     from story_calls
     join logged_calls using (call_no)
-    join spans as span on span.span_no = response_no
+    join responses as span on span.span_no = response_no
     union all by name
     select
         story_id, started_at as moment, ended_at as end_moment, 'call' as step, call_id as id, task_no, place, status,
@@ -91,11 +92,12 @@ select
     with_zone(end_moment) as end_time,  -- When a run or a call ended
     step,  -- message, task, turn, call, effect, ack or exit
     id,  -- Its id in the evidence
-    task_id_of(task_no) as task_id,  -- The task in which it happened
+    task_id,  -- The task in which it happened
     call_id,  -- For an effect, the call that made it
     status,  -- A task's trace, a call's status, or an effect's standing
     detail,  -- The request, the worker, the error, or how the process ended
     file_of(place) as file,  -- The file that proves it
     position_of(place) as position,  -- Where in that file
 from steps
+left join task_ids using (task_no)
 order by story_id, step_no;

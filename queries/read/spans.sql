@@ -1,8 +1,15 @@
 -- One row is one span; a span that was sent twice is one. A row of a plain call log stands in as a tool span.
 create table spans as
-with opened as (
-    select trace_id, span_id, kind, name, parent_id, started_at, arguments, tool_call_id, message_id, resource
-    from mapped_spans
+-- Straight from a part, a function is worked out once for each distinct text.
+with digested as not materialized (
+    select *, digest(trace_id) as trace_no, digest(resource) as resource_digest from mapped_spans
+),
+stored as not materialized (
+    select *, case when resource is not null then resource_digest end as resource_no from digested
+),
+opened as (
+    select trace_id, span_id, kind, name, parent_id, started_at, arguments, tool_call_id, message_id, resource_no
+    from stored
     where problem is null and ended_at is null and kind <> 'trace'
 ),
 -- A span's end may come as a patch in a later file, without what its start had said.
@@ -15,18 +22,18 @@ patched as (
         coalesce(span.arguments, opened.arguments) as arguments,
         coalesce(span.tool_call_id, opened.tool_call_id) as tool_call_id,
         coalesce(span.message_id, opened.message_id) as message_id,
-        coalesce(opened.resource, span.resource) as resource
+        coalesce(opened.resource_no, span.resource_no) as resource_no
     )
-    from mapped_spans as span
+    from stored as span
     left join opened on opened.trace_id = span.trace_id and opened.span_id = span.span_id and span.ended_at is not null
     where problem is null and excluded is null
 )
 select
     digest(trace_id, span_id) as span_no,
     case when parent_id is not null then digest(trace_id, parent_id) end as parent_no,
-    digest(trace_id) as trace_no,
-    source, place, trace_id, span_id, kind, name, scope, started_at, ended_at, error, requested, message_id,
-    case when resource is not null then digest(resource) end as resource_no,
+    trace_no, source, place, trace_id, span_id, kind, name, started_at, ended_at, error, requested, message_id,
+    resource_no,
+    case when name is not null then scope end as scope,
     coalesce(has_remote_parent, false) as has_remote_parent,
     case
         when lower(tool_call_id) not in ('', 'unknown', 'null', 'none', '<not specified>') then tool_call_id

@@ -27,7 +27,7 @@ merged as (
         arg_max(customer, recency) as customer,
         arg_max(idempotency_key, recency) as idempotency_key,
         lower(arg_max(traceparent, recency)) as traceparent,
-        arg_max(matched, recency) as matched,
+        arg_max(record_no, recency) as latest_record_no,
         bool_or(is_reversed or (is_flag and reversed in ('1', '1.0')) or (reversed is null and second_at is not null))
             as is_marked_reversed,
         max(case when not is_flag then abs(reversed_amount) end) as reversed_amount,
@@ -73,12 +73,13 @@ given_back as (
 ),
 credited as (
     select
-        merged.* replace (
+        merged.* exclude (latest_record_no) replace (
             greatest(reversed_amount, given_back.amount) as reversed_amount,
             greatest(reversed_at, given_at) as reversed_at
         ),
-        also_matched, aliases,
+        matched, also_matched, aliases,
     from merged
+    join (select record_no as latest_record_no, matched from target_rows) using (latest_record_no)
     left join other_names using (source, effect_id)
     left join given_back using (source, effect_id, currency)
 )

@@ -1,5 +1,7 @@
 create view target_rows as
-from records where role = 'effects' and problem is null and effect_id is not null and happened_at is not null;
+select rowid as record_no, *
+from records
+where role = 'effects' and problem is null and effect_id is not null and happened_at is not null;
 
 -- One row is one name that a row is the `same_as`, and the effect that has it.
 create table owners (source varchar, same_as varchar, owner_id varchar);

@@ -1,69 +1,54 @@
--- What a span has, given what its parent has.
+-- What a span has, given what its parent has. At the top of a branch, `above` is all null.
+create macro is_new_call(above, child) as
+    -- A tool span inside a span of the same tool is the same call.
+    child.kind = 'tool' and (child.name = above.tool) is not true;
+
 create macro inherited(above, child) as {
-    'span_no': child.span_no,
-    'top_no': above.top_no,
+    'top_no': coalesce(above.top_no, child.span_no),
     -- What a tool publishes is not the message that it works on.
     'message_id': case
-        when child.kind = 'producer' and above.call_no is not null then above.message_id
+        when above.call_no is not null and child.kind = 'producer' then above.message_id
         else coalesce(child.message_id, above.message_id)
     end,
-    'outer_call_no': case
-        when child.kind = 'tool' and child.name_no is distinct from above.name_no then above.call_no
-        else above.outer_call_no
-    end,
-    -- A tool span inside a span of the same tool is the same call.
-    'call_no': case
-        when child.kind = 'tool' and child.name_no is distinct from above.name_no then child.span_no
-        else above.call_no
-    end,
-    'name_no': coalesce(child.name_no, above.name_no),
-    'turn_span_no': case when child.kind = 'turn' then child.span_no else above.turn_span_no end
+    'outer_call_no': case when is_new_call(above, child) then above.call_no else above.outer_call_no end,
+    'call_no': case when is_new_call(above, child) then child.span_no else above.call_no end,
+    'turn_span_no': case when child.kind = 'turn' then child.span_no else above.turn_span_no end,
+    'tool': case when child.kind = 'tool' then child.name else above.tool end
 };
 
--- One row is one span, with its place in its trace.
-create table nodes as
-with parents as (
-    select span_no, kind = 'consumer' as is_consumer from spans where span_no in (select parent_no from spans)
-)
-select
-    span.span_no, span.parent_no, span.kind, span.message_id,
-    case when span.kind = 'tool' then digest(span.name) end as name_no,
-    parent.span_no is null or (span.kind = 'consumer' and not parent.is_consumer) as is_top,
-    span.span_no in (select span_no from parents) as is_parent,
-from spans as span
-left join parents as parent on parent.span_no = nullif(span.parent_no, span.span_no)
-where span.kind <> 'trace';
+-- A consumer span begins a branch of its own, unless it is inside another.
+create macro hangs_from(above, child) as
+    above.span_no = nullif(child.parent_no, child.span_no) and (above.is_consumer or child.kind <> 'consumer');
 
--- One row is one span, with the top of its branch and what it inherits from its ancestors.
--- A recursion cannot spill to disk, so the leaves, which are most spans, are added after it.
-create table descent as
-with recursive tree as (
+-- One row is one span that has children, with the top of its branch and what it passes on.
+-- Parents that form a ring hang from no top and are left out, so each span in or under the ring stands alone.
+create table ancestors as
+with recursive parents as materialized (
+    select span_no, parent_no, kind, name, message_id, kind = 'consumer' as is_consumer
+    from spans
+    where span_no in (select parent_no from spans)
+),
+tree as (
     select
-        span_no, span_no as top_no, message_id,
+        span_no, is_consumer, span_no as top_no, message_id,
         null::ubigint as outer_call_no,
         case when kind = 'tool' then span_no end as call_no,
-        name_no,
         case when kind = 'turn' then span_no end as turn_span_no,
-    from nodes
-    where is_top
+        case when kind = 'tool' then name end as tool,
+    from parents as child
+    anti join parents as above on hangs_from(above, child)
+    where kind <> 'trace'
     union all
-    select unnest(inherited(above, child))
+    select child.span_no, child.is_consumer, unnest(inherited(above, child))
     from tree as above
-    join (from nodes where is_parent and not is_top) as child on child.parent_no = above.span_no
+    join parents as child on hangs_from(above, child)
+    where kind <> 'trace'
 )
 from tree;
 
-insert into descent
-select unnest(inherited(above, child))
-from (from nodes where not is_parent and not is_top) as child
-join descent as above on child.parent_no = above.span_no;
-
-drop table nodes;
-
--- Spans whose parents form a ring hang from no top, and each stands alone.
--- Only if any: select 1 from spans where kind <> 'trace' having count(*) > (select count(*) from descent)
-insert into descent
-select span_no, span_no, message_id, null, case when kind = 'tool' then span_no end, null, null
-from spans
-anti join descent using (span_no)
+-- One row is one span, with the top of its branch and what it inherits. Most spans are leaves, and are not stored again.
+create view descent as
+select child.* exclude (message_id), unnest(inherited(above, child))
+from spans as child
+left join ancestors as above on hangs_from(above, child)
 where kind <> 'trace';

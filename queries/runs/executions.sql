@@ -27,9 +27,5 @@ select
     arguments, has_arguments, has_result,
     case when returned_text is null then result end as unread_result,
     error as span_error,
-    result_error,
-from chosen
-join (
-    select span_no as call_no, * exclude (arguments, result, tool_call_id) from spans where kind = 'tool'
-) using (call_no)
-join (select call_no, run_no, outer_call_no, turn_span_no from span_tree where span_no = call_no) using (call_no);
+    result_error, retried_after,
+from chosen;

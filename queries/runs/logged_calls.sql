@@ -4,8 +4,7 @@ with distinct_calls as (
     select
         call_no, started_at, call_id, span_error, result_error, is_over, has_status, has_arguments, has_result,
         returned_id is not null as has_id,
-        digest(tool, scope) as reporter_no,
-        digest(tool, scope, process_name) as process_reporter_no,
+        tool, coalesce(scope, '') as scope, process_no,
         target.effect_no as returned_effect_no,
         -- A record that `where` left out, or a refund, may well be an effect, so the call is neither failed nor lost.
         case when target.excluded in ('filtered', 'reversal') then 'unsettled' else target.excluded end
@@ -15,23 +14,23 @@ with distinct_calls as (
     from executions
     anti join copies using (call_no)
     join tools using (tool)
-    join (select run_no, process_name from runs) using (run_no)
+    join (select run_no, digest(coalesce(process_name, '')) as process_no from runs) using (run_no)
     left join target_names as target on target.source = tools.source and target.name = returned_id
 ),
 -- What a tool usually gives is judged among calls whose content was captured at all.
 habits as (
     select
-        reporter_no,
+        tool, scope,
         avg(has_result::integer) filter (is_quiet and has_arguments) >= 0.5 as has_result_with_arguments,
         avg(has_result::integer) filter (is_quiet and not has_arguments) >= 0.5 as has_result_without,
         avg(has_id::integer) filter (is_quiet and has_result) >= 0.5 as usually_has_id,
     from distinct_calls
-    group by reporter_no
+    group by tool, scope
 ),
 mute_processes as (
-    select process_reporter_no, true as is_mute
+    select tool, scope, process_no, true as is_mute
     from distinct_calls
-    group by process_reporter_no
+    group by tool, scope, process_no
     having count(*) >= 3 and not bool_or(has_result)
 ),
 judged as (
@@ -49,8 +48,8 @@ judged as (
             when has_result and not has_id and usually_has_id then 'no id in the result'
         end as error,
     from distinct_calls
-    join habits using (reporter_no)
-    left join mute_processes using (process_reporter_no)
+    join habits using (tool, scope)
+    left join mute_processes using (tool, scope, process_no)
 )
 select
     rank as call_no,
@@ -58,7 +57,7 @@ select
     tool, source, call_id, tool_call_id, task_no, run_no, turn_no, response_no, is_own_turn, is_listed, count_requested,
     count_listed,
     started_at, ended_at, match_values, key, ask_of(key, match_values, asked) as ask,
-    arguments, returned_id, has_result, error, place, is_logged,
+    arguments, returned_id, has_result, error, place, is_logged, retried_after,
     case when returned_excluded is null then returned_effect_no end as returned_effect_no,
     returned_excluded,
     case

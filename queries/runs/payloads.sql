@@ -6,9 +6,9 @@ create macro failure_words() as 'timed ?out|timeout (after|of|exceeded)|(gateway
 -- Looking for a word saves a parse of most rows.
 create macro if_json_with(text, pattern) as case when regexp_matches(text, '(?s)' || pattern) then if_json(text) end;
 
-create table payloads as
+create view payloads as
 with unquoted as (
-    select call_no, tool, tool_call_id, unquoted(arguments) as arguments, unquoted(result) as result from tool_spans
+    select * replace (unquoted(arguments) as arguments, unquoted(result) as result) from tool_spans
 ),
 parsed as (
     select * replace (as_json(arguments) as arguments, as_json(result) as result) from unquoted
@@ -41,8 +41,7 @@ messages as (
 ),
 opened as (
     select
-        call_no, tool, arguments,
-        coalesce(tool_call_id, message.tool_call_id) as tool_call_id,
+        * exclude (result, wrapped, message) replace (coalesce(tool_call_id, message.tool_call_id) as tool_call_id),
         message.status = 'error' as is_marked_failed,
         coalesce(wrapped.inputs, wrapped.input, wrapped.kwargs, wrapped.args) as inner_arguments,
         case when message is null then result else message.content end as content,
@@ -80,7 +79,7 @@ remarked as (
     from documents
 )
 select
-    call_no, tool, tool_call_id, arguments,
+    * exclude (is_marked_failed, inner_arguments, content, document, inner_content, report, remark),
     if_json(inner_arguments) as inner_arguments,
     document as result,
     if_json(inner_content) as inner_result,

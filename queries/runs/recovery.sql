@@ -9,14 +9,13 @@ create macro minute_no(moment) as epoch_us(moment) // 60000000;
 insert into recovery
 with placed as (
     select
-        span_no, run_no, span_tree.message_id, kind, is_root, is_logged, started_at, ended_at,
+        span_no, run_no, message_id, kind, is_root, is_logged, started_at, ended_at,
         checkpointed.span_no is not null as is_ours,
         coalesce(not_before, started_at) as since,
         coalesce(ended_at, started_at + if(is_request, interval 0 second, late_effect())) as until,
         -- An id that was merely counted up is shared by many responses.
         case when strlen(requested[1].id) > 10 then requested[1].id end as requested_id,
-    from spans
-    join span_tree using (span_no)
+    from span_tree
     left join checkpointed using (span_no)
 ),
 extents as (
@@ -135,9 +134,6 @@ left join homes using (run_no)
 where is_ours;
 
 -- Only if any: from recovery
-delete from descent where span_no in (select span_no from recovery where run_no is null);
-
--- Only if any: from recovery
 delete from executions where call_no in (select span_no from recovery where run_no is null);
 
 -- Only if any: from recovery
@@ -158,5 +154,8 @@ where spans.span_no = recovery.span_no;
 -- Only if any: from recovery
 update branches
 set run_no = moved.run_no
-from (select distinct top_no, run_no from recovery join descent using (span_no)) as moved
+from (select distinct top_no, run_no from recovery join descent using (span_no) where run_no is not null) as moved
 where branches.top_no = moved.top_no;
+
+-- Only if any: from recovery
+delete from spans where span_no in (select span_no from recovery where run_no is null);

@@ -6,7 +6,7 @@ with gathered as (
         min(source) as source,
         any_value(trace_id) as trace_id,
         min(trace_no) as trace_no,
-        arg_min(span_tree.message_id, then_by(started_at, span_no)) as message_id,
+        arg_min(message_id, then_by(started_at, span_no)) as message_id,
         arg_min(resource_no, then_by(started_at, span_no)) as resource_no,
         min(worker) as worker,
         min(started_at) as started_at,
@@ -23,8 +23,7 @@ with gathered as (
             < coalesce(min(case when kind = 'model' then started_at end), 'infinity') as opens_with_call,
         min(case when is_interrupt(error) then coalesce(ended_at, started_at) end) as interrupted_at,
         place_of(min(order_of(place))) as place,
-    from spans
-    join span_tree using (span_no)
+    from span_tree
     group by run_no
 )
 select

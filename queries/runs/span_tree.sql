@@ -2,20 +2,16 @@
 create table branches as
 with tops as (
     select
-        span_no as top_no, trace_no, kind, started_at, ended_at, message_id,
+        top_no, trace_no, kind, started_at, ended_at, message_id,
         hash(trace_no, resource_no, digest(worker)) as process_trace_no,
         parent_no is null or has_remote_parent or kind = 'consumer' as is_root,
-    from spans
-    where span_no in (select top_no from descent where span_no = top_no)
+    from descent
+    where span_no = top_no
 ),
 trace_messages as (
     select trace_no, min(message_id) as trace_message_id
-    from (
-        select trace_no, case when kind = 'trace' then spans.message_id else descent.message_id end as message_id
-        from spans
-        left join descent using (span_no)
-        where trace_no in (select trace_no from tops where message_id is null)
-    )
+    from (select trace_no, message_id from descent union all select trace_no, message_id from spans where kind = 'trace')
+    where trace_no in (select trace_no from tops where message_id is null)
     group by trace_no
     having min(message_id) = max(message_id)
 ),
@@ -78,8 +74,8 @@ left join redelivered using (top_no);
 -- One row is one span, with its run and what it inherits from its ancestors.
 create view span_tree as
 select
-    span_no, run_no, outer_call_no, call_no, turn_span_no,
-    coalesce(descent.message_id, branches.message_id) as message_id,
+    descent.* replace (coalesce(descent.message_id, branches.message_id) as message_id),
+    run_no,
     is_root and span_no = top_no as is_root,
     not branches.is_root and span_no = top_no as has_lost_parent,
 from descent

@@ -39,8 +39,7 @@ sightings as (
 endings as (
     select process_no, min(least(until, asked.happened_at)) as ending_at
     from processes
-    left join (select host, happened_at from records where role = 'events' and kind = 'stopping') as asked
-        on asked.host = processes.host and asked.happened_at >= since
+    left join stop_requests as asked on asked.host = processes.host and asked.happened_at >= since
     where exited_at is null
     group by process_no
 ),

@@ -2,8 +2,7 @@
 create table task_runs as
 with requested as (
     select run_no, count(*) as count_requested
-    from (select span_no, unnest(requested).name as tool from spans where kind = 'model')
-    join span_tree using (span_no)
+    from (select run_no, unnest(requested).name as tool from span_tree where kind = 'model')
     semi join tools using (tool)
     group by run_no
 ),
@@ -16,7 +15,7 @@ gathered as (
         count(*) as count_runs,
         arg_min(runs.message_id, seniority) as message_id,
         arg_min(trace_id, seniority + if(has_work, 0, 1::hugeint << 120)) as trace_id,
-        arg_min(worker_names, seniority + if(len(worker_names) > 0, 0, 1::hugeint << 120)) as worker_names,
+        arg_min(run_no, seniority + if(len(worker_names) > 0, 0, 1::hugeint << 120)) as named_run_no,
         arg_min(process_name, seniority) as process_name,
         arg_min(coalesce(runs.worker, host || ':' || pid, host, instance_id), seniority) as worker,
         arg_min(pid, seniority) as pid,
@@ -73,4 +72,5 @@ select
     coalesce(deliveries.place, gathered.place) as place,
 from deliveries
 full join gathered using (task_no)
+left join (select run_no as named_run_no, worker_names from runs) using (named_run_no)
 left join queued_messages on queued_messages.message_id = coalesce(deliveries.message_id, gathered.message_id);

@@ -1,33 +1,31 @@
+-- One row is one model response. One inside a tool belongs to that tool's own agent.
+create table responses as
+select
+    span_no, hash(run_no, call_no) as agent_no, started_at, ended_at, requested, span_id, place,
+    requested is not null as shows_requests,
+from span_tree
+where kind = 'model' and error is null;
+
+-- Two instrumentations may record one response; the one that lists its calls says more.
+delete from responses where span_no in (
+    select span_no
+    from responses
+    where hash(agent_no, ended_at) in (select hash(agent_no, ended_at) from responses group by all having count(*) > 1)
+    qualify row_number() over (partition by agent_no, ended_at order by not shows_requests, span_no) > 1
+);
+
 -- One row is one execution and the turn that asked for it: the format's own, else the response that lists it,
 -- else the last response before it.
 create table turns as
-with recorded as (
-    -- A model call inside a tool belongs to that tool's own agent.
-    select span_no, hash(run_no, call_no) as agent_no, started_at, ended_at, requested is not null as shows_requests
-    from spans
-    join span_tree using (span_no)
-    where kind = 'model' and error is null
-),
--- Two instrumentations may record one response; the one that lists its calls says more.
-shadows as (
-    select span_no
-    from recorded
-    where hash(agent_no, ended_at) in (select hash(agent_no, ended_at) from recorded group by all having count(*) > 1)
-    qualify row_number() over (partition by agent_no, ended_at order by not shows_requests, span_no) > 1
-),
-responses as (
-    from recorded anti join shadows using (span_no)
-),
-requests as (
+with requests as (
     select
-        span_no, started_at, digest(request.name) as name_no,
+        span_no, started_at, request.name as tool,
         case when request.id is not null then hash(agent_no, digest(request.id)) end as request_no,
-    from (select span_no, unnest(requested) as request from spans)
-    join responses using (span_no)
+    from (select span_no, agent_no, started_at, unnest(requested) as request from responses)
 ),
 asked as (
     select
-        execution.call_no, execution.run_no, execution.name_no, execution.turn, execution.turn_span_no,
+        execution.call_no, execution.run_no, execution.tool, execution.turn, execution.turn_span_no,
         execution.request_no,
         case
             -- Some frameworks run a tool inside the span of the response that asked for it.
@@ -38,7 +36,7 @@ asked as (
         listing.span_no is not null as is_listed,
     from (
         select
-            *, hash(run_no, outer_call_no) as agent_no, digest(tool) as name_no,
+            *, hash(run_no, outer_call_no) as agent_no,
             case when tool_call_id is not null then hash(agent_no, digest(tool_call_id)) end as request_no,
         from executions
     ) as execution
@@ -59,8 +57,8 @@ select
         as count_requested,
 from asked
 left join (
-    select span_no as response_no, name_no, count(*) as count_named from requests group by all
-) using (response_no, name_no)
+    select span_no as response_no, tool, count(*) as count_named from requests group by all
+) using (response_no, tool)
 left join (
     select span_no as response_no, request_no, count(*) as count_listed from requests group by all
 ) using (response_no, request_no);

@@ -98,38 +98,27 @@ def coverage(db: Database, config: Config) -> Coverage:
 
 
 def traced_tools(db: Database) -> list[str]:
-    query = "select distinct name from spans where kind = 'tool' and name is not null order by name"
-    return [name for (name,) in db.execute(query).fetchall()]
+    return [name for (name,) in db.execute("from traced_tools order by name").fetchall()]
 
 
 def _sources(db: Database, config: Config) -> dict[str, SourceCoverage]:
     rows = fetch_dicts(
         db,
         """
-        with stored as (
-            select source, count_if(problem is null) as count_readable from records group by source
-            union all
-            select source, count_if(problem is null and kind <> 'trace') from mapped_spans group by source
-        )
         select *
         from sources
-        left join stored using (source)
+        left join (
+            select source, sum(count_readable) as count_readable, sum(count_nameless) as count_nameless
+            from row_counts group by source
+        ) using (source)
         left join (select source, offset_seconds from clocks) using (source)
         left join (select source, count_if(is_set_aside) as count_rejected from bad_rows group by source) using (source)
         left join (
-            select source, map_from_entries(list((excluded, count_rows) order by excluded)) as excluded,
-                sum(count_nameless) as count_nameless
-            from (select source, excluded, sum(count_rows) as count_rows, sum(count_nameless) as count_nameless from (
-                select source, excluded, count(*) as count_rows,
-                    count_if(happened_at is null or role = 'calls' or (role = 'effects' and effect_id is null))
-                        as count_nameless
-                from records where excluded is not null group by all
-                union all
-                select source, excluded, count(*), coalesce(count_if(kind <> 'trace'), 0)
-                from mapped_spans where excluded is not null group by all
-                union all
-                select source, excluded, count_rows, 0 from unlinked where excluded is not null
-            ) group by all)
+            select source, map_from_entries(list((excluded, count_rows) order by excluded)) as excluded
+            from (
+                select source, excluded, sum(count_rows) as count_rows
+                from (from row_counts union all by name from unlinked) where excluded is not null group by all
+            )
             group by source
         ) using (source)
         left join (select source, sum(count_repeated) as count_repeated from unlinked group by source) using (source)

@@ -25,7 +25,8 @@ def assessments(db: Database, config: Config, causes: dict[str, int], *, has_gap
             ) group by suspect
         """, ["|".join(CAUSES)]).fetchall()
     )  # fmt: skip
-    [(has_request_ids,)] = db.execute("select count(request_id) > 0 from records").fetchall()
+    named = "select source from row_counts except select source from empty_columns where name = 'request_id'"
+    has_request_ids = any(config.sources[source].role != "traces" for (source,) in db.execute(named).fetchall())
     may_repeat = not all(tool.unique for tool in config.tools.values())
 
     def assess(name: str) -> Assessment:

@@ -8,8 +8,6 @@ from reconcile._diagnosis.coverage import first_bad_row, traced_tools
 from reconcile._diagnosis.words import counted, length
 from reconcile._errors import ReconcileError, listed, suggest
 
-_OFTEN_EMPTY = {"ack_time", "end_time", "reversed_time", "reversed", "error", "signal", "exit_code"}
-_READ_AS = {"time": "happened_at", "amount": "coalesce(exact_amount::varchar, flaw)"}
 _TEXTS = {
     "case_only": "{tool} has match values that differ only in case, such as {names}. They count as different.",
     "values_differ": "For {effects} of {tool}, the call and the target disagree on the match values, such as {names}. "
@@ -56,40 +54,29 @@ def _require_rows(db: Database, config: Config) -> None:
 
 def _require_wanted(db: Database, config: Config) -> None:
     """A misspelt field in `where` would leave every row out."""
+    emptied = db.execute("""
+        select source from row_counts where count_sound > 0
+        group by source having count(excluded) = count(*) and bool_or(excluded = 'filtered')
+    """).fetchall()
     for source in config.sources.values():
-        if source.where:
-            table = "mapped_spans" if source.role == "traces" else "records"
-            query = (
-                f"select count(excluded) = count(*) and bool_or(excluded = 'filtered') from {table} where source = ?"
-            )
-            if db.execute(f"{query} and problem is null", [source.name]).fetchall()[0][0]:
-                fix = "Check its fields and values against `reconcile inspect FILE`."
-                raise ReconcileError(config.place("sources", source.name, "where"), "it leaves every row out", fix)
+        if source.where and (source.name,) in emptied:
+            fix = "Check its fields and values against `reconcile inspect FILE`."
+            raise ReconcileError(config.place("sources", source.name, "where"), "it leaves every row out", fix)
 
 
 def _require_distinct_messages(db: Database, config: Config) -> None:
-    if len(config.having("messages")) < 2:
-        return
-    for message_id, one, other in db.execute("""
-        select message_id, min(source), max(source) from records
-        where role = 'messages' and problem is null and excluded is null
-        group by message_id having min(source) <> max(source) and min(request_id) <> max(request_id)
-        order by message_id limit 1
-    """).fetchall():
+    for message_id, one, other in db.execute("from mixed_messages order by message_id limit 1").fetchall():
         problem = f"{one} and {other} both have the message id {message_id!r}, for different requests"
         raise ReconcileError(config.path, problem, "Map `message_id` to a field that is distinct across queues.")
 
 
 def _require_values(db: Database, config: Config) -> None:
     """A column that exists was checked at ingest; a path into it can be checked only by its values."""
+    empty = db.execute("from empty_columns").fetchall()
     for source in config.sources.values():
         for column, field in source.columns.items():
-            if source.role != "traces" and "." in field and column not in _OFTEN_EMPTY:
-                query = (
-                    f"select count(*) > 0 and count({_READ_AS.get(column, column)}) = 0 from records where source = ?"
-                )
-                if db.execute(query, [source.name]).fetchall()[0][0]:
-                    raise _no_value(db, source, field, f"columns.{column} in {config.place('sources', source.name)}")
+            if "." in field and (source.name, column) in empty:
+                raise _no_value(db, source, field, f"columns.{column} in {config.place('sources', source.name)}")
 
 
 def _no_value(db: Database, source: Source, field: str, setting: str) -> ReconcileError:

@@ -26,10 +26,8 @@ TIMELESS = "a span without a start time"
 _PROFILED = 1000
 _HEADER_LINES = 20
 _FOUND_CALLS = """
-    create view found_calls as
-    select payloads.*, source, trace_no, run_no, span_tree.message_id, started_at, ended_at,
-        coalesce(error, result_error) is not null as has_failed
-    from payloads join spans on spans.span_no = payloads.call_no join span_tree on span_tree.span_no = payloads.call_no
+    create table found_calls as
+    select *, coalesce(error, result_error) is not null as has_failed from payloads
 """
 
 

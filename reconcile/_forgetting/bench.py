@@ -67,7 +67,7 @@ def open_bench(
             numbered = "select * replace (file_row_number as line, null::integer as item)"
             write_rows(db, f"{numbered} from {read_parquet([store.path(part)])}", copies.path(copy))
         if linking:
-            run_queries(db, config, copies, always(config.timezone), [], linking)
+            run_queries(db, config, copies, always(config.timezone), [], linking, keeps_all=True)
         else:
             run_reading(db, config, copies, always(config.timezone), with_calls=False)
         for shape, columns in SHAPES.items():

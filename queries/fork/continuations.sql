@@ -1,0 +1,47 @@
+-- An act that continues an earlier one joins that one's request, and so its operation.
+-- Only if any: select 1 from acts where has_crashed union all select 1 from runs where interrupted_at is not null
+update acts
+set
+    likely_message_id = coalesce(continued.message_id, acts.message_id),
+    request = continued.request,
+    operation_no = case when not is_orphan then operation_of(tool, key, acts.act_no, is_unique, continued.request) end
+from (
+    with called as not materialized (
+        from acts join (select call_no, tool_call_id, started_at from logged_calls) using (call_no)
+    ),
+    uncalled as (
+        from called where turn_no is null and tool_call_id is not null
+    ),
+    -- A resume after an interrupt runs the call again under its id, with no turn, whatever message carries it.
+    resumes as (
+        select later.act_no, earlier.request
+        from uncalled as later
+        asof join (
+            from called
+            semi join (from runs where interrupted_at is not null) using (run_no)
+            semi join uncalled using (tool_call_id)
+            -- Where no turns are traced, only an id that was not merely counted up shows it.
+            where turn_no is not null or strlen(tool_call_id) > 10
+        ) as earlier
+            on later.tool = earlier.tool and later.key = earlier.key and later.tool_call_id = earlier.tool_call_id
+                and later.started_at > earlier.started_at
+    ),
+    crashed as (
+        from acts where has_crashed
+    ),
+    -- A crashed run that has lost its message id joins the next equal operation.
+    replays as (
+        select crashed.act_no, successor.request, successor.message_id
+        from crashed
+        asof join (from acts semi join crashed using (tool, key) where not has_crashed and not is_orphan) as successor
+            on crashed.tool = successor.tool and crashed.key = successor.key and crashed.act_no < successor.act_no
+        left join task_lives as task on task.task_no = successor.task_no
+        where successor.shifted_at <= crashed.shifted_at + close_in_time()
+            -- Without deliveries, a message that was already waiting is the one that the crashed run had.
+            or (not has_role('tasks') and crashed.message_id is null and task.sent_at <= crashed.shifted_at)
+    )
+    select act_no, coalesce(resumes.request, replays.request) as request, message_id
+    from resumes
+    full join replays using (act_no)
+) as continued
+where acts.act_no = continued.act_no;
