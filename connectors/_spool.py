@@ -12,7 +12,7 @@ from reconcile.connectors._encoding import NOT_TEXT, SUBSTITUTE
 from reconcile.connectors._unpack import Unpacked
 
 _CHUNK = 1 << 20
-_BUFFER = 8 << 20
+_BUFFER = 2 << 20
 _UNSPOOLABLE = re.compile("[\x01\r\n\ud800-\udfff]")
 
 

@@ -124,8 +124,9 @@ select
         when response is not null then [
             {'id': part.id, 'name': part.name}
             for part in flatten([
-                message.parts for message in try(
-                    from_json(response, '[{"parts": [{"type": "varchar", "id": "varchar", "name": "varchar"}]}]')
+                message.parts for message in from_json(
+                    case when json_valid(response) then response end,
+                    '[{"parts": [{"type": "varchar", "id": "varchar", "name": "varchar"}]}]'
                 )
             ])
             if part.type = 'tool_call'

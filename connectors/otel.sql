@@ -9,5 +9,6 @@ create or replace macro hex_id(id) as case
     when id <> repeat('0', strlen(id)) then lower(id)
 end;
 
+-- A quote inside a text is escaped, so these are found only between texts.
 create or replace macro resource_of(pairs) as
-    '{' || array_to_string([to_json(pair.key) || ':' || to_json(pair.value) for pair in kept(pairs)], ',') || '}';
+    '{' || replace(replace((to_json(kept(pairs))::varchar)[9:-3], '"},{"key":', '",'), '","value":', '":') || '}';

@@ -37,12 +37,14 @@ create or replace macro is_prompt_key(key) as
 create or replace macro pairs_of(attributes) as [
     {
         'key': pair.key,
-        'value': case when not is_prompt_key(pair.key) then coalesce(
-            nth(pair.value, 1), whole(nth(pair.value, 2)), nth(pair.value, 3), plain_json(coalesce(
-                '{"kvlist":' || nth(pair.value, 4) || '}',
-                case when contains(nth(pair.value, 5), '{"kvlist') then '{"array":' || nth(pair.value, 5) || '}' end
-            ))
-        ) end
+        'value': case
+            when is_prompt_key(pair.key) then null
+            when nth(pair.value, 1) is not null then nth(pair.value, 1)
+            when nth(pair.value, 2) is not null then whole(nth(pair.value, 2))
+            when nth(pair.value, 3) is not null then nth(pair.value, 3)
+            when nth(pair.value, 4) is not null then plain_json('{"kvlist":' || nth(pair.value, 4) || '}')
+            when contains(nth(pair.value, 5), '{"kvlist') then plain_json('{"array":' || nth(pair.value, 5) || '}')
+        end
     }
     for pair in attributes
 ];
@@ -91,6 +93,9 @@ select
     whole(span.status.code) in ('2', 'STATUS_CODE_ERROR', 'ERROR') as has_error_status,
     span.status.message as status_message,
     pairs_of(span.attributes) as pairs,
-    [{'name': event.name, 'pairs': scalars_of(event.attributes)} for event in span.events] as events,
+    case
+        when span.events is not null
+            then [{'name': event.name, 'pairs': scalars_of(event.attributes)} for event in span.events]
+    end as events,
     case when len(span.links) = 1 then scalars_of(span.links[1].attributes) end as link_pairs,
 from spans;

@@ -3,19 +3,17 @@
 create or replace macro is_id_key(key) as regexp_matches(key, '(?i:(^|[._-])id)$|[a-z]Id$');
 
 -- Keys that hold content by convention, or by the look of their name.
-create or replace macro is_content_key(key) as regexp_matches(
-    key,
+create or replace macro content_words() as
     '(?i)prompt|completion|messages|content|instruction|input|output|result|response|question|answer|query|text|body|'
     || 'argument|args|parameters|definitions|schema|description|document|reasoning|summary|msg|message$|'
-    || 'secret|password|token|authorization|cookie|api.?key'
-);
+    || 'secret|password|token|authorization|cookie|api.?key';
 
--- Only what looks like an id is kept: short, and either named like one or a single ASCII word under a harmless key.
--- This runs for every attribute, so the cheap tests come first.
+-- Only what looks like an id is kept: short, in no list, and either named like one or a single ASCII word under a
+-- harmless key. This runs for every attribute, so the cheap tests come first.
 create or replace macro is_kept(key, value) as case
-    when strlen(value) > 200 or value is null or regexp_matches(key, '\.\d+\.') then false
-    when (suffix(key, 'd') or suffix(key, 'D')) and is_id_key(key) then true
-    when is_content_key(key) then false
+    when value is null or strlen(value) > 200 then false
+    when (suffix(key, 'd') or suffix(key, 'D')) and is_id_key(key) then not regexp_matches(key, '\.\d+\.')
+    when regexp_matches(key, '\.\d+\.|' || content_words()) then false
     else regexp_matches(value, '^[!-z]+$')
 end;
 

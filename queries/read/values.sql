@@ -308,11 +308,13 @@ create macro repr_as_json(text) as regexp_replace(array_to_string([
 create macro unquoted(text) as case when starts_with(text, '"') and json_valid(text) then text->>'$' else text end;
 
 create macro as_json(text) as case
-    when json_valid(text) or not regexp_matches(text, '^\s*([{\[]|\w+=|[\w.]+\(\w+=)') then text
+    when text is null or json_valid(text) or not regexp_matches(text, '^\s*([{\[]|\w+=|[\w.]+\(\w+=)') then text
     else coalesce(try(json(repr_as_json(text))::varchar), text)
 end;
 
-create macro if_json(text) as case when regexp_matches(text, '^\s*[{\[]') and json_valid(text) then text end;
+create macro if_json(text) as case
+    when text ^@ '{' or regexp_matches(text, '^\s*[{\[]') then case when json_valid(text) then text end
+end;
 
 -- A run that stops to ask a person has not failed.
 create macro is_interrupt(error) as

@@ -2,15 +2,16 @@
 create table executions as
 with valued as (
     select
-        * exclude (document) replace (document as arguments),
+        * replace (json_arguments as arguments),
         coalesce(arguments <> '{}', false) as has_arguments,
         case
             -- A tool of one argument may be logged with the bare value.
-            when not regexp_matches(arguments, '^\s*\{') and len(match_values_of(tool, null)) = 1 then [arguments]
-            else match_values_of(tool, document)
+            when not arguments ^@ '{' and not regexp_matches(arguments, '^\s*\{')
+                and len(match_values_of(tool, null)) = 1 then [arguments]
+            else match_values_of(tool, json_arguments)
         end as outer_texts,
         trim(coalesce(returned_id_of(tool, result), returned_id_of(tool, inner_result))) as returned_text,
-    from (select *, if_json(arguments) as document from payloads)
+    from payloads
 ),
 chosen as (
     select

@@ -10,8 +10,15 @@ create view payloads as
 with unquoted as (
     select * replace (unquoted(arguments) as arguments, unquoted(result) as result) from tool_spans
 ),
+-- Most are plain JSON, which is then checked only once.
+checked as (
+    select *, if_json(arguments) as plain_arguments, if_json(result) as plain_result from unquoted
+),
 parsed as (
-    select * replace (as_json(arguments) as arguments, as_json(result) as result) from unquoted
+    select * replace (
+        coalesce(plain_arguments, as_json(arguments)) as arguments, coalesce(plain_result, as_json(result)) as result
+    )
+    from checked
 ),
 envelopes as (
     select
@@ -44,16 +51,17 @@ opened as (
         * exclude (result, wrapped, message) replace (coalesce(tool_call_id, message.tool_call_id) as tool_call_id),
         message.status = 'error' as is_marked_failed,
         coalesce(wrapped.inputs, wrapped.input, wrapped.kwargs, wrapped.args) as inner_arguments,
-        case when message is null then result else message.content end as content,
+        case when message is null then plain_result end as plain_content,
+        case when message is null then nullif(result, '') else as_json(nullif(message.content, '')) end as content,
     from messages
 ),
 contents as (
-    select * replace (as_json(inner_arguments) as inner_arguments, as_json(nullif(content, '')) as content) from opened
+    select * replace (as_json(inner_arguments) as inner_arguments) from opened
 ),
 documents as (
     select
         *,
-        if_json(content) as document,
+        coalesce(plain_content, if_json(content)) as document,
         -- MCP's blocks and ADK's wrapper hold the tool's own result one level down.
         list_filter(
             json_extract_string(
@@ -79,7 +87,11 @@ remarked as (
     from documents
 )
 select
-    * exclude (is_marked_failed, inner_arguments, content, document, inner_content, report, remark),
+    * exclude (
+        plain_arguments, plain_result, plain_content, is_marked_failed, inner_arguments, content, document,
+        inner_content, report, remark
+    ),
+    coalesce(plain_arguments, if_json(arguments)) as json_arguments,
     if_json(inner_arguments) as inner_arguments,
     document as result,
     if_json(inner_content) as inner_result,

@@ -43,7 +43,9 @@ def keep(db: Database, summary: Summary, store: Store) -> Audit:
 def save(db: Database, summary: Summary, path: Path) -> None:
     """Only the published tables: the rest would tie users to the steps of the queries."""
     db.execute("set force_compression = 'zstd'")  # trying each method on text takes three times as long
-    db.execute(f"attach {literal(str(path))} as saved (block_size 16384); use saved; begin")
+    [(count_rows,)] = db.execute("select (select count(*) from calls) + (select count(*) from effects)").fetchall()
+    block_bytes = 1 << 14 if count_rows < 50_000 else 1 << 18  # small blocks make a small file, but are slower
+    db.execute(f"attach {literal(str(path))} as saved (block_size {block_bytes}); use saved; begin")
     for table in _TABLES:
         db.execute(f"create table {table} as from memory.{table}; {comments(table)}")
     db.execute("create table summary as select ?::json as summary", [json.dumps(summary)])

@@ -149,7 +149,7 @@ def _read(input: Input, draft: Path, window: Window | None, *, mend: bool) -> Pa
 
 
 def write_rows(db: Database, rows: str, draft: Path) -> int:
-    options = "format parquet, compression zstd, compression_level 1"
+    options = "format parquet, parquet_version v2, compression zstd, compression_level 1, write_bloom_filter false"
     [(count_rows,)] = db.execute(f"copy ({rows}) to {literal(str(draft))} ({options})").fetchall()
     return int(count_rows)
 
