@@ -4,9 +4,9 @@ create or replace macro is_object(text) as regexp_matches(text, '^\s*\{');
 create or replace macro is_json(text, opening) as
     case when regexp_matches(text, '^\s*\' || opening) then json_valid(text) else false end;
 
--- Looking for the key first saves a parse of most rows.
+-- Looking for the key first saves a parse of most rows. A search that began with its quote would cost three.
 create or replace macro text_at(document, pointer) as case
-    when contains(document, '"' || split_part(pointer, '/', 2) || '"') then json_extract_string(document, pointer)
+    when contains(document, split_part(pointer, '/', 2) || '"') then json_extract_string(document, pointer)
 end;
 
 create or replace macro object_at(document, pointer) as
@@ -14,7 +14,7 @@ create or replace macro object_at(document, pointer) as
 
 -- The log line around a row: a text log's, or the entry of a structured logger, which has a level and a time.
 create or replace macro log_around(document) as coalesce(object_at(document, '/log'), case
-    when regexp_matches(document, '"(level|levelname|severity)"') then list_filter([
+    when contains(document, 'vel') or contains(document, 'verity"') then list_filter([
         json_object('time', stamp)::varchar
         for stamp in try(json_extract_string(document, ['timestamp', '@timestamp', 'time', 'asctime', 'ts']))
         if stamp is not null

@@ -61,12 +61,11 @@ def _clear(db: Database) -> None:
     db.execute(f"set threads = {workers()}")
 
 
-def _drop_spent(db: Database, awaited: dict[str, set[int]], finished: int) -> None:
+def _drop_spent(db: Database, awaited: dict[str, set[int]]) -> None:
     """Memory that is used again costs far less than fresh memory, or than spilling."""
-    for table, numbers in awaited.items():
-        if numbers == {finished}:
-            db.execute(f"drop table if exists {table}")
-        numbers.discard(finished)
+    for table in [table for table, numbers in awaited.items() if not numbers]:
+        db.execute(f"drop table if exists {table}")
+        del awaited[table]
 
 
 def _run_all(db: Database, steps: tuple[str, ...], awaited: dict[str, set[int]], progress: Progress) -> None:
@@ -91,12 +90,15 @@ def _run_all(db: Database, steps: tuple[str, ...], awaited: dict[str, set[int]],
                 while ready and len(running) < most:
                     running[pool.submit(run_apart, steps[ready[0]])] = ready[0]
                     del ready[0]
+                _drop_spent(db, awaited)
                 finished = wait(running, return_when=FIRST_COMPLETED).done.pop()
                 finished.result()
                 order.done(number := running.pop(finished))
-                _drop_spent(db, awaited, number)
+                for numbers in awaited.values():
+                    numbers.discard(number)
         except BaseException:
             for cursor in list(cursors):
                 with suppress(duckdb.Error):
                     cursor.interrupt()
             raise
+    _drop_spent(db, awaited)

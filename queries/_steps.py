@@ -55,10 +55,13 @@ class Statement(NamedTuple):
     parsed: duckdb.Statement
 
 
+_parsed: dict[str, list[Statement]] = {}
+
+
 def run(db: Database, step: str) -> None:
     unmet = set()
     try:
-        for condition, statement in statements_of(step):
+        for condition, statement in statements_of(db, step):
             if condition and (condition in unmet or not db.execute(f"select 1 from ({condition}) limit 1").fetchall()):
                 unmet.add(condition)
             else:
@@ -91,14 +94,21 @@ def text_of(step: str) -> str:
     return files(__package__).joinpath(f"{step}.sql").read_text(encoding="utf-8")
 
 
-@cache
-def statements_of(step: str) -> list[Statement]:
+def statements_of(db: Database, step: str) -> list[Statement]:
     """Parsed once for all the audits of a notebook: on a small month, parsing is a tenth of the work."""
-    with _parser().cursor() as parser:
-        return [
+    if step not in _parsed:
+        _parsed[step] = [
             Statement(found[1].replace("\n--", "") if (found := _CONDITION.search(each.query)) else None, each)
-            for each in parser.extract_statements(text_of(step))
+            for each in db.extract_statements(text_of(step))
         ]
+    return _parsed[step]
+
+
+def parse_steps(cursor: Database) -> None:
+    """For a thread of its own, ahead of the steps. It closes the `cursor`."""
+    with cursor:
+        for step in STEPS:
+            statements_of(cursor, step)
 
 
 @cache
@@ -136,8 +146,3 @@ def _named(steps: Sequence[str]) -> list[set[str]]:
 @cache
 def _code_of(step: str) -> str:
     return re.sub(r"(?m)^-- Only if any:|^--  |--.*|'(?:[^']|'')*'", " ", text_of(step))
-
-
-@cache
-def _parser() -> Database:
-    return duckdb.connect()

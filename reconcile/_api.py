@@ -1,5 +1,6 @@
 """The Python API. The command line calls it too."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -20,8 +21,10 @@ from reconcile._store.ingest import Ingested, Progress
 from reconcile._store.store import open_store
 from reconcile.queries._index import update_index
 from reconcile.queries._runner import run_queries
+from reconcile.queries._steps import parse_steps
 from reconcile.queries._window import is_large
 from reconcile.reports._files import write_reports
+from reconcile.reports._html import compile_templates
 
 
 def audit(
@@ -104,7 +107,10 @@ def run_ingest(
 
 def run_audit(config: Config, period: Period, folder: Path, progress: Progress) -> Audit:
     def run() -> Audit:
-        with connect(store.scratch) as db:
+        with connect(store.scratch) as db, ThreadPoolExecutor(1) as spare:
+            # A small month goes mostly on planning queries in turn, which leaves a core idle.
+            spare.submit(parse_steps, db.cursor())
+            spare.submit(compile_templates)
             run_queries(db, config, store, period, decisions, progress)
             return keep(db, diagnose(db, config, period, warnings, decisions), store)
 

@@ -55,6 +55,12 @@ def report_html(contents: Contents) -> str:
     )
 
 
+def compile_templates() -> None:
+    """Ahead of their first use. It takes longer than rendering a small month."""
+    for name in _environment().list_templates(["html"]):
+        _environment().get_template(name)
+
+
 def _cases(contents: Contents) -> list[Row]:
     template = _environment().get_template("case.html")
     steps = contents.steps.rows_by_key("case_id", named=True)

@@ -40,7 +40,6 @@ def running(path: Path, zone: str, query: str, parameters: Parameters = None) ->
     """The rows are lazy, so errors that arise while they are read become advice too."""
     with opened(path) as db:
         db.execute("set timezone = ?", [zone])
-        fix = f"Tables: {', '.join(name for (name,) in db.execute('show tables').fetchall())}."
         try:
             for statement in db.extract_statements(query):
                 if statement.type.name not in _READING:
@@ -48,13 +47,18 @@ def running(path: Path, zone: str, query: str, parameters: Parameters = None) ->
                     raise ReconcileError("the query", problem, "Use a SELECT; `reconcile sql --csv` exports its rows.")
             rows: Rows | None = db.sql(query, params=parameters)
             if rows is None:
-                raise ReconcileError("the query", "it gives no result", f"End it with a SELECT. {fix}")
+                raise ReconcileError("the query", "it gives no result", f"End it with a SELECT. {_tables(path)}")
             yield rows
         except (duckdb.Error, pl.exceptions.ComputeError) as error:
             problem, asks, guess = _one_line(error).partition(" Did you mean")
-            raise ReconcileError("the query", problem.rstrip(".!"), f"{asks}{guess} {fix}".strip()) from None
+            raise ReconcileError("the query", problem.rstrip(".!"), f"{asks}{guess} {_tables(path)}".strip()) from None
         except UnicodeEncodeError:
             raise ReconcileError("the query", "it is not UTF-8 text", "Type it again.") from None
+
+
+def _tables(path: Path) -> str:
+    with opened(path) as db:
+        return f"Tables: {', '.join(name for (name,) in db.execute('show tables').fetchall())}."
 
 
 def _one_line(error: Exception) -> str:

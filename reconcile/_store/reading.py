@@ -33,6 +33,7 @@ _UNUSABLE = {
 }
 # Brackets outside strings are counted only where there are enough to matter.
 _TOO_DEEP = rf"""case
+    when strlen(record) <= {2 * DEPTH} then null
     when strlen(record) - strlen(replace(replace(record, '{{', ''), '[', '')) <= {DEPTH} then null
     when list_reduce([
         if(bracket in ('{{', '['), 1, -1)
@@ -200,9 +201,9 @@ def _fields(db: Database, draft: Path, role: str) -> list[str]:
     """The top-level fields of records, against which a mapping is checked."""
     rows = f"{read_parquet([draft])} where problem is null"
     fields = db.execute(f"""
-        select unnest(keys) from (select distinct json_keys(record) as keys from {rows})
+        select distinct unnest(json_keys(record)) from {rows}
         union
-        select key from (
+        select distinct key from (
             select unnest(json_keys(given)) as key, unnest(given->>'$.*') as value from {rows} and given is not null
         )
         where key in {list(ROLES[role].required)} or value is not null
