@@ -11,7 +11,6 @@ from stored import HEADER, append, effects, ids, manifest, one_source, rows
 
 import reconcile
 from reconcile._store import growth, inputs, jobs, ranges, reading, stamps
-from reconcile._store import manifest as manifests
 from reconcile._store import store as stores
 
 
@@ -20,7 +19,7 @@ def small_sizes(monkeypatch):
     """So that a few kilobytes take the ways of gigabytes."""
     monkeypatch.setattr(growth, "START_BYTES", 300)
     monkeypatch.setattr(growth, "_STEP_BYTES", 100)
-    monkeypatch.setattr(manifests, "PART_ROWS", 60)
+    monkeypatch.setattr(growth, "PART_ROWS", 60)
 
 
 @pytest.fixture
@@ -76,6 +75,19 @@ def test_a_log_is_read_from_where_it_stopped_even_within_a_line(tmp_path, parsed
     assert max(parsed[1:]) < len(content) * 0.4  # a step, and the few rows of the seam
     assert len(manifest(tmp_path / ".reconcile")["parts"]) > 1
     assert rows(tmp_path / ".reconcile") == whole(config)
+
+
+def test_a_full_part_stays_as_it_is_and_its_file_is_still_listed_once(tmp_path):
+    config, log = one_source(tmp_path), tmp_path / "log.csv"
+    log.write_text(HEADER + effects(*range(70)))
+    reconcile.ingest(config)
+    [full] = manifest(tmp_path / ".reconcile")["parts"]
+    for number in (70, 71):
+        append(log, effects(number))
+        [source] = reconcile.audit("2026-08", config).summary["coverage"]["sources"].values()
+    first, last = manifest(tmp_path / ".reconcile")["parts"]
+    assert (first["sha256"], last["count_rows"]) == (full["sha256"], 2)
+    assert [(file["file"], file["rows"]) for file in source["files"]] == [("log.csv", 72)]
 
 
 def test_only_the_new_rows_are_counted(tmp_path):

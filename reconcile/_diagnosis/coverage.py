@@ -130,7 +130,11 @@ def _sources(db: Database, config: Config) -> dict[str, SourceCoverage]:
         ) using (source)
         left join (
             select source, list([file, format, count_rows::varchar, fingerprint] order by file, part_no) as files
-            from parts group by source
+            from (
+                select source, file, format, fingerprint, sum(count_rows) as count_rows, min(part_no) as part_no
+                from parts group by all
+            )
+            group by source
         ) using (source)
         """,
     )

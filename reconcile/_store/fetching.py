@@ -18,13 +18,14 @@ from reconcile._live.feeds import open_feed
 from reconcile._store.checks import check_fields
 from reconcile._store.erasures import Sieve
 from reconcile._store.inputs import Input
-from reconcile._store.manifest import PART_ROWS, Bookmark, Part
+from reconcile._store.manifest import Bookmark, Part
 from reconcile._store.reach import digest, joined, subject_of
 from reconcile._store.reading import content_hash, read_part, write_rows
 from reconcile._store.store import Store
 
 BATCH_BYTES = 32 << 20
 BATCH_SECONDS = 60
+_PART_ROWS = 200_000
 
 
 def fetch(config: Config, source: Source, store: Store, tell: Callable[[int], None], sieve: Sieve) -> int:
@@ -113,7 +114,7 @@ class _Fetching:
         count_new = self._find_new(read, earlier, part.shape)
         if not count_new:
             return self.store.held
-        last = [each for each in earlier[-1:] if each.file == part.file and each.count_rows < PART_ROWS]
+        last = [each for each in earlier[-1:] if each.file == part.file and each.count_rows < _PART_ROWS]
         count_last = sum(each.count_rows for each in last)
         rows = [f"from {read_parquet([self.store.path(each)])}" for each in last]
         rows += [f"select * replace (null::bigint as line, (new.rowid + {count_last + 1})::integer as item) from new"]

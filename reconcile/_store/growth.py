@@ -10,13 +10,14 @@ from pathlib import Path
 
 from reconcile._database import Database, read_parquet
 from reconcile._disk import sha256
-from reconcile._store import manifest
 from reconcile._store.inputs import Input, Tally, chunks, size_in
 from reconcile._store.manifest import Part
 from reconcile._store.reading import Window, read_part, workspace, write_rows
 
 START_BYTES = 1 << 20
 """As much as any connector looks at to tell what a file is."""
+PART_ROWS = 10_000
+"""New rows join the last part until it has this many. That part is written and indexed again, which must cost little."""
 _SEAM_LINES = 8
 _STEP_BYTES = 1 << 16
 _LONGEST_ROW_LINES = 1000
@@ -102,7 +103,7 @@ def _joined(db: Database, earlier: list[Part], paths: list[Path], rows: str, lin
     last = [f"from ({rows}) where line >= {line}"]
     for number in range(len(drafted), len(earlier)):
         stored = f"from {read_parquet([paths[number]])}"
-        if number == len(earlier) - 1 and earlier[number].count_rows < manifest.PART_ROWS:
+        if number == len(earlier) - 1 and earlier[number].count_rows < PART_ROWS:
             last.insert(0, f"{stored} where line < {line}")
         elif db.execute(f"{stored} where line >= {line} limit 1").fetchall():
             drafted.append(written(f"{stored} where line < {line}"))

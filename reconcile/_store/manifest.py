@@ -12,8 +12,6 @@ from reconcile._errors import ReconcileError
 
 FORMAT_VERSION = 2
 NAME = "manifest.json"
-PART_ROWS = 200_000
-"""New rows of a growing file or a live source join its last part until it has this many."""
 
 
 @dataclass(frozen=True)
