@@ -1,4 +1,4 @@
--- One row is one call and what came of it.
+-- One row is one call that made no effect, and what came of it.
 create table call_outcomes as
 with effectless as (
     from acts where effect_no is null
@@ -36,22 +36,17 @@ idle as (
     ) using (call_no)
     asof left join (select source as effect_source, shifted_at as effect_at from shifted_effects) as next_effect
         on source = effect_source and opens_at <= effect_at
-),
-judged as (
-    select
-        call_no,
-        case
-            when status <> 'ok' then 'no_effect'
-            when is_told or is_echo then 'absorbed'
-            when is_blind or is_unverifiable(source, shifted_at, closes_at)
-                or is_among_unread(source, coalesce(returned_id, first_value)) then 'unverified'
-            when count_effects > 0 and not is_still_owed then if(is_past_export, 'unverified', 'absorbed')
-            -- With neither an id nor values, any effect near it or in its request may be the one that it was for.
-            when returned_id is null and key is null and may_have_effect then 'unverified'
-            else 'lost'
-        end as outcome,
-    from idle
 )
-select call_no, outcome from judged
-union all
-select distinct call_no, 'effect' from links where call_no is not null;
+select
+    call_no,
+    case
+        when status <> 'ok' then 'no_effect'
+        when is_told or is_echo then 'absorbed'
+        when is_blind or is_unverifiable(source, shifted_at, closes_at)
+            or is_among_unread(source, coalesce(returned_id, first_value)) then 'unverified'
+        when count_effects > 0 and not is_still_owed then if(is_past_export, 'unverified', 'absorbed')
+        -- With neither an id nor values, any effect near it or in its request may be the one that it was for.
+        when returned_id is null and key is null and may_have_effect then 'unverified'
+        else 'lost'
+    end as outcome,
+from idle;

@@ -7,7 +7,7 @@ select
     with_zone(ended_at) as end_time,  -- When it ended
     status,  -- ok, failed or open, by the call's own report
     error,  -- Why it counts as failed
-    outcome,  -- effect, no_effect, absorbed, lost or unverified, by the target's record
+    coalesce(outcome, 'effect') as outcome,  -- effect, no_effect, absorbed, lost or unverified, by the target's record
     shown(key) as match_values,  -- The values that say which operation it was for
     arguments,  -- Its arguments, as JSON
     returned_id,  -- The effect id that it returned
@@ -16,11 +16,12 @@ select
     message_id,  -- Its task's message
     request_id,  -- Its task's request
     trace_id,  -- Its task's trace
-    file_of(place) as file,  -- The file that holds it
+    file,  -- The file that holds it
     position_of(place) as position,  -- Where in that file
 from logged_calls
-join call_outcomes using (call_no)
+left join call_outcomes using (call_no)
 join (select task_no, task_id, message_id, request_id, trace_id from task_lives join task_ids using (task_no))
     using (task_no)
+left join files on part_no = place.part_no
 where is_in_period(started_at)
 order by call_no;

@@ -16,7 +16,7 @@ select
     amount, currency, reversed_amount, open_amount, is_reversed,
     customer,
     shown(key) as match_values,
-    act.message_id, act.method as link, story_id, file_of(place) as file, position_of(place) as position,
+    act.message_id, act.method as link, story_id, file, position_of(place) as position,
     sign, doubt,
     case
         when act.idempotency_key = relative.idempotency_key then 'same_key'
@@ -44,5 +44,6 @@ left join cited as original on original.act_no = original_act_no
 left join cited as relative on relative.act_no = relative_act_no
 left join cited as earlier on earlier.act_no = earlier_act_no
 left join cited as later on later.act_no = later_act_no
+left join files on part_no = place.part_no
 where is_in_period(cases.happened_at)
 order by cases.happened_at, cases.act_no, finding, case_id;

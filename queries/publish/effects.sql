@@ -12,9 +12,10 @@ select
     reversed_amount,  -- How much of it has been refunded, at any time
     is_reversed,  -- Whether the target shows it as wholly reversed, with or without an amount
     acts.idempotency_key,  -- The key that the target recorded
-    file_of(place) as file,  -- The file that holds it
+    file,  -- The file that holds it
     position_of(place) as position,  -- Where in that file
 from acts
 join target_records using (effect_no)
+left join files on part_no = place.part_no
 where is_in_period(acts.happened_at)
 order by act_no;

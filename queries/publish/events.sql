@@ -8,8 +8,9 @@ select
     instance_id,  -- The process's own id
     version,  -- The agent's version
     is_crash,  -- Whether an exit was by a signal or with an error code
-    file_of(place) as file,  -- The file that holds it
+    file,  -- The file that holds it
     position_of(place) as position,  -- Where in that file
 from lifecycle_events
+left join files on part_no = place.part_no
 where is_in_period(happened_at)
 order by happened_at, kind, place;

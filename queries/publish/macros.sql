@@ -2,7 +2,7 @@
 
 create macro position_of(place) as concat_ws(', ', 'line ' || place.line, 'item ' || place.item);
 
-create macro file_of(place) as (select list(file order by part_no) from parts)[place.part_no];
+create view files as select part_no, file from parts;
 
 create macro first_trend_month() as
     date_trunc('month', day_of(period_end() - interval 1 microsecond)) - interval 11 month;

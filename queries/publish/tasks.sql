@@ -11,9 +11,10 @@ select
     with_zone(acked_at) as ack_time,  -- When it was acknowledged
     trace,  -- whole, broken, none, or log for a plain call log
     trace_id,  -- The trace of its run
-    file_of(place) as file,  -- The file that holds it
+    file,  -- The file that holds it
     position_of(place) as position,  -- Where in that file
 from task_lives
 join task_ids using (task_no)
+left join files on part_no = place.part_no
 where is_queued and is_in_period(delivered_at)
 order by task_no;

@@ -96,8 +96,9 @@ select
     call_id,  -- For an effect, the call that made it
     status,  -- A task's trace, a call's status, or an effect's standing
     detail,  -- The request, the worker, the error, or how the process ended
-    file_of(place) as file,  -- The file that proves it
+    file,  -- The file that proves it
     position_of(place) as position,  -- Where in that file
 from steps
 left join task_ids using (task_no)
+left join files on part_no = place.part_no
 order by story_id, step_no;
