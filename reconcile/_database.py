@@ -21,7 +21,7 @@ _UNITS = {"mb": 10**6, "gb": 10**9, "tb": 10**12, "mib": 2**20, "gib": 2**30, "t
 _LEAST_BYTES = 500 * 10**6
 _OUTSIDE_BYTES = 250 * 10**6  # Python and the libraries
 _THREAD_BYTES = 500 * 10**6
-_USUAL_BYTES, _ROW_BYTES = 1100 * 10**6, 300  # of DuckDB's own, before it spills
+_USUAL_BYTES, _ROW_BYTES = 1100 * 10**6, 500  # of DuckDB's own, before it spills
 _FEW_ROWS = 50_000
 _limits: list[int] = []  # Memory belongs to the process, so its limit does too.
 _alone: list[None] = []
@@ -86,11 +86,14 @@ def connect(scratch: Path, share: int = 1) -> Database:
 
 
 def fit_to_rows(db: Database, count_rows: int) -> None:
-    """Without a limit DuckDB keeps every table in memory, though most are soon of no more use."""
+    """Without a limit, DuckDB would take most of the machine's memory before it spills."""
     if count_rows < _FEW_ROWS:
         db.execute("set threads = 1")  # sharing out so little costs more than it saves
     elif not _limits:
-        db.execute(f"set memory_limit = '{max(_USUAL_BYTES * max(workers() // 2, 1), _ROW_BYTES * count_rows)}B'")
+        db.execute("reset memory_limit")
+        [(most_bytes,)] = db.execute("select parse_formatted_bytes(current_setting('memory_limit'))").fetchall()
+        wanted_bytes = max(_USUAL_BYTES * max(workers() // 2, 1), _ROW_BYTES * count_rows)
+        db.execute(f"set memory_limit = '{min(wanted_bytes, most_bytes * 3 // 4)}B'")
 
 
 def execute_in_room(db: Database, statement: str | duckdb.Statement) -> None:

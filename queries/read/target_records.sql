@@ -38,6 +38,10 @@ merged as (
     from ranked
     group by source, effect_id
 ),
+-- Before the lists join, which would make the sort far dearer.
+numbered as (
+    select row_number() over (order by happened_at, source, strlen(effect_id), effect_id) as effect_no, * from merged
+),
 other_names as (
     select
         source, effect_id,
@@ -73,18 +77,17 @@ given_back as (
 ),
 credited as (
     select
-        merged.* exclude (latest_record_no) replace (
+        numbered.* exclude (latest_record_no) replace (
             greatest(reversed_amount, given_back.amount) as reversed_amount,
             greatest(reversed_at, given_at) as reversed_at
         ),
         matched, also_matched, aliases,
-    from merged
+    from numbered
     join (select record_no as latest_record_no, matched from target_rows) using (latest_record_no)
     left join other_names using (source, effect_id)
     left join given_back using (source, effect_id, currency)
 )
 select
-    row_number() over (order by happened_at, source, strlen(effect_id), effect_id) as effect_no,
     * exclude (is_marked_reversed) replace (
         case when is_marked_reversed then amount else coalesce(reversed_amount, 0) end as reversed_amount
     ),

@@ -1,16 +1,21 @@
--- One row is one top of a branch of spans, and its run.
+-- One row is one top of a branch of spans.
+create table tops as
+select
+    top_no, trace_no, kind, started_at, ended_at, message_id,
+    hash(trace_no, resource_no, digest(worker)) as process_trace_no,
+    parent_no is null or has_remote_parent or kind = 'consumer' as is_root,
+from descent
+where span_no = top_no;
+
+-- One row is one top, and its run.
 create table branches as
-with tops as (
-    select
-        top_no, trace_no, kind, started_at, ended_at, message_id,
-        hash(trace_no, resource_no, digest(worker)) as process_trace_no,
-        parent_no is null or has_remote_parent or kind = 'consumer' as is_root,
-    from descent
-    where span_no = top_no
-),
-trace_messages as (
+with trace_messages as (
     select trace_no, min(message_id) as trace_message_id
-    from (select trace_no, message_id from descent union all select trace_no, message_id from spans where kind = 'trace')
+    from (
+        select trace_no, message_id from descent
+        union all
+        select trace_no, message_id from spans where kind = 'trace'
+    )
     where trace_no in (select trace_no from tops where message_id is null)
     group by trace_no
     having min(message_id) = max(message_id)
