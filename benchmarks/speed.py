@@ -10,8 +10,9 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 from typing import NamedTuple
 
 import workloads
@@ -48,8 +49,11 @@ def cold(folder: Path, *options: str) -> Cost:
 
 
 def compare(rounds: int, base: str, trials: dict[str, Callable[[], Cost]]) -> None:
-    runs = [{name: trial() for name, trial in trials.items()} for _ in range(rounds)]
-    for name in trials:
+    report(base, [{name: trial() for name, trial in trials.items()} for _ in range(rounds)])
+
+
+def report(base: str, runs: list[dict[str, Cost]]) -> None:
+    for name in runs[0]:
         seconds, cpu_seconds, _ = map(median, zip(*(each[name] for each in runs), strict=True))
         ratio = median(each[name].seconds / each[base].seconds for each in runs)
         peak = max(each[name].megabytes for each in runs)
@@ -85,12 +89,23 @@ def month(root: Path, requests: int, rounds: int) -> None:
 def tenfold(root: Path, requests: int, rounds: int) -> None:
     one = made(root / "month", workloads.month, requests)
     ten = made(root / "tenfold", workloads.copies, one, 10)
-    limit = ("--memory-limit", "2GB")
-    compare(1, "The month under 2GB", {
-        "The month under 2GB": lambda: cold(one, *limit),
-        "Ten times the month under 2GB": lambda: cold(ten, *limit),
-    })  # fmt: skip
-    assert count_duplicates(ten) == 10 * count_duplicates(one)
+    for under, options in (("", ()), (" under 2GB", ("--memory-limit", "2GB"))):
+        # A machine's speed drifts over minutes, so the month runs on both sides.
+        before, tenfold, after = (cold(folder, *options) for folder in (one, ten, one))
+        usual = Cost(*map(fmean, zip(before, after, strict=True)))
+        base = f"The month{under}"
+        report(base, [{base: usual, f"Ten times the month{under}": tenfold}])
+        assert count_duplicates(ten) == 10 * count_duplicates(one)
+
+
+def sample(root: Path, requests: int, rounds: int) -> None:
+    def demo() -> Cost:
+        shutil.rmtree(root / "sample", ignore_errors=True)
+        return run("-m", "reconcile", "demo", "--out", root / "sample")
+
+    base = "Starting Python with DuckDB and Polars"
+    start = partial(run, "-c", "import duckdb, polars; duckdb.connect()")
+    compare(3 * rounds, base, {base: start, "The sample month": demo})
 
 
 def years(root: Path, requests: int, rounds: int) -> None:
@@ -125,7 +140,7 @@ def hot(root: Path, requests: int, rounds: int) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (month, years, hot, tenfold)}
+    parts = {part.__name__: part for part in (sample, month, years, hot, tenfold)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"run only these of: {', '.join(parts)}")
     parser.add_argument("--requests", type=int, default=150_000, help="in the month; the other sizes follow it")

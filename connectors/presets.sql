@@ -4,7 +4,7 @@ create or replace macro is_object(text) as regexp_matches(text, '^\s*\{');
 create or replace macro is_json(text, opening) as
     case when regexp_matches(text, '^\s*\' || opening) then json_valid(text) else false end;
 
--- Looking for the key first saves a parse of most rows. A search that began with its quote would cost three.
+-- Looking for the key first saves a parse of most rows. With its opening quote, it would cost more than one.
 create or replace macro text_at(document, pointer) as case
     when contains(document, split_part(pointer, '/', 2) || '"') then json_extract_string(document, pointer)
 end;
@@ -14,6 +14,7 @@ create or replace macro object_at(document, pointer) as
 
 -- The log line around a row: a text log's, or the entry of a structured logger, which has a level and a time.
 create or replace macro log_around(document) as coalesce(object_at(document, '/log'), case
+    -- The ends of `level` and `severity`, from letters that are rare, and so quick to look for.
     when contains(document, 'vel') or contains(document, 'verity"') then list_filter([
         json_object('time', stamp)::varchar
         for stamp in try(json_extract_string(document, ['timestamp', '@timestamp', 'time', 'asctime', 'ts']))

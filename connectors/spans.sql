@@ -11,7 +11,7 @@ create or replace macro content_words() as
 -- Only what looks like an id is kept: short, in no list, and either named like one or a single ASCII word under a
 -- harmless key. This runs for every attribute, so the cheap tests come first.
 create or replace macro is_kept(key, value) as case
-    when value is null or strlen(value) > 200 then false
+    when key is null or value is null or strlen(value) > 200 then false
     when (suffix(key, 'd') or suffix(key, 'D')) and is_id_key(key) then not regexp_matches(key, '\.\d+\.')
     when regexp_matches(key, '\.\d+\.|' || content_words()) then false
     else regexp_matches(value, '^[!-z]+$')

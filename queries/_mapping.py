@@ -55,7 +55,7 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
     return f"""
         select {literal(source.name)} as source, {literal(source.role)} as role, {literal(source.timezone.key)} as zone,
             {literal(source.date_order or "")} as date_order, {literal(source.decimal_mark or "")} as decimal_mark,
-            place, problem, record, {columns},
+            place, reading_no, problem, record, {columns},
             -- Whether a refund counts is settled later, among the rows that `where` keeps.
             coalesce(
                 nullif(excluded, 'reversal'), case when problem is null and not ({is_wanted}) then 'filtered' end,

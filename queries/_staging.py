@@ -7,20 +7,27 @@ from datetime import UTC, datetime
 from reconcile._config import Config, Source, Tool
 from reconcile._database import Database, create_table, fit_to_rows, literal, read_parquet
 from reconcile._period import Period
-from reconcile._schema import SHAPES, shape_of
+from reconcile._schema import ROLES, SHAPES, shape_of
 from reconcile._store.decisions import Decision
-from reconcile._store.manifest import Part
+from reconcile._store.manifest import Part, readings
 from reconcile._store.reach import forgetful, unreached
 from reconcile._store.store import Store
 from reconcile.queries._fields import value_at
 from reconcile.queries._mapping import mapped_records, mapped_spans
 from reconcile.queries._steps import run
 
+_OFTEN_EMPTY = {"ack_time", "end_time", "reversed_time", "reversed", "error", "signal", "exit_code"}
+
 
 def audited_parts(config: Config, store: Store) -> dict[int, Part]:
     """By the number that places give them."""
     shapes = {source.name: shape_of(source.role) for source in config.sources.values()}
     return dict(enumerate((part for part in store.parts if shapes.get(part.source) == part.shape), 1))
+
+
+def _reading_numbers(parts: Collection[Part]) -> dict[int, int]:
+    """For each part's number, that of the reading which it is a part of. A rule about a file must hold across them."""
+    return dict(enumerate((number for number, reading in enumerate(readings(parts), 1) for _ in reading), 1))
 
 
 def prepare(db: Database, config: Config, store: Store, period: Period, decisions: Iterable[Decision] = ()) -> None:
@@ -45,16 +52,20 @@ def stage(
     """The views `mapped_records` and `mapped_spans`, of the rows `among` some parts that meet a `condition`."""
     parts = audited_parts(config, store)
     read = parts if among is None else {number: parts[number] for number in among}
+    reading_nos = _reading_numbers(parts.values())
     store.require_whole(read.values())
     fit_to_rows(db, sum(part.count_rows for part in read.values()))
 
     def stored(source: Source, shape: str) -> str:
         if own := {number: store.path(part) for number, part in read.items() if part.source == source.name}:
             place = f"{{'part_no': {list(own)}[file_index::integer + 1], 'line': line, 'item': item}}"
-            rows = f"select {place} as place, file_row_number as row_no, * from {read_parquet(own.values())}"
+            reading_no = f"{[reading_nos[number] for number in own]}[file_index::integer + 1]"
+            numbered = f"{place} as place, {reading_no} as reading_no, file_row_number as row_no"
+            rows = f"select {numbered}, * from {read_parquet(own.values())}"
             return f"select * exclude (row_no) from ({rows}) where {condition}"
         nulls = ", ".join(f"null::{kind} as {name}" for name, kind in SHAPES[shape].items())
-        return f"select null::struct(part_no integer, line bigint, item integer) as place, {nulls} where false"
+        place = "null::struct(part_no integer, line bigint, item integer)"
+        return f"select {place} as place, null::integer as reading_no, {nulls} where false"
 
     nobody = Source("", "events", (), None, {}, config.timezone)  # gives a view its columns when no source does
     records = [source for source in config.sources.values() if source.role != "traces"] or [nobody]
@@ -70,11 +81,13 @@ def timestamp(moment: datetime) -> str:
 
 def _settings(db: Database, config: Config, period: Period) -> None:
     roles = ", ".join(literal(source.role) for source in config.sources.values())
+    texts = {column for role in ROLES.values() for column in role.columns} - {"time", "amount"}
     macros = {
         "period_start()": timestamp(period.start),
         "period_end()": timestamp(period.end),
         "period_zone()": literal(config.timezone.key),
         "has_role(wanted)": f"wanted in ({roles})",
+        "usual_columns()": str(sorted(texts - _OFTEN_EMPTY)),
         **{f"{name}()": f"to_microseconds({round(value * 1e6)})" for name, value in asdict(config.durations).items()},
     }
     db.execute(";".join(f"create macro {name} as {body}" for name, body in macros.items()))
@@ -109,11 +122,11 @@ def _catalogue(db: Database, config: Config, parts: list[Part]) -> None:
     create_table(
         db,
         "parts",
-        {"part_no": "integer", "source": "varchar", "file": "varchar", "format": "varchar"}
+        {"part_no": "integer", "reading_no": "integer", "source": "varchar", "file": "varchar", "format": "varchar"}
         | {"fingerprint": "varchar", "count_rows": "bigint", "is_revised": "boolean"},
         [
-            (number, part.source, part.file, part.format, part.fingerprint, part.count_rows, part.is_revised)
-            for number, part in enumerate(parts, 1)
+            (*numbers, part.source, part.file, part.format, part.fingerprint, part.count_rows, part.is_revised)
+            for numbers, part in zip(_reading_numbers(parts).items(), parts, strict=True)
         ],
     )
 

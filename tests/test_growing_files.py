@@ -90,6 +90,43 @@ def test_a_full_part_stays_as_it_is_and_its_file_is_still_listed_once(tmp_path):
     assert [(file["file"], file["rows"]) for file in source["files"]] == [("log.csv", 72)]
 
 
+def test_rules_about_a_file_hold_across_its_parts(tmp_path):
+    def calls(*orders):
+        return "".join(f'charge,2026-08-10T12:00:00Z,{order},"{{""order"": ""{order}""}}"\n' for order in orders)
+
+    def charges(numbers, time, amount):
+        return "".join(f'e{number},o{number},{time},"{amount}"\n' for number in numbers)
+
+    def deliveries(messages, acked):
+        return "".join(f"{message},2026-08-10T12:00:00Z,2026-08-10T12:00:{acked}Z\n" for message in messages)
+
+    logs = {
+        # Where the clock is coarse, equal lines of one file are two calls.
+        "calls.csv": ("tool,time,run_id,arguments\n" + calls(*range(70)), calls(69)),
+        # Its earlier rows show which is the day, and which the decimal mark. A torn row counts wherever the file does.
+        "effects.csv": (
+            "effect_id,order,time,amount\ntorn,o,,1\n" + charges(range(70), "13/07/2026 12:00", "12,50"),
+            charges([70], "10/08/2026 12:00", "1,250"),
+        ),
+        "tasks.csv": ("message_id,time,ack_time\n" + deliveries(range(70), 10), deliveries([69], 20)),
+    }
+    (tmp_path / "effects.us.csv").write_text("effect_id,order,time,amount\n" + charges([99], "7/13/2026", "1,234.50"))
+    config = tmp_path / "reconcile.toml"
+    sources = (f'[sources.{role}]\nrole = "{role}"\npath = "{role}*"\n' for role in ("calls", "effects", "tasks"))
+    config.write_text("".join(sources) + '[tools.charge]\neffects = "effects"\nmatch = { order = "order" }\n')
+    for step in (0, 1):
+        for name, texts in logs.items():
+            (tmp_path / name).touch()
+            append(tmp_path / name, texts[step])
+        reconcile.ingest(config)
+    assert sum(part["continues"] for part in manifest(tmp_path / ".reconcile")["parts"]) == 3
+
+    audit = reconcile.audit("2026-08", config)
+    assert (audit.summary["tasks"], audit.summary["tools"]["charge"]["calls"]) == (71, 71)
+    assert audit.sql("select effect_id, amount::double from effects").rows() == [("e70", 1.25)]
+    assert audit.sql("select position, problem from rejected").rows() == [("line 2", "no time")]
+
+
 def test_only_the_new_rows_are_counted(tmp_path):
     config, log = one_source(tmp_path), tmp_path / "log.csv"
     log.write_text(HEADER + effects(*range(50)))

@@ -50,6 +50,14 @@ def genai():
     )
 
 
+def odd_resource():
+    """An attribute without a key, and texts that look like the JSON around them."""
+    request = genai()
+    odd = attributes({"a.id": '"},{"key":', '","value":': "\\", "b.id": "},{"})
+    request["resourceSpans"][0]["resource"]["attributes"] = [{"value": {"stringValue": "x"}}, *odd]
+    return request
+
+
 def openinference():
     request = "llm.output_messages.0.message.tool_calls.0.tool_call"
     return otlp_spans(
@@ -148,6 +156,7 @@ def audit_traces(bare, text):
         pytest.param("otlp", json.dumps([genai()], indent=1), id="array of documents"),
         pytest.param("otlp", lines([{"resourceLogs": []}, structured_arguments()]), id="kvlist, beside logs"),
         pytest.param("otlp", lines([generic_protobuf()]), id="generic protobuf"),
+        pytest.param("otlp", lines([odd_resource()]), id="odd resource"),
         pytest.param("otlp", lines([openinference()]), id="openinference"),
         pytest.param("langsmith", lines(langsmith()), id="langsmith"),
         pytest.param("langsmith", lines(langsmith_posts_and_patches()), id="posts and patches"),

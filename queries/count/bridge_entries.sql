@@ -36,8 +36,8 @@ select null, delivered_at, line, 1 from queued
 union all
 select tool, started_at, 'calls', 1 from logged_calls
 union all
-select tool, started_at, coalesce(outcome, 'carried'), -1
-from logged_calls
-left join call_outcomes using (call_no)
+select tool, started_at, outcome, -1 from logged_calls join call_outcomes using (call_no)
+union all
+select tool, started_at, 'carried', -1 from logged_calls semi join links using (call_no)
 union all
 select tool, happened_at, line, 1 from made;

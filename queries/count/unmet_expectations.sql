@@ -44,7 +44,10 @@ asked as (
     from doubtful
     join tools using (tool)
     join (
-        select request_id, min(sent_at) as asked_at from queued_messages semi join doubtful using (request_id) group by all
+        select request_id, min(sent_at) as asked_at
+        from queued_messages
+        semi join doubtful using (request_id)
+        group by request_id
     ) using (request_id)
 )
 select

@@ -33,7 +33,7 @@ logged as (
         select
             *,
             case when second_at is null then 1 else dense_rank() over (
-                partition by place.part_no, message_id, happened_at, worker, attempt order by second_at
+                partition by reading_no, message_id, happened_at, worker, attempt order by second_at
             ) end as occurrence,
         from task_rows
         semi join unclear using (message_id)

@@ -13,5 +13,5 @@ from records
 where role = 'events' and problem is null and excluded is null
 group by all;
 
--- One row is one request that a host's process stop, which is no exit yet.
+-- One row is one time that a host's process was asked to stop, which is no exit yet.
 create table stop_requests as select host, happened_at from records where role = 'events' and kind = 'stopping';

@@ -33,7 +33,7 @@ select
     case when parent_id is not null then digest(trace_id, parent_id) end as parent_no,
     trace_no, source, place, trace_id, span_id, kind, name, started_at, ended_at, error, requested, message_id,
     resource_no,
-    case when name is not null then scope end as scope,
+    case when name is not null then scope end as scope,  -- only that of a call is asked for
     coalesce(has_remote_parent, false) as has_remote_parent,
     case
         when lower(tool_call_id) not in ('', 'unknown', 'null', 'none', '<not specified>') then tool_call_id
@@ -71,7 +71,7 @@ with lines as (
             order by happened_at, call_status is distinct from 'open'
         ),
         alike as (
-            partition by place.part_no, tool, run_id, message_id, worker, happened_at, arguments, turn order by result
+            partition by reading_no, tool, run_id, message_id, worker, happened_at, arguments, turn order by result
         )
 ),
 logged as (

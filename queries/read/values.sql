@@ -121,7 +121,7 @@ whole as materialized (
 ),
 texts as (
     select distinct
-        source, place.part_no, date_order, decimal_mark,
+        source, reading_no, date_order, decimal_mark,
         unnest([time, second_time, reversed, amount, reversed]) as text,
         unnest([true, true, true, false, false]) as is_time,
     from whole
@@ -186,11 +186,11 @@ ordered_days as (
         -- A spreadsheet counts days from 1899-12-30.
         case when regexp_matches(text, '^[3-7]\d{4}([.,]\d+)?$') then replace(text, ',', '.')::double end as serial,
     from days
-    window file as (partition by part_no), source as (partition by source)
+    window file as (partition by reading_no), source as (partition by source)
 ),
 rewritten_times as (
     select
-        part_no, text,
+        reading_no, text,
         case
             when serial = floor(serial) then (date '1899-12-30' + serial::integer)::varchar
             when serial is not null then (timestamp '1899-12-30' + to_milliseconds(
@@ -234,7 +234,7 @@ marked_amounts as (
 ),
 amounts as (
     select
-        part_no, text,
+        reading_no, text,
         case
             when decimal_mark <> '' then decimal_mark
             when count(own_mark) over file > 0
@@ -247,7 +247,7 @@ amounts as (
             when not regexp_matches(text, '^[+-]?\d*\.?\d+$') then read_amount(bare)::varchar
         end as common,
     from marked_amounts
-    window file as (partition by part_no), source as (partition by source)
+    window file as (partition by reading_no), source as (partition by source)
 )
 select
     whole.* exclude (second_time, rounded_id) replace (
@@ -268,11 +268,11 @@ select
         ] as matched
     ),
 from whole
-left join times as first on first.part_no = place.part_no and first.text = time
-left join times as second on second.part_no = place.part_no and second.text = second_time
-left join times as refund_time on refund_time.part_no = place.part_no and refund_time.text = reversed
-left join amounts as paid on paid.part_no = place.part_no and paid.text = amount
-left join amounts as refunded on refunded.part_no = place.part_no and refunded.text = reversed;
+left join times as first on first.reading_no = whole.reading_no and first.text = time
+left join times as second on second.reading_no = whole.reading_no and second.text = second_time
+left join times as refund_time on refund_time.reading_no = whole.reading_no and refund_time.text = reversed
+left join amounts as paid on paid.reading_no = whole.reading_no and paid.text = amount
+left join amounts as refunded on refunded.reading_no = whole.reading_no and refunded.text = reversed;
 
 -- A Python repr as JSON, token by token. Keyword arguments, as in Charge(id='ch_1'), make an object.
 create macro json_string(token) as coalesce(

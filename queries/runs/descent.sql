@@ -21,7 +21,7 @@ create macro hangs_from(above, child) as
     above.span_no = nullif(child.parent_no, child.span_no) and (above.is_consumer or child.kind <> 'consumer');
 
 -- One row is one span that has children, with the top of its branch and what it passes on.
--- Parents that form a ring hang from no top and are left out, so each span in or under the ring stands alone.
+-- A ring of parents hangs from no top, and a trace's own row is none. Each span under them stands alone.
 create table ancestors as
 with recursive parents as materialized (
     select span_no, parent_no, kind, name, message_id, kind = 'consumer' as is_consumer
@@ -46,7 +46,7 @@ tree as (
 )
 from tree;
 
--- One row is one span, with the top of its branch and what it inherits. Most spans are leaves, and are not stored again.
+-- One row is one span, with the top of its branch and what it inherits. It is a view, since most spans are leaves.
 create view descent as
 select child.* exclude (message_id), unnest(inherited(above, child))
 from spans as child

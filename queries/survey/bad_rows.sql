@@ -7,7 +7,7 @@ with every as (
     select place, problem, null, started_at from mapped_spans where problem is not null
 ),
 extents as (
-    select place.part_no, min(moment) as first_at, max(moment) as last_at
+    select reading_no, source, min(moment) as first_at, max(moment) as last_at
     from (
         select place, happened_at as moment
         from records
@@ -16,15 +16,16 @@ extents as (
         select place, started_at
         from spans
     )
+    join parts on part_no = place.part_no
     group by all
 )
 select
-    place, source, file,
+    place, parts.source, file,
     coalesce(problem, flaw) as problem,
     problem is not null as is_set_aside,
 from every
 join parts on parts.part_no = place.part_no
-left join extents on extents.part_no = place.part_no
+left join extents on extents.reading_no = parts.reading_no
 where coalesce(problem, flaw) is not null and not is_revised and case
     when problem is null then is_in_period(happened_at)
     when year(happened_at) between 1990 and 2200 then is_in_period(happened_at)
@@ -32,11 +33,7 @@ where coalesce(problem, flaw) is not null and not is_revised and case
     else coalesce(
         first_at < period_end() and (
             last_at >= period_start()
-            or not exists (
-                from extents as newer
-                join parts as other using (part_no)
-                where other.source = parts.source and newer.last_at > extents.last_at
-            )
+            or not exists (from extents as newer where newer.source = parts.source and newer.last_at > extents.last_at)
         ),
         true
     )

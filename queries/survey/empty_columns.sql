@@ -7,11 +7,7 @@ from (
             source,
             count(happened_at) as time,
             count(exact_amount) + count(flaw) as amount,
-            count(columns([
-                'message_id', 'request_id', 'attempt', 'worker', 'tool', 'call_id', 'status', 'arguments', 'result',
-                'run_id', 'turn', 'effect_id', 'currency', 'customer', 'idempotency_key', 'traceparent', 'kind', 'host',
-                'pid', 'instance_id', 'version'
-            ])),
+            count(columns(usual_columns())),
         from records
         group by source
     ) on columns(* exclude (source))

@@ -54,32 +54,40 @@ related as (
     select place from entries
     where place.part_no in (select part_no from parts join sources using (source) where role = 'events')
 ),
+filed as not materialized (
+    select place, moment, is_unread, reading_no, source from entries join parts on parts.part_no = place.part_no
+),
 timeless as (
-    select place from entries where is_unread and (year(moment) between 1990 and 2200) is not true
+    select place, reading_no from filed where is_unread and (year(moment) between 1990 and 2200) is not true
 ),
 extents as (
-    select place.part_no, min(moment) as first_at, max(moment) as last_at from entries where not is_unread group by all
+    select reading_no, source, min(moment) as first_at, max(moment) as last_at
+    from filed
+    where not is_unread
+    group by all
 ),
--- The parts whose unreadable rows cannot count against the period; assess/bad_rows.sql has the rule.
+-- The files whose unreadable rows cannot count against the period; survey/bad_rows.sql has the rule.
 bygone as (
-    select part_no
+    select reading_no
     from extents
-    join parts using (part_no)
     qualify first_at >= period_end() or last_at < least(period_start(), max(last_at) over (partition by source))
 ),
 torn as (
-    from timeless where place.part_no not in (from bygone except select place.part_no from related)
+    from timeless
+    where reading_no not in (
+        from bygone except select reading_no from parts where part_no in (select place.part_no from related)
+    )
 ),
 every as (
     from related
     union all
-    from torn
+    select place from torn
     union all
-    -- Such a row counts wherever its part does, from its first row to its last.
+    -- Such a row counts wherever its file does, from its first row to its last.
     select unnest([arg_min(place, moment), arg_max(place, moment)])
-    from entries
-    where not is_unread and place.part_no in (select place.part_no from torn)
-    group by place.part_no
+    from filed
+    where not is_unread and reading_no in (select reading_no from torn)
+    group by reading_no
 )
 select distinct place.part_no, hash(place) as place_no from every where place is not null;
 

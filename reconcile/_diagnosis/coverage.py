@@ -129,9 +129,9 @@ def _sources(db: Database, config: Config) -> dict[str, SourceCoverage]:
             from source_days group by source
         ) using (source)
         left join (
-            select source, list([file, format, count_rows::varchar, fingerprint] order by file, part_no) as files
+            select source, list([file, format, count_rows::varchar, fingerprint] order by file, reading_no) as files
             from (
-                select source, file, format, fingerprint, sum(count_rows) as count_rows, min(part_no) as part_no
+                select reading_no, source, file, format, fingerprint, sum(count_rows) as count_rows
                 from parts group by all
             )
             group by source

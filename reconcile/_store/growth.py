@@ -17,7 +17,7 @@ from reconcile._store.reading import Window, read_part, workspace, write_rows
 START_BYTES = 1 << 20
 """As much as any connector looks at to tell what a file is."""
 PART_ROWS = 10_000
-"""New rows join the last part until it has this many. That part is written and indexed again, which must cost little."""
+"""New rows join the last part until it has this many. Each time, that part is written and indexed again."""
 _SEAM_LINES = 8
 _STEP_BYTES = 1 << 16
 _LONGEST_ROW_LINES = 1000
