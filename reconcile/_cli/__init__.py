@@ -31,7 +31,6 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a scheduler's locale may lack a customer's letters
     gc.set_threshold(100_000)  # imports make many objects and no garbage
     atexit.register(gc.freeze)  # nor is a search for garbage worth it on the way out
-    sys.setswitchinterval(0.0002)  # a thread that is back from DuckDB would wait 5 ms for its turn
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # a background job ignores it
         signal.signal(signal.SIGINT, _interrupt)
     try:
