@@ -34,12 +34,12 @@ def run_queries(
     """Leaves the tables that the diagnosis reads. The others go once they are spent, unless it `keeps_all`."""
     prepare(db, config, store, period, decisions)
     is_window = stage_period(db, config, store, period, progress)
-    _run_all(db, STEPS, {} if keeps_all else readers(STEPS), progress)
+    _run_all(db, STEPS, progress, keeps_all)
     if is_window and is_clock_off(db):
         _clear(db)
         prepare(db, config, store, period, decisions)
         stage(db, config, store)
-        _run_all(db, STEPS, {} if keeps_all else readers(STEPS), progress)
+        _run_all(db, STEPS, progress, keeps_all)
 
 
 def run_reading(db: Database, config: Config, store: Store, period: Period, *, with_calls: bool = True) -> None:
@@ -68,7 +68,7 @@ def _drop_spent(db: Database, awaited: dict[str, set[int]]) -> None:
         del awaited[table]
 
 
-def _run_all(db: Database, steps: tuple[str, ...], awaited: dict[str, set[int]], progress: Progress) -> None:
+def _run_all(db: Database, steps: tuple[str, ...], progress: Progress, keeps_all: bool) -> None:
     """Planning a query takes one core, and so do many of its stages, so steps run side by side where they can."""
 
     def run_apart(step: str) -> None:
@@ -78,6 +78,7 @@ def _run_all(db: Database, steps: tuple[str, ...], awaited: dict[str, set[int]],
 
     order = TopologicalSorter(dict(enumerate(prerequisites(steps))))
     order.prepare()
+    awaited = {} if keeps_all else readers(steps)
     cursors: WeakSet[Database] = WeakSet()
     ready: list[int] = []
     running: dict[Future[None], int] = {}

@@ -10,7 +10,7 @@ from typing import Any
 import duckdb
 
 from reconcile._config import Config
-from reconcile._database import Database, connect, insert_rows, literal, open_read_only, read_parquet
+from reconcile._database import Database, connect, insert_rows, literal, open_read_only
 from reconcile._period import Period
 from reconcile._store.audits import Audits, Kept
 from reconcile._store.ingest import Progress
@@ -22,7 +22,6 @@ from reconcile.queries._steps import run
 MANY_ROWS = 100_000
 """Fewer rows than this cost no more to link than to leave out."""
 _SAMPLE_ROWS = 64
-_ELSEWHERE = 0.4
 
 
 def is_large(config: Config, store: Store) -> bool:
@@ -33,7 +32,7 @@ def stage_period(db: Database, config: Config, store: Store, period: Period, pro
     """Whether it staged a window, and not all of the store."""
     # From the first of a month, so that the trend has that month whole.
     months = replace(period, start=period.start.replace(day=1, hour=0, minute=0, second=0, microsecond=0))
-    if not (is_large(config, store) and _is_mostly_elsewhere(db, config, store, months)):
+    if not (is_large(config, store) and _is_mostly_elsewhere(config, store, months)):
         stage(db, config, store)
         return False
     open_index(db, config, store, progress)
@@ -51,19 +50,7 @@ def is_clock_off(db: Database) -> bool:
     return bool(db.execute("from clocks where abs(offset_seconds) > epoch(close_in_time())").fetchall())
 
 
-def _is_mostly_elsewhere(db: Database, config: Config, store: Store, period: Period) -> bool:
-    """Most rows are often spans, whose stored times may settle it at once."""
-    parts = audited_parts(config, store).values()
-    if traces := [store.path(part) for part in parts if part.shape == "spans"]:
-        with suppress(duckdb.Error):  # staging a damaged part names it
-            is_within = f"started_at between {timestamp(period.start)} and {timestamp(period.end)}"
-            [(count_within,)] = db.execute(f"select count(*) from {read_parquet(traces)} where {is_within}").fetchall()
-            if count_within >= (1 - _ELSEWHERE) * sum(part.count_rows for part in parts):
-                return False
-    return _sampled_share_elsewhere(config, store, period) > _ELSEWHERE
-
-
-def _sampled_share_elsewhere(config: Config, store: Store, period: Period) -> float:
+def _is_mostly_elsewhere(config: Config, store: Store, period: Period) -> bool:
     """Judged by evenly spaced rows, since a record's time takes as long to read as the rest of it."""
     parts = audited_parts(config, store)
     numbers, starts = list(parts), [0, *accumulate(part.count_rows for part in parts.values())]
@@ -77,11 +64,11 @@ def _sampled_share_elsewhere(config: Config, store: Store, period: Period) -> fl
         is_sampled = f"row_no in ({rows}) and (place.part_no, row_no) in ({', '.join(map(str, sample))})"
         stage(db, config, store, sorted({number for number, _ in sample}), is_sampled)
         run(db, "read/records")
-        [(share,)] = db.execute("""
-            select count_if(moment not between period_start() - margin() and period_end() + margin()) / count(*)
+        [(is_elsewhere,)] = db.execute("""
+            select count_if(moment not between period_start() - margin() and period_end() + margin()) > 0.4 * count(*)
             from (select happened_at as moment from records union all select started_at from mapped_spans)
         """).fetchall()
-    return float(share or 0)
+    return bool(is_elsewhere)
 
 
 def _recall(db: Database, audits: Audits, period: Period) -> None:

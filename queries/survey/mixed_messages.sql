@@ -3,14 +3,8 @@ create table mixed_messages (message_id varchar, one varchar, other varchar);
 
 -- Only if any: select 1 from sources where role = 'messages' having count(*) > 1
 insert into mixed_messages
-with listed as not materialized (
-    from records where role = 'messages' and problem is null and excluded is null
-),
-largest as (
-    select source from listed group by source order by count(*) desc, source limit 1
-)
 select message_id, min(source), max(source)
-from listed
-semi join (from listed anti join largest using (source)) using (message_id)
+from records
+where role = 'messages' and problem is null and excluded is null
 group by message_id
 having min(source) <> max(source) and min(request_id) <> max(request_id);
