@@ -10,6 +10,7 @@ import graphs
 import polars as pl
 import pytest
 import servers
+from billing import command
 from graphs import ANSWER, PROMPT
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, ToolMessage
@@ -17,6 +18,7 @@ from langchain_core.tools import tool
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.graph import MessagesState
 from langgraph.types import RetryPolicy
+from stored import files_with
 
 import reconcile
 from reconcile.journal import Journal
@@ -64,8 +66,8 @@ class Shop(BaseCallbackHandler):
         with (self.folder / f"{name}.jsonl").open("a") as file:
             print(json.dumps(row), file=file)
 
-    def charge(self, order):
-        self.log("payments", {"effect_id": (id := uuid4().hex), "time": time.time(), "order": order})
+    def charge(self, order, **others):
+        self.log("payments", {"effect_id": (id := uuid4().hex), "time": time.time(), "order": order, **others})
         return {"id": id}
 
     def note(self, order):
@@ -79,7 +81,7 @@ class Shop(BaseCallbackHandler):
     def fail(self, order):
         raise ConnectionError
 
-    def deliver(self, order, *attempts, resumes=False, exported=99, calls=1, **options):
+    def deliver(self, order, *attempts, resumes=False, exported=99, calls=1, names_message=True, **options):
         """Each attempt is what one execution of the tool does. Only so many spans are `exported`."""
         script = iter(attempts or [[self.charge]] * calls)
 
@@ -92,7 +94,8 @@ class Shop(BaseCallbackHandler):
         self.trace_id, self.room, self.is_alive, self.order, began = uuid4().hex, exported, True, order, time.time_ns()
         self.log("deliveries", {"message_id": order, "time": time.time()})
         app = graphs.agent(self.saver, *[pay] * calls, **options)
-        config = {"configurable": {"thread_id": f"thread {order}", "message_id": order}, "callbacks": [self]}
+        named = {"message_id": order} if names_message else {}
+        config = {"configurable": {"thread_id": f"thread {order}", **named}, "callbacks": [self]}
         with suppress(Killed):
             app.invoke(None if resumes else {"messages": [("user", f"{PROMPT} {order}")]}, config, durability="sync")
             self.export("root", began, {})
@@ -229,3 +232,24 @@ def test_redaction_leaves_out_the_threads(audit, tmp_path):
     page = write_reports(audit, tmp_path, redact=True).read_text()
     assert "In 1 thread<" in page
     assert json.loads((tmp_path / "audit.json").read_text())["state"]["flags"][0]["examples"] == []
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_forgotten_call_does_not_come_back_from_its_checkpoint(tmp_path, is_shared):
+    def charge_ann(order):
+        if is_shared:
+            shop.charge("fee", customer="bob", traceparent=f"00-{shop.trace_id}-{'1' * 16}-01")
+        return shop.charge(order, customer="ann") | {"receipt": "card 4242"}
+
+    (config := tmp_path / "reconcile.toml").write_text(CONFIG + 'path = "graph.db"')
+    with graphs.sqlite(tmp_path / "graph.db") as saver:
+        shop = Shop(tmp_path, saver)
+        shop.deliver("logged", [shop.note, shop.charge])
+        shop.deliver("journalled", [Journal(tmp_path / "journal.jsonl").tool("order", name="pay")(shop.charge)])
+        shop.deliver("hers", [charge_ann], names_message=is_shared)
+    reconcile.ingest(config)
+    assert files_with(tmp_path / ".reconcile", "card 4242")
+    said = command("store", "--config", config, "--forget-customer", "ann", "--yes").stdout
+    assert "Beware" not in said
+    assert files_with(tmp_path / ".reconcile", "card 4242") == []
+    assert files_with(tmp_path / ".reconcile", "thread logged")

@@ -1,6 +1,9 @@
 -- One row is one span from checkpoints, and the run that it stays in, if any. Checkpoints fill in only what the other
 -- sources lack: a run of theirs stays if it has a call that no other has, and joins the run that the traces broke off.
-create table recovery (span_no ubigint, run_no ubigint);
+-- The other columns say what it repeats of another source, so that it can be forgotten with that.
+create table recovery (
+    span_no ubigint, run_no ubigint, traced_run_no ubigint, original_no ubigint, tool varchar, key varchar
+);
 
 create macro minute_no(moment) as epoch_us(moment) // 60000000;
 
@@ -65,7 +68,9 @@ handles as (
 ),
 -- Only a step's first and last minutes are searched, since it may have waited for days between.
 meetings as (
-    select ours.span_no, ours.run_no, theirs.run_no as their_run_no
+    select
+        ours.span_no, ours.run_no, theirs.span_no as their_span_no, theirs.run_no as their_run_no,
+        abs(seconds_between(ours.since, theirs.since)) as distance,
     from (
         select *, unnest(list_distinct(
             [minute_no(since) + n for n in range(-1, 2)]
@@ -84,17 +89,25 @@ meetings as (
 ),
 -- The id that a call returned shows it whatever the clocks say.
 answers as (
-    select digest(tool, returned_id, tool_call_id) from calls where not is_ours and returned_id is not null
+    select digest(tool, returned_id, tool_call_id) as answer, min(span_no) as their_span_no
+    from calls
+    where not is_ours and returned_id is not null
+    group by answer
 ),
 copies as (
-    select span_no from meetings where span_no is not null
-    union all
-    select span_no
-    from calls
-    where is_ours and (
-        digest(tool, returned_id, tool_call_id) in (from answers)
-            or digest(tool, returned_id, null::varchar) in (from answers)
+    select span_no, arg_min(their_span_no, (distance, their_span_no)) as original_no
+    from (
+        select span_no, their_span_no, distance from meetings where span_no is not null
+        union all
+        select span_no, their_span_no, -1
+        from (
+            select span_no, unnest([digest(tool, returned_id, id) for id in [tool_call_id, null]]) as answer
+            from calls
+            where is_ours
+        )
+        join answers using (answer)
     )
+    group by span_no
 ),
 pairs as (
     select
@@ -124,11 +137,14 @@ useful as (
 select
     span_no,
     case
-        when is_useful is null or span_no in (from copies) then null
+        when is_useful is null or original_no is not null then null
         when their_run_no is null then run_no
         when kind = 'tool' or (kind = 'model' and (started_at <= last_response_at) is not true) then their_run_no
     end,
+    their_run_no, original_no, tool, key,
 from placed
+left join (select span_no, tool, key from calls) using (span_no)
+left join copies using (span_no)
 left join useful using (run_no)
 left join homes using (run_no)
 where is_ours;

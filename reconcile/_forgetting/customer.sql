@@ -79,6 +79,13 @@ their_calls as (
             having bool_and(is_theirs)
         )
 ),
+their_steps as (
+    select step
+    from checkpoint_rows
+    join (select row_id, story from story_rows) using (row_id)
+    where (story, tool, key) in (select (story, tool, key) from their_operations)
+        or coalesce(original_no, span_no) in (select span_no from their_calls)
+),
 their_spans (key) as (
     select own from their_calls where not is_logged
     union
@@ -125,6 +132,7 @@ dropped as (
     having bool_and(is_theirs is true)
     union from their_spans
     union select own from their_calls
+    union select own from checkpoint_rows semi join their_steps using (step)
     union
     select line.own
     from their_calls as call

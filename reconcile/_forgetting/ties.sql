@@ -8,6 +8,19 @@ select call_no as span_no, row_id, node, own
 from executions
 join stored_rows on stored_rows.part_no = place.part_no and stored_rows.row_no = place.line;
 
+-- One row is one row from checkpoints. Most are no calls of the audit, since a trace or a later reading tells the same.
+-- All readings of one call have one `step`.
+create table checkpoint_rows as
+select
+    row_id, node, own, recovery.*,
+    'step ' || coalesce(
+        [pair.value for pair in attributes if pair.key = 'checkpoint.response'][1] || ' ' || tool_call_id, span_id
+    ) as step,
+from mapped_spans
+join stored_rows on stored_rows.part_no = place.part_no and stored_rows.row_no = place.line
+left join recovery on span_no = digest(trace_id, span_id)
+where scope = 'langgraph.checkpoints' and problem is null;
+
 create table ties as
 select distinct md5_number(one) as one, md5_number(other) as other
 from (
@@ -23,6 +36,13 @@ from (
     from executions
     join run_tasks using (run_no)
     join call_rows on span_no = call_no
+    union all
+    select node, step from checkpoint_rows
+    union all
+    select 'task ' || task_no, node
+    from checkpoint_rows
+    left join executions on call_no = original_no
+    join run_tasks on run_tasks.run_no = coalesce(executions.run_no, traced_run_no)
     union all
     select 'task ' || task_no, node
     from logged_calls
