@@ -19,7 +19,8 @@ from reconcile.queries._staging import audited_parts, prepare, stage
 from reconcile.queries._steps import STEPS, TO_EXECUTIONS, run
 
 _FILE_ROWS, _SMALL_BYTES = 500_000, 10_000_000
-_STEPS = (*(step for step in STEPS if step in (*TO_EXECUTIONS, "read/checkpointed")), "window/entries")
+_READING = (step for step in STEPS if step in (*TO_EXECUTIONS, "read/checkpointed"))
+_STEPS = ("window/unfiltered", *_READING, "window/entries")
 _WITNESSES = "select (max(place)).part_no, hash(max(place)) from entries where showing is not null group by showing"
 _OUTDATED = """
     select distinct filename from entries

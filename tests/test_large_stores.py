@@ -242,3 +242,30 @@ def test_ctrl_c_does_not_wait_for_a_file_to_be_read(scene):
     command = [sys.executable, "-c", ENDLESS_FILE, "ingest", "--config", scene.write()]
     result = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert (result.returncode, result.stderr) == (130, "")
+
+
+@pytest.mark.parametrize("where", ['{ env = "live" }', '{ env = { not = "test" } }'])
+def test_where_judges_a_trace_whole_however_its_spans_came_in(bare, large, where):
+    """Roots of weeks before, in a later file, show that A's original is live and that B's repeat is a test."""
+    scene = bare.without("messages", "tasks", "events", "effects").unique()
+
+    def trace(order, at, env="live", root_at=None):
+        run = scene.task(None, at).run().call(order, at + 1, at + 2, returns=f"{order}{at}")
+        return run.span(root_at or at, (root_at or at) + 3, {"env": env}, id=run.root, parent="")
+
+    for day in range(-100, 100, 3):
+        trace(f"day{day}", day * DAY + 7000)
+        trace(f"test{day}", day * DAY + 9000, "test")
+    trace("A", 0)
+    trace("B", 100)
+    split = [trace("B", 200, "test", root_at=-45 * DAY), trace("A", -57 * DAY)]
+    roots = [run.spans.pop() for run in split]
+    config = scene.write()
+    config.write_text(config.read_text().replace('role = "traces"', f'role = "traces"\nwhere = {where}'))
+    for run, root in zip(split, roots, strict=True):
+        run.spans = [root]
+    large()
+    reconcile.ingest(config)
+    (scene.folder / "traces.late.jsonl").write_text("".join(json.dumps(run.export()) + "\n" for run in split))
+    window = reconcile.audit("2026-08", config)
+    assert window.findings["match_values"].to_list() == ["A"]

@@ -94,17 +94,20 @@ select
     end as keys,
     -- Only the next checkpoint shows that a step has ended.
     case when is_fact then digest(parent_id) when started_at is null then digest(trace_id) end as annex_key,
-from (select *, excluded = 'facts about the state' as is_fact from mapped_spans)
+from (select *, excluded = 'facts about the state' as is_fact from judged_spans)
 union all by name
 select place, started_at as moment, span_no as identity from spans where is_logged
 union all by name
-select any_value(place) as place, min(started_at) as moment, resource_no as process_key, [trace_no] as keys
+select
+    any_value(place) as place, min(started_at) as moment, [trace_no] as keys,
+    case when trace_no not in (from filtered_traces) then resource_no end as process_key,
 from spans
 group by trace_no, resource_no, place.part_no, date_trunc('hour', started_at)
 union all by name
 select
-    place, started_at as moment, digest(tool) as stream,
-    hash(digest(tool, scope), has_result, has_arguments, returned_id is null, blanks(match_values)) as series,
+    place, started_at as moment,
+    case when not is_filtered then digest(tool) end as stream,
+    hash(stream, digest(scope), has_result, has_arguments, returned_id is null, blanks(match_values)) as series,
     list_concat(
         [trace_no], id_keys('effect', [returned_id]),
         -- A resume runs a call again under its id.
@@ -119,5 +122,7 @@ select
         ))
     ) as keys,
 from executions
-join (select span_no as call_no, trace_no from spans where kind = 'tool') using (call_no)
+join (
+    select span_no as call_no, trace_no, trace_no in (from filtered_traces) as is_filtered from spans where kind = 'tool'
+) using (call_no)
 join tools using (tool);
