@@ -9,7 +9,7 @@ from reconcile._diagnosis.words import counted
 from reconcile.reports._text import joined, money, number, period_title, printable, share, verdict_sentence
 
 
-def digest(summary: Summary, most_causes: int, most_rows: int) -> list[str]:
+def digest(summary: Summary, most_causes: int, most_rows: int, *, sees_all_losses: bool) -> list[str]:
     """The first line is the title. Lists are cut, and say by how much."""
     causes = list(_causes(summary, most_causes))
     lines = [
@@ -20,7 +20,7 @@ def digest(summary: Summary, most_causes: int, most_rows: int) -> list[str]:
         "",
         *causes,
         *([""] if causes else []),
-        *_harm(summary, most_rows),
+        *_harm(summary, most_rows, sees_all_losses),
         *_coverage(summary),
         *(f"Changed: {change}" for change in cut(summary["changes"], most_rows, "audit.json")),
     ]
@@ -59,13 +59,14 @@ def _causes(summary: Summary, most: int) -> Iterator[str]:
         yield f"  Not assessed: {', '.join(unassessed) if len(unassessed) < len(CAUSES) else 'all seven causes'}"
 
 
-def _harm(summary: Summary, most: int) -> Iterator[str]:
-    for label, amounts in (
-        ("Duplicated and still open", [(row["open"], row["currency"]) for row in summary["money"]]),
-        ("Never collected", [(row["never_collected"], row["currency"]) for row in summary["money"]]),
+def _harm(summary: Summary, most: int, sees_all_losses: bool) -> Iterator[str]:
+    bound = "" if sees_all_losses else " (at least)"
+    for label, amounts, caveat in (
+        ("Duplicated and still open", [(row["open"], row["currency"]) for row in summary["money"]], ""),
+        ("Never collected", [(row["never_collected"], row["currency"]) for row in summary["money"]], bound),
     ):
         if owed := [money(amount, currency) for amount, currency in amounts if Decimal(amount)]:
-            yield f"{label}: {'; '.join(cut(owed, most + 2, 'the report'))}"
+            yield f"{label}: {'; '.join(cut(owed, most + 2, 'the report'))}{caveat}"
     facts = []
     if summary["customers_affected"]:
         facts.append(f"Customers affected: {summary['customers_affected']:,}")

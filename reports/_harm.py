@@ -57,8 +57,6 @@ class Overview:
 def overview(summary: Summary, findings: pl.DataFrame) -> Overview:
     tools, has_gaps = summary["tools"], bool(summary["coverage"]["gaps"])
     costly = findings.filter(COSTS_MONEY)
-    priced_tools = findings.drop_nulls("amount")["tool"].unique().to_list()
-    unpriced_losses = costly.filter(~_IS_DUPLICATE, pl.col("amount").is_null(), pl.col("tool").is_in(priced_tools))
     owed = costly.filter(pl.col("open_amount") > 0).sort("tool").partition_by("tool", as_dict=True)
     return Overview(
         calls=_known_total([tool["calls"] for tool in tools.values()]),
@@ -68,10 +66,16 @@ def overview(summary: Summary, findings: pl.DataFrame) -> Overview:
         without_customer=findings.filter(_IS_DUPLICATE)["customer"].null_count(),
         uncounted={label: words for label, test in _UNCOUNTED.items() if (words := _by_tool(costly.filter(test)))},
         open_by_tool={tool: _amounts(cases, "open_amount") for (tool,), cases in owed.items()},
-        sees_all_losses=not has_gaps
-        and unpriced_losses.is_empty()
-        and all(tools[name]["calls"] is not None for name in priced_tools),
+        sees_all_losses=sees_all_losses(summary, findings),
     )
+
+
+def sees_all_losses(summary: Summary, findings: pl.DataFrame) -> bool:
+    """Whether "never collected" is the whole sum, and not a lower bound."""
+    priced_tools = findings.drop_nulls("amount")["tool"].unique().to_list()
+    losses = findings.filter(COSTS_MONEY, ~_IS_DUPLICATE, pl.col("tool").is_in(priced_tools))
+    has_calls = all(summary["tools"][name]["calls"] is not None for name in priced_tools)
+    return has_calls and not summary["coverage"]["gaps"] and not losses["amount"].has_nulls()
 
 
 def _by_tool(findings: pl.DataFrame) -> list[str]:

@@ -41,11 +41,11 @@ def showing_progress() -> Iterator[Progress]:
         yield lambda doing, done, total: bar.update(task, description=printable(doing), completed=done, total=total)
 
 
-def print_summary(summary: Summary, report: Path) -> None:
+def print_summary(summary: Summary, report: Path, *, sees_all_losses: bool) -> None:
     footer = [*_affected(summary, report.with_name("findings.csv")), f"Report: {printable(str(report))}"]
     for most_causes, most_rows in _SIZES:
         warnings = cut(summary["warnings"], most_rows, "the report")
-        title, *lines = digest(summary, most_causes, most_rows)
+        title, *lines = digest(summary, most_causes, most_rows, sees_all_losses=sees_all_losses)
         if _height([*(f"Warning: {printable(text)}" for text in warnings), title, *lines, *footer]) <= _HEIGHT:
             break
     else:

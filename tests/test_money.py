@@ -2,6 +2,7 @@ import csv
 import json
 
 import pytest
+from billing import command
 
 from reconcile import audit as run_audit
 
@@ -63,6 +64,16 @@ def test_a_request_says_what_its_missing_effects_were_worth(scene):
     scene.tool["worth"] = '{ amount = "payload.lines[].total", currency = "payload.currency" }'
     [money] = scene.audit().summary["money"]
     assert (money["currency"], money["never_collected"], money["duplicated"]) == ("EUR", "24.90", "0.00")
+
+
+@pytest.mark.parametrize(("total", "said"), [(5, "24.90 EUR"), (None, "19.90 EUR (at least)")])
+def test_the_terminal_says_when_a_loss_has_no_known_amount(scene, tmp_path, total, said):
+    orders = [{"id": "A", "total": "19.90"}, {"id": "B", "total": total}]
+    scene.rows["messages"].append(("m1", "r", "2026-08-10", json.dumps({"lines": orders, "currency": "eur"})))
+    scene.tool["expects"] = '{ order = "payload.lines[].id" }'
+    scene.tool["worth"] = '{ amount = "payload.lines[].total", currency = "payload.currency" }'
+    done = command("audit", "--month", "2026-08", "--config", scene.write(), "--out", tmp_path / "out")
+    assert f"Never collected: {said}" in done.stdout.splitlines()
 
 
 def test_one_refund_settles_one_of_two_duplicates(target):

@@ -143,7 +143,7 @@ def test_the_summary_fits_one_screen_however_much_there_is_to_say(runs, tmp_path
     summary["changes"] = ["The verdict went from clean to findings."] * 30
     for length in (1, 10, 100):
         summary["warnings"] = ["A long\x1b[2J warning. " * length] * 30
-        print_summary(summary, tmp_path / "report.html")
+        print_summary(summary, tmp_path / "report.html", sees_all_losses=False)
         text = "".join(capsys.readouterr())
         assert sum(max(1, -(-len(line) // 80)) for line in text.splitlines()) < 24
         assert "\x1b" not in text

@@ -46,6 +46,7 @@ def audit(
     from reconcile._delivery.send import deliver, destinations
     from reconcile._period import choose_period
     from reconcile.reports._files import write_reports
+    from reconcile.reports._harm import sees_all_losses
     from reconcile.reports._terminal import print_summary, showing_progress
 
     settings = load_config(config)
@@ -56,7 +57,8 @@ def audit(
         result = run_audit(settings, period, folder, progress)
         report = write_reports(result, out or Path("reconcile-out", period.name), redact=redact)
     # As written, so that --redact holds for a scheduler's log too.
-    print_summary(json.loads(report.with_name("audit.json").read_bytes()), report)
+    written = json.loads(report.with_name("audit.json").read_bytes())
+    print_summary(written, report, sees_all_losses=sees_all_losses(result.summary, result.findings))
     if targets:
         deliver(result, targets, folder, print, redact=redact, again=again)
     if check:
