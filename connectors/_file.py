@@ -112,7 +112,9 @@ class File:
         ]
         if not lines:
             return "jsonl"
-        if self._unpacked.is_sheet or (not _json.is_opening(lines[0]) and self._table.is_regular):
+        # Split at its commas, a line of JSON can pass for a header.
+        is_json = _json.is_opening(lines[0]) or _json.has_whole_lines(lines)
+        if self._unpacked.is_sheet or (not is_json and self._table.is_regular):
             return "csv"
         return "log" if _log.is_log(lines) else _json.layout(lines, self.path) or "csv"
 

@@ -47,6 +47,11 @@ def is_opening(line: str) -> bool:
     return _OPENING.match(line.lstrip()) is not None
 
 
+def has_whole_lines(lines: list[str]) -> bool:
+    """Whether one of the few lines after the first is an object."""
+    return any(line[0] == "{" and end_of(line, 0) == len(line.rstrip()) for line in lines[1:4])
+
+
 def layout(lines: list[str], path: Path) -> str | None:
     """`jsonl`, `json` or neither, from a file's first lines, of which any may be torn."""
     opening = lines[0].strip()
@@ -58,8 +63,7 @@ def layout(lines: list[str], path: Path) -> str | None:
     if len(lines) == 1 and len(opening) > 1 << 18:
         return "jsonl" if opening[0] == "{" and _has_second_line(path) else "json"
     if (end := end_of(opening, 0)) is None:
-        has_whole_lines = any(line[0] == "{" and end_of(line, 0) == len(line.rstrip()) for line in lines[1:4])
-        return "jsonl" if opening[0] == "{" and has_whole_lines and not opening.endswith("[") else "json"
+        return "jsonl" if opening[0] == "{" and has_whole_lines(lines) and not opening.endswith("[") else "json"
     if end < len(opening):
         return "json" if len(lines) == 1 or opening[end] == "," or opening[0] == "[" else "jsonl"
     return "json" if opening[0] == "[" and (len(lines) == 1 or re.match(r"\[\s*[{\]]", opening)) else "jsonl"

@@ -349,6 +349,13 @@ def test_a_repr_in_a_log_is_read_and_a_torn_line_is_set_aside(read):
     assert part.bad == [(2, "not valid JSON")]
 
 
+@pytest.mark.parametrize("first", ['42400,"order":"A","paid":true}', "# exported on Monday"])
+def test_even_json_lines_under_a_bad_first_line_are_not_taken_for_a_table(read, first):
+    rows = [{"id": str(number), "time": 1785542400, "order": "A", "paid": True} for number in range(20)]
+    part = read("\n".join([first, *(json.dumps(row, separators=(",", ":")) for row in rows)]))
+    assert (part.records, part.bad) == (rows, [(1, "not valid JSON")])
+
+
 @pytest.mark.parametrize(
     "content",
     [
