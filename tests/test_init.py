@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import shutil
 import tomllib
@@ -97,6 +98,7 @@ def test_it_shows_its_support_what_it_skipped_and_what_to_confirm(shop):
     for words in (
         "order_id = order_no for 100% of linked calls",
         "wunsch (free text)",
+        "versand: Some calls of one request differ only in wunsch",
         "it depends on data.ping",
         "Skipped buyers.csv: its rows fit no call and no message.",
         "Skipped photo.bin",
@@ -183,6 +185,73 @@ def test_a_target_alone_is_unique_only_with_evidence(tmp_path):
     }
     assert "3 values occur more than once. If so, set unique = true" in said
     assert config["sources"]["burst"]["where"] == {"status": {"not": ["declined"]}}
+
+
+@pytest.fixture(scope="module")
+def targets(tmp_path_factory):
+    """Plain tables, in each of which the last row is a second one for an order."""
+    folder = tmp_path_factory.mktemp("targets")
+
+    def target(name, own, last, count=30, **same):
+        rows = [
+            {"order_id": f"{name}-{n}", "amount": "5.00", "created": (START + timedelta(hours=n)).isoformat(), **same}
+            for n in range(count)
+        ]
+        rows.append(rows[0] | {"created": (START + timedelta(seconds=9)).isoformat(), **last})
+        write_csv(folder / f"{name}.csv", [row | ({own: f"{name}{n}"} if own else {}) for n, row in enumerate(rows)])
+
+    target("unnamed", "txn", {}, count=300)
+    target("idless", None, {})
+    target("statuses", "id", {"status": "card_declined"}, status="succeeded")
+    target("ledger", "id", {"type": "refund"}, type="charge")
+    target("day-1", "id", {})
+    (folder / "day-2.csv").write_text("<html><body>Bad gateway</body></html>")
+    (folder / "linked").symlink_to(tmp_path_factory.mktemp("elsewhere"))
+    config, said = init(folder)
+    return config["sources"], said.partition("Confirm before")[2], said
+
+
+def test_an_orders_id_does_not_pass_for_the_effects_own(targets):
+    sources, questions, _ = targets
+    assert sources["unnamed"]["columns"]["effect_id"] == "txn"
+    assert "idless: Does the target make a new order_id for each effect?" in questions
+    assert "a new id " not in questions
+
+
+def test_it_asks_about_rows_that_may_be_no_effects(targets):
+    assert "whatever its status (succeeded, card_declined)?" in targets[1]
+    assert "whatever its type (charge, refund)?" in targets[1]
+
+
+def test_no_file_of_a_source_is_left_out_in_silence(targets):
+    sources, questions, said = targets
+    assert sources["day"]["path"] == "day*.csv"
+    assert "day: Does day-2.csv belong here?" in questions
+    assert "Skipped linked/: a link to a folder" in said
+
+
+def test_a_tool_with_a_title_a_mail_log_in_local_time_and_arguments_that_match_leaves_out(tmp_path):
+    calls, orders, mails = [], [], []
+    for n in range(12):
+        at = START + timedelta(hours=n)
+        order = {"buyer": f"B-{700 + n}", "ware": f"TEA-{n % 5}", "coupon": "NULL" if n % 2 else f"OFF-{n}"}
+        made = [("Place Order", order | size) for size in ([{"size": "M"}, {"size": "XL"}] if n % 3 == 0 else [{}])]
+        orders += [{"id": f"o{n}-{k}", **given, "created": at.isoformat()} for k, (_, given) in enumerate(made)]
+        calls += [
+            {"tool": tool, "time": at.isoformat(), "arguments": given, "session_id": n}
+            for tool, given in (*made, ("Send Mail", {"to": f"b{n}@example.org"}))
+        ]
+        local = f"{at + timedelta(hours=9):%b %d %H:%M:%S}"
+        mails.append(f"{local} mx postfix/smtp[2]: 4A{n:08X}: to=<b{n}@example.org>, delay=0, status=sent (250 ok)\n")
+    write_lines(tmp_path / "log.jsonl", calls)
+    write_lines(tmp_path / "orders.jsonl", orders)
+    (tmp_path / "mail.log").write_text("".join(mails))
+    os.utime(tmp_path / "mail.log", (START.timestamp() + 86400 * 2,) * 2)  # it gives the lines their year
+    config, said = init(tmp_path)
+    assert config["sources"]["postfix"]["timezone"] == "Asia/Tokyo"
+    assert config["tools"]["Place Order"]["match"] == {"buyer": "buyer", "ware": "ware"}
+    assert "Place Order: Some calls of one request differ only in size" in said
+    assert "log: Does one session_id ever span several requests?" in said
 
 
 def test_without_arguments_in_spans_times_link_the_tools(tmp_path):

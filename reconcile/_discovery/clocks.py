@@ -47,7 +47,7 @@ def _settle(bench: Bench, groups: list[Group], rows: list[Row]) -> None:
 
 
 def _is_local(group: Group) -> bool:
-    field = group.table.fields.get(group.columns.get("time", ""))
+    field = group.column("time")
     return field is not None and field.share(_ZONED.fullmatch) < 0.5
 
 

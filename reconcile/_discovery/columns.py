@@ -49,7 +49,7 @@ def guess_columns(table: Table, role: str, given: Collection[str], known: dict[s
     columns = _Columns(table, known.values())
     guesses: dict[str, Callable[[], str | None]] = {
         "time": lambda: columns.time(_TIME_WORDS.get(role, words.CREATED)),
-        "effect_id": columns.own_id,
+        "effect_id": lambda: columns.own_id(columns.time(words.CREATED)),
         "message_id": lambda: (
             columns.named(words.MESSAGE_ID, lambda field: field.is_code)
             or (role != "calls" and columns.own_id())
@@ -129,12 +129,16 @@ class _Columns:
         tops = {field.name.partition(".")[0].removesuffix("[]"): None for field in self.table}
         return max((top for top in tops if top in names and top not in self.taken), key=names.rank, default=None)
 
-    def own_id(self) -> str | None:
-        """Overlapping exports and rows of line items repeat an id, so a name outweighs a few repeats."""
+    def own_id(self, time: str | None = None) -> str | None:
+        """Overlapping exports and rows of line items repeat an id, so a name outweighs a few repeats. But they keep
+        its `time`, as a second charge for one order does not."""
 
         def rank(field: Field) -> tuple[object, ...]:
             name = words.leaf_of(field.name)
-            return -field.depth, name == "id", round(field.variety, 2), name not in words.PARTY, name in words.ID
+            return (
+                *(-field.depth, name == "id", round(field.variety, 2), name not in words.PARTY),
+                *(not (time and self.table.count_varying(field, time)), name in words.ID),
+            )
 
         found = [
             field
@@ -179,5 +183,10 @@ class _Columns:
         def fits(field: Field) -> bool:
             return field.is_code and not field.is_number and field.depth < 2
 
+        def is_title(field: Field) -> bool:
+            """Some frameworks allow a name such as "Charge Card"."""
+            return field.is_text and field.depth < 2 and bool(self.holder(words.ARGUMENTS))
+
         has_both = self.holder(words.ARGUMENTS) and self.holder(words.RESULT)
-        return self.named(words.TOOL, fits) or (self.named(words.ACTION, fits) if has_both else None)
+        named = self.named(words.TOOL, fits) or self.named(words.TOOL, is_title)
+        return named or (self.named(words.ACTION, fits) if has_both else None)

@@ -33,6 +33,8 @@ def list_files(folder: Path, skipped: dict[str, str]) -> list[str]:
         if "manifest.json" in files and {"parts", "audits"} <= set(folders):
             skipped[f"{base.as_posix()}/"], folders[:] = "a store of reconcile's", []
             continue
+        for link in (name for name in folders if Path(here, name).is_symlink()):
+            skipped[f"{(base / link).as_posix()}/"] = "a link to a folder, which is not followed"
         outputs = _OUTPUTS if set(files) >= _OUTPUTS else set()
         if outputs:
             skipped[f"{base.as_posix()}/report.html"] = "an earlier audit, with its audit.json and findings.csv"

@@ -47,12 +47,14 @@ def merge(group: Group, other: Group) -> None:
 def _read_family(bench: Bench, folder: Path, family: list[str], skipped: dict[str, str]) -> Iterator[Group]:
     step = max((len(family) - 1) / (_FAMILY_FILES - 1), 1)
     spread = list(dict.fromkeys(family[min(round(n * step), len(family) - 1)] for n in range(_FAMILY_FILES)))
+    refused: list[str] = []
 
     def read(name: str) -> tuple[Part, bool] | None:
         try:
             part, is_whole = bench.read(folder / name, name, FAMILY_BYTES // min(len(spread), 3))
         except ReconcileError as error:
             skipped[name] = f"{error.problem.removeprefix('is ')}. {error.fix}"
+            refused.append(name)
             return None
         if part.format == "langgraph":  # they repeat the traces' calls, and would sway every guess
             skipped[name] = "LangGraph's checkpoints. Add them with the role traces, for the calls that a kill erased."
@@ -78,6 +80,7 @@ def _read_family(bench: Bench, folder: Path, family: list[str], skipped: dict[st
             group.table, group.given = bench.profile(group.parts)
         if unread:
             group.files, group.is_whole, unread = group.files + unread, False, []
+        group.files += sorted(refused)  # a path that went round a damaged day would give a clean audit without it
         group.guess_role()
         yield group
 

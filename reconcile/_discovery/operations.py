@@ -74,13 +74,13 @@ class Operations:
         return self._reference([each for each in self.table if each.name in self.match])
 
     def confused(self) -> list[str]:
-        """Arguments that tell apart the calls of one request, and that `match` cannot have."""
+        """Arguments that tell apart the calls of one request, and that `match` lacks. A value that looks reworded or
+        made anew may as well be a second message or a second appointment."""
         kept = [self.table.fields[name] for name in self.match]
         return [
             each.name
             for each in self.table
-            if each.name not in self.fields and not self._is_remark(each) and not self._flaw(each, kept)
-            if self._differing(each, kept)
+            if each.name not in self.match and not self._is_named(each, words.NONCE) and self._differing(each, kept)
         ]
 
     def _names(self, each: Field) -> list[str]:

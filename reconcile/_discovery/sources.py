@@ -6,12 +6,13 @@ from collections.abc import Collection, Iterator
 from reconcile._diagnosis.words import counted
 from reconcile._discovery import words
 from reconcile._discovery.evidence import Group
-from reconcile._discovery.folder import patterns_for
+from reconcile._discovery.folder import family_of, patterns_for
 from reconcile._discovery.guess import Guess, Section
 from reconcile._discovery.queue import USUAL_KEY
 from reconcile._errors import listed
 from reconcile._schema import plain_name
 
+_MOST_KINDS = 20
 _ROWS = {
     "messages": "a queue entry",
     "tasks": "a delivery to a worker",
@@ -22,12 +23,12 @@ _ROWS = {
 }
 
 
-def source_section(group: Group, everything: Collection[str]) -> Section:
+def source_section(group: Group, everything: Collection[str], skipped: Collection[str]) -> Section:
     role, patterns = group.role or "", patterns_for(group.files, everything)
-    files = f"{counted(len(group.files), 'file')} in the format {group.format}"
+    files = f"{counted(len(group.files), 'file')} in the format {group.format}{'' if group.is_whole else ', sampled'}"
     guesses = [
         Guess("role", role, f"one row is {_ROWS[role]}", _problems(group)),
-        Guess("path", patterns if len(patterns) > 1 else patterns[0], files + ("" if group.is_whole else ", sampled")),
+        Guess("path", patterns if len(patterns) > 1 else patterns[0], files, _unused(group, skipped)),
     ]
     return Section("sources", group.name, [*guesses, *_columns(group), *group.settings.values(), *_where(group)])
 
@@ -37,24 +38,75 @@ def _problems(group: Group) -> str | None:
     return f"Not everything can be read: {'; '.join(problems)}." if problems else None
 
 
+def _unused(group: Group, skipped: Collection[str]) -> str | None:
+    families = set(map(family_of, group.files))
+    if not (names := sorted(name for name in skipped if family_of(name) in families)):
+        return None
+    return (
+        f"Does {listed(names, 5)} belong here? It is named like these files, and could not be used. If so, export it"
+        " again, or rows are missing. If not, move it away."
+    )
+
+
 def _columns(group: Group) -> Iterator[Guess]:
     columns = {ours: theirs for ours, theirs in group.columns.items() if plain_name(theirs) not in (ours, USUAL_KEY)}
     shown = [f"{name}: {guess.why}" for name, guess in group.known.items() if name in columns]
     if guessed := [name for name in columns if name not in group.known]:
         shown.append(f"{listed(guessed)}: by name and form")
     amount = group.table.fields.get(group.columns.get("amount", ""))
-    doubt = None
+    doubts = list(_id_doubt(group))
+    doubts += [
+        f"Does one {theirs} ever span several requests? If so, take {ours} out, or rightful repeats are accused."
+        for ours, theirs in columns.items()
+        if ours in ("request_id", "run_id") and ours not in group.known and words.leaf_of(theirs) in words.WIDER
+    ]
     if amount and amount.is_like(r"\d{3,}") and amount.share(lambda text: len(text) > 3) > 0.5:
-        doubt = f"Amounts are taken as major units, and those in {amount.name} look like cents."
-    if columns:
-        yield Guess("columns", columns, "; ".join(shown), doubt)
+        doubts.append(f"Amounts are taken as major units, and those in {amount.name} look like cents.")
+    if columns or doubts:
+        yield Guess("columns", columns, "; ".join(shown) or "they have our names", " ".join(doubts) or None)
+
+
+def _id_doubt(group: Group) -> Iterator[str]:
+    """An order's id in the place of a charge's makes one record of a duplicate and its original."""
+    own, time = group.column("effect_id"), group.column("time")
+    if own is None or time is None or "effect_id" in group.given:
+        return
+    count = group.table.count_varying(own, time.name)
+    if count or not ("effect_id" in group.known or own.name in words.OWN_ID):
+        seen = f", and {counted(count, 'value occurs', 'values occur')} at several times" if count else ""
+        yield (
+            f"Does the target make a new {own.name} for each effect? Rows that share one count as one effect{seen}."
+            " If not, export the target's own id and make it effect_id, or duplicates are missed."
+        )
 
 
 def _where(group: Group) -> Iterator[Guess]:
-    """In a plain table, a declined charge and its retry would look like a duplicate."""
-    for each in group.table if group.role == "effects" and not group.given else ():
-        failed = sorted(value for value in each.counts if re.fullmatch(words.FAILED, value))
-        if failed and each.name in words.STATUS and not each.depth:
-            doubt = f"Did rows with such a {each.name} have no effect? They are left out."
-            yield Guess("where", {each.name: {"not": failed}}, "these rows say that they failed", doubt)
-            return
+    """In a plain table, a declined charge and its retry would look like a duplicate, as would a charge and a refund."""
+    fields = [each for each in group.table if not each.depth] if group.role == "effects" and not group.given else []
+    failed = {
+        each.name: values
+        for each in fields
+        if each.name in words.STATUS
+        if (values := sorted(value for value in each.counts if re.fullmatch(words.FAILED, value)))
+    }
+    where = {name: {"not": failed[name]} for name in list(failed)[:1]}
+    doubts = [f"Did rows with such a {name} have no effect? They are left out." for name in where]
+    # No list of words knows every way to say that nothing happened, so the user is asked about the rest.
+    kinds = {
+        each.name: values
+        for each in fields
+        if (each.name in words.STATUS or each.name in words.ERROR or each.name in words.KIND) and not each.is_time
+        if (values := [v for v, _ in each.counts.most_common() if each.name not in where or v not in failed[each.name]])
+        if 1 < len(values) + (each.filled < 1) <= _MOST_KINDS or (each.name in words.STATUS and not group.is_whole)
+    }
+    if kinds:
+        told = " or its ".join(f"{name} ({listed(values, 5)})" for name, values in kinds.items())
+        doubts.append(
+            f"Is each row that counts an effect, whatever its {told}? If not, name the others in where, or a failure"
+            " or a refund is called a duplicate."
+        )
+    if where:
+        yield Guess("where", where, "these rows say that they failed", " ".join(doubts))
+    elif kinds:
+        example = {next(iter(kinds)): {"not": ["VALUE"]}}
+        yield Guess("where", example, "every row counts", " ".join(doubts), is_applied=False)

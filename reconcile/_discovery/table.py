@@ -12,7 +12,10 @@ from reconcile._discovery import words
 
 _DEPTH, _ELEMENTS, _FIELDS = 6, 50, 400
 _PADDED = re.compile(r"-?(0|[1-9]\d*)\.\d*0")
-_PLACEHOLDER = re.compile(r"(?i)|\*{3,}|[<\[]?(redacted|filtered|hidden|masked)[>\]]|_*redacted_*|<not \w+>|\[scrub.*")
+_PLACEHOLDER = re.compile(
+    r"(?i:|\*{3,}|[<\[]?(redacted|filtered|hidden|masked)[>\]]|_*redacted_*|<not \w+>|\[scrub.*)"
+    r"|NULL|null|None|NaN|nan|NaT|<NA>|#?N/A|undefined|\\N"
+)
 _DATE = re.compile(
     r"(?i)(\w{3,9},? )?(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}|\d{8}(?=T)"
     r"|\d\d?[-/. ]+[a-z]{3,9}[-/., ]+\d{2,4}|[a-z]{3,9}\.? +\d\d?\w{0,2},? (\d{4}|(?=\d\d:)))"
@@ -146,6 +149,11 @@ class Table:
 
     def __iter__(self) -> Iterator[Field]:
         return (field for name, field in self.fields.items() if not name.startswith(GIVEN))
+
+    def count_varying(self, field: Field, other: str) -> int:
+        """How many of a field's values come with several values of the other."""
+        index = self.index(field.name) if field.variety < 1 else {}
+        return sum(len({row.value(other) for row in rows}) > 1 for rows in index.values() if len(rows) > 1)
 
     def index(self, field: str) -> dict[str, list[Row]]:
         if field not in self._indexes:

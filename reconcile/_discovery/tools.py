@@ -11,6 +11,7 @@ from reconcile._discovery.stand_ins import stand_ins
 from reconcile._discovery.table import Table
 from reconcile._discovery.targets import Claim, reads, support, writes
 from reconcile._discovery.uniqueness import guess_unique
+from reconcile._errors import listed
 
 
 def tool_sections(evidence: Evidence, claims: dict[str, Claim]) -> list[Section]:
@@ -94,9 +95,10 @@ def _match(found: Operations, claim: Claim | None, calls: list[Call]) -> Guess:
         ]
         why = "; ".join(pairs)
         if confused := found.confused():
+            lacking = "" if found.fields.keys() >= set(confused) else "export that field of the target and "
             doubt = (
-                f"Some calls of one request differ only in {', '.join(confused)}, which the effects lack. They will be"
-                " called duplicates, unless you export that field and add it to match."
+                f"Some calls of one request differ only in {listed(confused)}, and will be called duplicates. If they"
+                f" are different operations, {lacking}add it to match."
             )
     elif found.target:
         lack = "no argument is in its rows" if any(call.cells for call in calls) else "no arguments were logged"

@@ -31,6 +31,7 @@ class Words:
 
 
 ID = Words(r"^id$ ^(uu|gu|s|u)id$ id$ (uu|gu|s|u)id$ (key|ref|reference|number|no|nr|num|code)$")
+OWN_ID = Words(r"^(uu|gu|s|u|effect_)?id$")
 TIME = Words(r"time|timestamp|ts|datetime at$ date|created|when|on$|epoch|ms$")
 LATER = Words(r"updated?|modified|synced|exported|loaded|expires?|expiry|visible|available|until|deadline|last|next")
 END = Words(r"ack(ed|nowledged)? finish(ed)?|completed?|done|end(ed)?|settled|processed|deleted|closed|stop(ped)?")
@@ -44,6 +45,7 @@ REQUEST_ID = Words(
     r"(request|req)_?(id|uuid|key|ref|no|token)$ (correlation|corr|submission|intent|origin)_?(id|key|ref) "
     r"(dedup(e|lication)?|idempotency|idem)_?(id|key) (request|req)$"
 )
+WIDER = Words(r"session|conversation|thread|correlation|corr|origin|intent")
 TOKEN = Words(r"(ref|reference|key|token)$")
 ATTEMPT = Words(r"attempt$|attempt_(no|nr|num|number) (delivery|receive|dequeue|read)_(count|ct|no) try|deliveries")
 WORKER = Words(r"worker|consumer runner|executor|claimed_by|handler|processor host(name)?|pod|node|instance|machine")
@@ -60,6 +62,9 @@ RUN_ID = Words(r"run(_?id)?$ (trace|execution)_?id (session|conversation|thread)
 TURN = Words(r"turn(_(no|id|index|number))?$ (iteration|round)$")
 STATUS = Words(r"status$ outcome|state$|success|ok$")
 ERROR = Words(r"(error|err|exception)(_(message|msg|text))?$")
+KIND = Words(
+    r"(type|kind|event|action|result|succeeded|successful|paid|captured)$ fail(ed|ure)|declined?|test|livemode"
+)
 
 AMOUNT = Words(r"^amount$ ^total$ amount|total gross|price|sum|value|cost")
 MINOR = Words(r"cents?|minor|pence|pennies|micros")
