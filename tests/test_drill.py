@@ -161,6 +161,14 @@ def test_a_body_that_changes_is_suspected_and_expect_sees_through_it(drill, faul
     assert effects(verdict) == {A: 2} if expect else f"--expect '{A}'" in verdict.warnings[0]
 
 
+@pytest.mark.parametrize("fault", ["kill-after-effect", "deliver-twice", "two-instances"])
+def test_a_body_that_changes_is_suspected_though_another_request_met_the_fault(drill, fault):
+    script = 'curl -s -d "order=A&nonce=$$" "$RECONCILE_DRILL_URL/mail"; keyed B; true'
+    options = {} if fault == "deliver-twice" else {"at": B}
+    verdict = drill(fault, "mkdir $S/once && post A; " + script, **options)
+    assert "--expect '/mail order=A'" in verdict.warnings[-1]
+
+
 def test_proxies_in_the_environment_are_passed_by(drill, monkeypatch):
     for name in ("http_proxy", "HTTP_PROXY", "ALL_PROXY"):
         monkeypatch.setenv(name, "http://127.0.0.1:0")
@@ -293,6 +301,12 @@ def test_a_flaky_agent_gets_a_rate_and_a_folder_holds_one_drill(tmp_path, cli):
     assert (record["audited_round"], summary["tasks"], summary["causes"]["input_duplicate"]) == (3, 2, 1)
     assert "reconcile drill --fault deliver-twice -- COMMAND" in (out / "report.html").read_text()
     assert (out / "notes.txt").read_text() == "mine"
+
+    with pytest.raises(ReconcileError, match="never met the fault"):  # its own reports are no obstacle
+        run_drill(make_plan("lose-reply", ["true"]), out, 1, print)
+    (out / "findings.csv").write_text("of an audit since")
+    with pytest.raises(ReconcileError, match="no drill wrote it"):
+        run_drill(make_plan("lose-reply", ["true"]), out, 1, print)
 
 
 def test_reports_that_no_drill_wrote_are_not_replaced(tmp_path):

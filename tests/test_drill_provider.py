@@ -48,6 +48,8 @@ def multipart(boundary):
     [
         (b'{"a": 1, "b": {"x": 19.9, "y": "\\u00e9"}}', '{"b":{"y":"é","x":19.90},"a":1.0}\n'.encode()),
         (b"a=1&b=x+y", b"b=x%20y&a=1"),
+        (b"a=19.90&b=20.0", b"a=19.9&b=20"),
+        (b"a=1&b=x\ny&", b"b=x%0Ay&a=1"),
         (b"\xff\x00", b"\xff\x00"),
     ],
 )
@@ -67,6 +69,11 @@ def test_a_request_goes_to_the_narrowest_pattern_that_covers_it():
     requests = [("/p", b'{"order": {"id": 7}, "at": 1}'), ("/p?x=1", b"order.id=8"), ("/p", b"text"), ("/q", b"hello")]
     assert [patterns.index(named(read_operation(*each), patterns)) for each in requests] == [1, 2, 0, 3]
     assert named(read_operation("/q", b"goodbye"), patterns) not in patterns
+
+
+def test_a_pattern_sees_through_a_numbers_spelling_and_keeps_each_value_of_a_name():
+    assert read_pattern("/p sum=19.90").covers(read_operation("/p", b'{"sum": 19.90}'))
+    assert not read_pattern("/p item=A&item=C").covers(read_operation("/p", b"item=B&item=C"))
 
 
 def test_bodies_are_read_however_they_are_framed(server, ask):
@@ -118,6 +125,12 @@ def test_a_look_shows_the_effects_so_far_and_makes_none(ask):
         assert [each["id"] for each in ask("GET", target)[1]] == wanted
 
 
+def test_a_look_finds_a_number_as_it_was_sent(ask):
+    ask("POST", "/charges", '{"sum": 20.0}')
+    ask("POST", "/refunds", "sum=20.00")
+    assert [each["fields"] for each in ask("GET", "/?sum=20.0")[1]] == [{"sum": "20"}, {"sum": "20.00"}]
+
+
 def test_a_draft_is_no_effect_and_is_confirmed_once(server, ask):
     draft = ask("POST", "/_prepare/charges", "order=A")[1]["draft"]
     assert (ask("POST", "/_confirm/another")[0], made(server)) == (404, [])
@@ -125,6 +138,8 @@ def test_a_draft_is_no_effect_and_is_confirmed_once(server, ask):
     assert made(server) == ["/charges order=A"]
 
 
-def test_exported_traces_are_kept_and_are_no_effect(server, ask, tmp_path):
-    assert ask("POST", "/_traces", '{"resourceSpans": []}', Content_Type="application/json") == (200, {})
+@pytest.mark.parametrize("path", ["/_traces", "/_traces/v1/traces"])
+def test_exported_traces_are_kept_and_are_no_effect(server, ask, tmp_path, path):
+    ask("POST", "/_traces/v1/metrics", "{}", Content_Type="application/json")
+    assert ask("POST", path, '{"resourceSpans": []}', Content_Type="application/json") == (200, {})
     assert ([file.read_text() for file in tmp_path.iterdir()], made(server)) == (['{"resourceSpans": []}'], [])

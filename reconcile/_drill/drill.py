@@ -96,13 +96,15 @@ def _audit(verdict: Verdict, traces: Traces) -> Audit:
 
 
 def _check_ours(out: Path) -> None:
+    """The last drill's own copies show whether an audit has written there since."""
     try:
-        is_ours = {"schema", "drill", "rounds"} <= set(json.loads((out / _RECORD).read_bytes()))
+        record = json.loads((out / _RECORD).read_bytes())
+        copies = out / record["drill"] if {"schema", "drill", "rounds"} <= set(record) else None
     except (OSError, ValueError, TypeError):
-        is_ours = False
+        copies = None
     with writing(out, "--out"):
-        for path in (out / name for name in (_RECORD, *_REPORTS)):
-            if path.exists() and not is_ours:
+        for path in filter(Path.exists, (out / name for name in (_RECORD, *_REPORTS))):
+            if not copies or ((copy := copies / path.name).exists() and copy.read_bytes() != path.read_bytes()):
                 raise ReconcileError(path, "exists, and no drill wrote it", "Give --out another folder.")
 
 

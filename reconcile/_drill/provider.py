@@ -70,8 +70,7 @@ class Provider:
         return 200, [
             {**_receipt(effect), "path": effect.operation.path, "fields": effect.operation.fields}
             for effect in self.effects
-            if (pattern.path == "/" and pattern.fields.items() <= effect.operation.fields.items())
-            or pattern.covers(effect.operation)
+            if (pattern.path == "/" and pattern.values <= effect.operation.values) or pattern.covers(effect.operation)
         ]
 
 

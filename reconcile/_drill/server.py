@@ -99,8 +99,10 @@ class _Handler(BaseHTTPRequestHandler):
         except (ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
             self.send_error(400, f"its body cannot be read ({error})")
             return
-        if self._target == "/_traces":
-            (self.server.traces / f"otlp-{secrets.token_hex(8)}").write_bytes(body)
+        path = self._target.partition("?")[0]
+        if f"{path}/".startswith("/_traces/"):  # an exporter that takes it for a base adds /v1/traces
+            if not path.endswith(("/v1/metrics", "/v1/logs")):
+                (self.server.traces / f"otlp-{secrets.token_hex(8)}").write_bytes(body)
             is_json = self.headers.get_content_subtype() == "json"
             self._send(200, b"{}" if is_json else b"", self.headers.get_content_type())
         else:

@@ -1,6 +1,8 @@
 """Judges a round by the provider's own record: each operation is to have exactly one effect."""
 
+import math
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -126,19 +128,21 @@ def _warnings(round: Round, tallies: list[Tally]) -> Iterator[str]:
 
 def _look_alikes(round: Round, tallies: list[Tally]) -> Iterator[str]:
     """A time or a random id in the body makes a repeat look like another operation, and a duplicate like a PASS."""
-    lone = [
-        each.requests[0] for each in tallies if each.operation not in round.plan.expected and len(each.requests) == 1
-    ]
-    if round.plan.fault == "deliver-twice":
-        faulted = [request for request in lone if request.arrived_at < round.instances[-1].started_at][:1]
-        since = round.instances[-1].started_at
-    else:
-        faulted = [request for request in lone if request.met_fault][:1]
-        since = faulted[0].arrived_at if faulted else 0
-    for first in (request.operation for request in faulted):
-        if later := [each.operation for each in lone if each.arrived_at > since and each.operation.path == first.path]:
-            other = max(later, key=lambda each: len(first.fields.items() & each.fields.items()))
-            shared = urlencode(sorted(first.fields.items() & other.fields.items()), safe="@")
+    fault, lone = round.plan.fault, defaultdict(list)
+    for tally in tallies:
+        if tally.operation not in round.plan.expected and len(tally.requests) == 1:
+            lone[tally.operation.path].append(tally.requests[0])
+    faulted = next((request.arrived_at for request in round.requests if request.met_fault), math.inf)
+    since = round.instances[-1].started_at if fault == "deliver-twice" else faulted
+    # A new start sends again what came before the fault, too. Two instances repeat each other at any time.
+    for requests in lone.values():
+        request = next((each for each in requests if each.met_fault), requests[0])
+        after = request.arrived_at if fault == "two-instances" else since
+        later = [each.operation for each in requests if each.arrived_at > after >= request.arrived_at]
+        first = request.operation
+        other = max(later, key=lambda each: len(first.values & each.values), default=None)
+        if other and (request.met_fault or fault == "deliver-twice" or first.values & other.values):
+            shared = urlencode(sorted(first.values & other.values), safe="@")
             yield (
                 f"{first.name} and {other.name} were each sent once, and count as two operations. If they are one, "
                 f"name it by the fields that stay the same: --expect {shlex.quote(f'{first.path} {shared}'.strip())}."
