@@ -296,7 +296,8 @@ def test_bad_input_names_the_place_and_the_fix(written, tmp_path, postgres):
     assert problem(url) == "holds no checkpoints"
     assert problem(url.replace("agent", "absent")).startswith("its LangGraph checkpoints cannot be read")
     assert problem(url.replace("reader:", "reader:x")) == "the login was refused"
-    assert problem(url.replace("postgresql:", "mysql:")) == "the argument does not hold a postgresql URL"
+    for wrong in (url.replace("postgresql:", "mysql:"), f"jdbc:{url}", f"GRAPH_URL={url}", url.partition("//")[2]):
+        assert problem(wrong) == "the argument does not hold a postgresql URL"
 
 
 def test_the_command_prints_a_table_or_json(cli, postgres, written):

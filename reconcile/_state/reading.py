@@ -22,13 +22,14 @@ from reconcile.connectors._checkpoints import Checkpoints, spans_in, write_rows
 
 _PLACE = "CHECKPOINTS"
 _EXPECTED = "Name a SQLite file, a postgresql:// URL, or an environment variable that holds such a URL."
+_ADDRESS = re.compile(r"://|:.*@|\b(password|dbname)=")  # also one that is misspelt, and must not be echoed as a file
 
 
 def read_state(checkpoints: str, progress: Progress) -> State:
     checkpoints = checkpoints.removeprefix("sqlite:///") or "."
     with TemporaryDirectory(prefix="reconcile-") as folder, connect(Path(folder)) as db:
         progress("Reading checkpoints", 0, 1)
-        is_url = re.match(r"[\w+]+://|.*\b(password|dbname)=", checkpoints) is not None
+        is_url = _ADDRESS.search(checkpoints) is not None and not os.path.exists(checkpoints)  # noqa: PTH110
         if is_url or (checkpoints in os.environ and not Path(checkpoints).exists()):
             place = _PLACE if is_url else checkpoints  # a URL may hold a password, and is never shown
             write_rows(_fetched(checkpoints, place, progress), rows := Path(folder) / "rows.jsonl")
