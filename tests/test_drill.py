@@ -280,6 +280,25 @@ def test_without_traces_the_audit_does_not_claim_the_injected_fault(drill):
     assert {cause: count for cause, count in summary["causes"].items() if count} == {"undetermined": 1}
 
 
+JOURNALLED = """
+import json, os, sys, urllib.request
+from reconcile.journal import Journal
+
+@Journal(os.environ["RECONCILE_DRILL_TRACES"] + "/journal.jsonl").tool("order", "coupon")
+def charge(order, coupon):
+    body = json.dumps({"order": order, "coupon": coupon}).encode()
+    urllib.request.urlopen(os.environ["RECONCILE_DRILL_URL"] + "/charges", body)
+
+charge("A", sys.argv[1])
+"""
+
+
+@pytest.mark.parametrize(("coupon", "tool"), [("None", "charge"), ("1.5e+12", "post_charges")])
+def test_an_argument_that_an_audit_takes_for_no_value_does_not_cost_the_verdict(drill, coupon, tool):
+    audit, _ = audit_round(drill("deliver-twice", [sys.executable, "-c", JOURNALLED, coupon]))
+    assert audit.findings.select("finding", "tool").rows() == [("duplicate", tool)]
+
+
 def test_a_flaky_agent_gets_a_rate_and_a_folder_holds_one_drill(tmp_path, cli):
     out = tmp_path / "out"
     out.mkdir()

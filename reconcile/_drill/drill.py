@@ -5,6 +5,7 @@ import math
 import secrets
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -66,11 +67,13 @@ def audit_round(verdict: Verdict) -> tuple[Audit, list[str]]:
     if not any(tally.effects for tally in verdict.tallies):
         warnings = [*warnings, "There was no effect at all. An audit doubts an empty record, so it reads incomplete."]
     if traces.files:
-        result = _audit(verdict, traces)
-        found, surplus = result.summary["findings"], sum(len(tally.effects[1:]) for tally in verdict.tallies)
-        if found["duplicate"] == surplus and not found["orphan_effect"]:
-            return result, warnings
-        shutil.rmtree(verdict.round.folder / ".reconcile")  # the store just made, which would remember them
+        with suppress(ReconcileError):  # nor may they cost the verdict
+            result = _audit(verdict, traces)
+            found, surplus = result.summary["findings"], sum(len(tally.effects[1:]) for tally in verdict.tallies)
+            if found["duplicate"] == surplus and not found["orphan_effect"]:
+                return result, warnings
+        # The store just made would remember them.
+        shutil.rmtree(verdict.round.folder / ".reconcile", ignore_errors=True)
         warnings = [*warnings, "The audit leaves out the agent's traces: their tool calls do not fit its requests."]
     return _audit(verdict, Traces()), warnings
 

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
+from reconcile._discovery.table import cells_of
 from reconcile._drill.instance import Instance
 from reconcile._drill.traces import Traces
 from reconcile._drill.verdict import Tally, Verdict
@@ -79,7 +80,8 @@ def _match_values(tool: str, tallies: list[Tally], traces: Traces) -> list[dict[
     """The tool's own arguments where they tell its operations apart, since they tie a failed call to its effect."""
     shared = traces.shared_by(tool, [request for tally in tallies for request in tally.requests])
     fields = [tally.fields for tally in tallies]
-    names = sorted(shared.intersection(*fields))
+    # To an audit, a word such as None is no value.
+    names = sorted(shared.intersection(*(cells_of(json.dumps(its)) for its in fields), *fields))
     values = [{name: its[name] for name in names} for its in fields]
     if names and len({tuple(each.values()) for each in values}) == len(tallies):
         return values
