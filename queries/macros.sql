@@ -30,8 +30,9 @@ create macro then_by(moment, number) as (coalesce(epoch_us(moment), 1::bigint <<
 
 create macro member_of(document, pointer) as try(json_extract_string(document, pointer));
 
+-- Without the cast, a constant null would give a text and not a list.
 create macro elements_of(document) as case
-    when starts_with(ltrim(document), '[') then try(json_extract_string(document, '$[*]'))
+    when starts_with(ltrim(document), '[') then try(json_extract_string(document, '$[*]'))::varchar[]
     when document is not null then [document]
 end;
 
