@@ -9,6 +9,7 @@ from typing import Annotated, TypedDict
 
 from langchain_core.messages import AIMessage
 from langchain_core.tools import tool
+from langgraph.channels import Topic
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.errors import InvalidUpdateError
 from langgraph.graph import START, MessagesState, StateGraph
@@ -279,7 +280,8 @@ def _meeting(saver, intrude):
             pool.submit(intrude, app).result()
         return {"receipt": "first"}
 
-    app = graph(saver, {"order": str, "receipt": str}, {"plan": {"order": "A"}}, {"pay": pay})
+    fields = {"order": str, "receipt": str, "news": Annotated[list, Topic(str)]}  # each branch empties the topic
+    app = graph(saver, fields, {"plan": {"order": "A", "news": "planned"}}, {"pay": pay})
     app.invoke({}, THREAD, durability="sync")
 
 

@@ -15,7 +15,7 @@ import msgpack
 import pytest
 import servers
 from graphs import THREAD, adding, graph
-from langgraph.channels import EphemeralValue
+from langgraph.channels import EphemeralValue, Topic
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
@@ -130,8 +130,9 @@ def test_a_subgraph_has_fields_of_its_own_and_reads_what_it_was_given(written):
     assert fields["messages"]["owner"] == "(reducer)"
 
 
-def test_a_node_does_not_write_what_is_cleared_while_it_runs(written):
-    fields = {"hint": graphs.Annotated[str, EphemeralValue]}
+@pytest.mark.parametrize("channel", [EphemeralValue, Topic(str)])
+def test_a_node_does_not_write_what_is_cleared_while_it_runs(written, channel):
+    fields = {"hint": graphs.Annotated[str, channel]}
     state = read(written(lambda saver: graph(saver, fields, {"a": {"hint": "x"}}, {"b": {}}).invoke({}, THREAD)))
     assert state["fields"][0]["writers"] == [{"node": "a", "writes": 1}]
 

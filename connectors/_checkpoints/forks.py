@@ -33,6 +33,8 @@ class Mark:
     is_single: bool = True
     may_be_resumed: bool = False
     changes: dict[str, Change] = field(default_factory=dict)
+    cleared: set[str] = field(default_factory=set)
+    """The fields that LangGraph itself emptied."""
     authors: dict[str, list[str]] = field(default_factory=dict)
     """Who last changed each field, since the last input."""
     run: str = ""
@@ -121,11 +123,12 @@ def _branch(first: Mark, runs: dict[str, list[Mark]]) -> list[Mark]:
 
 def _conflicts(winner: list[Mark], loser: list[Mark]) -> Iterator[Conflict]:
     kept, left = _changes(winner), _changes(loser)
+    fleeting = {name for mark in (*winner, *loser) for name in mark.cleared}  # no branch keeps a value of these
     for name, changes in left.items():
         last, rivals = changes[-1][1], kept.get(name, [])
         rival = rivals[-1][1].writers[0] if rivals else None
         writers = [*last.writers, *(rivals[-1][1].writers if rivals else [])]
-        if not any(each.is_new for _, each in changes):
+        if name in fleeting or not any(each.is_new for _, each in changes):
             continue
         if last.digest is None or all(each.digest != last.digest for _, each in rivals):
             yield Conflict(name, "left_behind", writers, rival)

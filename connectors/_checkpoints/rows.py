@@ -65,6 +65,7 @@ def _mark(step: Step | None, checkpoint: Checkpoint, parent: Mark | None) -> Mar
     )
     if step:
         mark.is_single, mark.may_be_resumed, mark.changes = step.is_single, step.may_be_resumed, changes(step)
+        mark.cleared = step.cleared
         if parent and checkpoint.source != "input":
             mark.authors = parent.authors | {name: each.writers for name, each in mark.changes.items() if each.is_new}
     else:

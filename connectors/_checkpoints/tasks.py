@@ -83,8 +83,16 @@ class Step:
     def changed(self) -> list[str]:
         if self.after is None:
             return []
-        versions, held = self.before.versions, self.after.fields.keys() | self.deltas  # LangGraph itself clears some
+        versions, held = self.before.versions, (self.after.fields.keys() | self.deltas) - self.cleared
         return [name for name, now in self.after.versions.items() if now != versions.get(name) and name in held]
+
+    @cached_property
+    def cleared(self) -> set[str]:
+        """LangGraph itself clears some fields after one step: a Topic is left empty, and the others have no value."""
+        assert self.after
+        values, written = self.after.values, {write.channel for write in self.before.writes} | self.deltas
+        unwritten = (self.after.replaced.keys() & self.before.fields.keys()) - written
+        return {name for name in unwritten if name not in values or values[name].outline in ((), [])}
 
     @cached_property
     def deltas(self) -> set[str]:
