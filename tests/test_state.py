@@ -165,6 +165,36 @@ def test_a_number_that_is_last_and_largest_is_undecided_until_another_step_tells
     assert state["flags"][0]["examples"] == ["falling", "rising"]
 
 
+def test_a_reducer_that_chooses_by_value_loses_no_write_for_certain(written):
+    def by(key):
+        return lambda old, new: max(old, new, key=key) if old else new
+
+    def by_key(**rules):
+        return lambda old, new: old | {k: rules.get(k, max)(old.get(k, v), v) for k, v in new.items()}
+
+    severity, score = by(["low", "mid", "high"].index), by(lambda each: each["score"])
+    days = [f"2026-01-0{n}" for n in (1, 2, 4, 3)]
+    fields = {  # a reducer, and the two writes of each step
+        "day": (by(str), days[:2], days[2:]),
+        "peaks": (by_key(), [{"k": 1}, {"k": 2}], [{"k": 4}, {"k": 3}]),
+        "severity": (severity, ["low", "mid"], ["high", "low"]),
+        "capped": (severity, ["low", "high"], ["low", "mid"]),
+        "range": (by_key(lo=min), [{"lo": 3, "hi": 5}, {"lo": 1, "hi": 9}], [{"lo": 2, "hi": 9}, {"lo": 0, "hi": 9}]),
+        "best": (score, *([{"score": n, "text": "a"}, {"score": n + 1, "text": "b"}] for n in (1, 3))),
+        "longest": (by(len), ["aa", "b"], ["cccc", "ddd"]),
+        "last": (graphs.last, ["a", "bb"], ["cc", "d"]),
+    }
+    steps = [
+        {f"n{step}{n}": {name: each[step][n] for name, each in fields.items()} for n in range(2)} for step in (1, 2)
+    ]
+    types = {name: graphs.Annotated[type(writes[0]), reducer] for name, (reducer, writes, _) in fields.items()}
+    state = read(written(lambda saver: graph(saver, types, *steps).invoke({}, THREAD)))
+    lost = {flag.removeprefix("lost_write ") for flag in flags(state) if flag.startswith("lost_write")}
+    assert lost == {"capped?", "range?", "best?", "longest?", "last"}
+    assert by_name(state)["day"]["conflicts"] == [{"outcome": "largest_won", "count": 2}]
+    assert [text[:25] for text in state["limits"]] == ["Some writes to `severity`"]
+
+
 def test_a_kill_before_the_next_checkpoint_is_no_stalled_step_where_a_reducer_shows(written):
     steps = {"a": {"notes": ["a"]}, "b": {"notes": ["b"]}}
     threads = [{"configurable": {"thread_id": name}} for name in ("whole", "killed")]

@@ -1,6 +1,7 @@
 """What became of each write of a step. Checkpoints do not name a field's reducer, so it is judged by what it did."""
 
 import math
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -9,6 +10,8 @@ from reconcile.connectors._checkpoints.tasks import INPUT, UNKNOWN, UPDATE, Step
 from reconcile.connectors._checkpoints.values import UNREAD, Packed, Value, plain
 
 _NOTHING = Value("null", b"")
+_ORDERED_TEXT = re.compile(r"[-v]?\d")  # a date, a time, a decimal or a version
+_BY_ORDER = frozenset({"first", "last"})
 
 
 class Conflict(NamedTuple):
@@ -17,6 +20,14 @@ class Conflict(NamedTuple):
     """reconcile/_state/catalogue.py says what each means."""
     writers: list[str]
     winner: str | None = None
+    fits: tuple[str, ...] | None = None
+    """Where a write was dropped, the rules that would have kept the same one: `first`, `last` and `rank`."""
+
+
+class _Loss(NamedTuple):
+    how: str
+    winner: int
+    fits: frozenset[str]
 
 
 def effect(step: Step, name: str, write: Value | None) -> str:
@@ -53,12 +64,14 @@ def contest(step: Step, name: str, tasks: list[Task]) -> Conflict:
     if is_mixed or any(each is UNREAD for each in (prior, result, *writes)):
         return Conflict(name, "unread", nodes)
     if found := _loss(prior, dict(enumerate(writes)), result):
-        outcome, winner = found
+        outcome, winner, fits = found
+        if any(task.values[name].is_overwrite for task in tasks):
+            outcome, fits = "won", _BY_ORDER  # it passes the reducer by, and says nothing of its rule
         if outcome == "won":
             outcome = {0: "first_won", len(tasks) - 1: "last_won"}.get(winner, "one_won")
         elif winner == len(tasks) - 1:
             outcome = f"last_or_{outcome}"
-        return Conflict(name, outcome, nodes, nodes[winner])
+        return Conflict(name, outcome, nodes, nodes[winner], tuple(sorted(fits)))
     if all(write == result for write in writes):
         is_count = type(prior) is type(result) is int and abs(result - prior) == 1
         return Conflict(name, "same_count" if is_count else "agreed", nodes)
@@ -87,35 +100,88 @@ def stale_reads(step: Step, lost: list[Conflict]) -> Iterator[Conflict]:
     for conflict in lost:
         prior = step.before.values.get(conflict.field, _NOTHING).data
         writes = [task.values[conflict.field].data for task in step.tasks if conflict.field in task.values]
+        if isinstance(prior, dict) and "rank" in (conflict.fits or ()):
+            continue  # the copies differ in a key that a reducer may have chosen by
         if prior and isinstance(prior, list | dict) and all(_holds(write, prior) for write in writes):
             yield conflict._replace(outcome="stale_copy")
 
 
-def _loss(prior: Any, writes: dict[int, Any], result: Any) -> tuple[str, int] | None:
-    """A write is lost where the result is exactly a rival's value, and lacks its own. Gives how, and the rival."""
+def _loss(prior: Any, writes: dict[int, Any], result: Any) -> _Loss | None:
+    """A write is lost where the result is exactly a rival's value, and lacks its own."""
+    writes = {number: write for number, write in writes.items() if write == result or write not in (None, "")}
     if len(writes) < 2:
         return None
     if all(isinstance(each, int | float) for each in (result, *writes.values())):
         return _lost_number(prior if isinstance(prior, int | float) else None, writes, result)
     winners = [number for number, write in writes.items() if write == result]
-    if winners and any(write not in (None, "", prior) and not _holds(result, write) for write in writes.values()):
-        return "won", winners[-1]
-    members = {number: _members(write) for number, write in writes.items()}
-    before = _members(prior)
+    losers = [number for number, write in writes.items() if write != prior and not _holds(result, write)]
+    if not (winners and losers):
+        return _lost_member(prior, writes, result)
+    fits = _fits(prior, result, winners, losers)
+    if all(_may_outrank(result, writes[number]) for number in losers):
+        fits |= {"rank"}
+    how = "won"
+    if all(isinstance(each, str) and _ORDERED_TEXT.match(each) for each in writes.values()):
+        how = _extreme([*writes.values(), *[prior] * bool(prior and isinstance(prior, str))], result)
+    elif isinstance(result, dict) and (keyed := _lost_member(prior, writes, result)):
+        how = keyed.how
+    return _Loss(how, winners[-1], fits)
+
+
+def _lost_member(prior: Any, writes: dict[int, Any], result: Any) -> _Loss | None:
+    """Each key may have a rule of its own, such as max for one and min for another."""
+    members, before = {number: _members(write) for number, write in writes.items()}, _members(prior)
+    losses = []
     for key, value in _members(result).items():
-        if found := _loss(before.get(key), {n: each[key] for n, each in members.items() if key in each}, value):
-            return found
-    return None
+        rivals = {number: each[key] for number, each in members.items() if key in each}
+        if found := _loss(before.get(key), rivals, value):
+            may_rank = any(_differ_in_rank(value, rival) for rival in rivals.values())
+            how = "won" if value == before.get(key) else found.how  # a copy of the old value may have undone a change
+            losses.append(_Loss(how, found.winner, found.fits & _BY_ORDER | ({"rank"} if may_rank else set())))
+    if not losses:
+        return None
+    how = losses[0].how if len({each.how for each in losses}) == 1 else "won"
+    return _Loss(how, losses[0].winner, frozenset.intersection(*(each.fits for each in losses)))
 
 
-def _lost_number(prior: float | None, writes: dict[int, float], result: float) -> tuple[str, int] | None:
+def _lost_number(prior: float | None, writes: dict[int, float], result: float) -> _Loss | None:
     numbers = list(writes.values())
     winners = [number for number, write in writes.items() if write == result]
-    is_sum = math.isclose((prior or 0) + sum(numbers), result)
-    if not winners or is_sum or all(each in (result, prior) for each in numbers):
+    losers = [number for number, write in writes.items() if write not in (result, prior)]
+    if not (winners and losers) or math.isclose((prior or 0) + sum(numbers), result):
         return None
-    rivals = numbers if prior is None else [prior, *numbers]
-    return {min(rivals): "smallest_won", max(rivals): "largest_won"}.get(result, "won"), winners[-1]
+    how = _extreme(numbers if prior is None else [prior, *numbers], result)
+    may_rank = how == "won" and not prior and result in (min(numbers), max(numbers))  # 0 may stand for no value
+    return _Loss(how, winners[-1], _fits(prior, result, winners, losers) | ({"rank"} if may_rank else set()))
+
+
+def _extreme(rivals: list[Any], result: Any) -> str:
+    return {min(rivals): "smallest_won", max(rivals): "largest_won"}.get(result, "won")
+
+
+def _fits(prior: Any, result: Any, winners: list[int], losers: list[int]) -> frozenset[str]:
+    is_first, is_last = winners[0] < losers[0] or result == prior, winners[-1] > losers[-1]
+    may_rank = bool(prior) and is_first  # the old value stayed, or it gave way to a write that was not the last
+    return frozenset(["first"] * is_first + ["last"] * is_last + ["rank"] * may_rank)
+
+
+def _may_outrank(kept: Any, dropped: Any) -> bool:
+    """Whether the values show what a reducer could have chosen by: length, common items, a number or a date."""
+    if type(kept) is type(dropped) and isinstance(kept, str | list) and len(kept) > len(dropped):
+        return True
+    if isinstance(kept, list) and isinstance(dropped, list) and all(item in dropped for item in kept):
+        return True
+    return _differ_in_rank(kept, dropped)
+
+
+def _differ_in_rank(one: Any, other: Any) -> bool:
+    if isinstance(one, dict) and isinstance(other, dict):
+        return any(_differ_in_rank(one[key], other[key]) for key in one.keys() & other.keys())
+    if isinstance(one, list) and isinstance(other, list):
+        return any(map(_differ_in_rank, one, other))
+    return one != other and all(
+        _ORDERED_TEXT.match(each) if isinstance(each, str) else isinstance(each, int | float) for each in (one, other)
+    )
 
 
 def _members(value: Any) -> dict[Any, Any]:

@@ -37,6 +37,12 @@ class Value:
             return not _IS_REFERENCE.match(self.raw)
         return self.type in ("json", "null", "bytes", "bytearray")
 
+    @property
+    def is_overwrite(self) -> bool:
+        if isinstance(self.outline, Packed):
+            return b"\xa9Overwrite" in self.outline[:40]  # the name of its class, after that of its module
+        return isinstance(self.outline, dict) and "__overwrite__" in self.outline
+
     @cached_property
     def outline(self) -> Any:
         """With its objects still `Packed`."""

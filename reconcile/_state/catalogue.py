@@ -32,6 +32,7 @@ OUTCOMES = {
     "unread": Outcome("unknown"),
     "largest_won": Outcome("the largest won"),
     "smallest_won": Outcome("the smallest won"),
+    "best_won": Outcome("one was chosen by its value"),
     "last_or_largest_won": Outcome("the last or the largest won"),
     "last_or_smallest_won": Outcome("the last or the smallest won"),
     "first_won": Outcome("the first won", _LOST, _AT_ONCE + "and only the first write was kept"),
@@ -82,6 +83,7 @@ OUTCOMES = {
     ),
 }
 
+RANKED = " A reducer that chooses by value, as max does, would look the same."
 OWNER = "Make `{owner}` the only node that writes `{field}`, and give each other writer a field of its own."
 COLLECTOR = "Let each task of `{owner}` add its result to a list with a reducer, and make one later node own `{field}`."
 OTHER_WAYS = (

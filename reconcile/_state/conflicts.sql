@@ -5,6 +5,10 @@ select
     list_sort(list_distinct(flatten(list(distinct writers)))) as nodes,
     max(len(writers)) > 1 as has_rival_nodes,
     min(winner) as winner,
+    -- The rules that fit every step. A fact that names none, as older ones do, contradicts no order.
+    bool_and('first' in fits) is not false as fits_first,
+    bool_and('last' in fits) is not false as fits_last,
+    bool_and(coalesce('rank' in fits, false)) as fits_rank,
     list(distinct thread_id) as thread_ids,
 from (select graph, thread_id, unnest(conflicts, max_depth := 2) from state_facts)
 group by graph, field, outcome

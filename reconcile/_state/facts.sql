@@ -9,7 +9,10 @@ with latest as (
             "sizes": [{"field": "varchar", "bytes": "bigint", "carried": "bigint"}],
             "nodes": [{"graph": "varchar", "node": "varchar", "reads": ["varchar"], "extent": "varchar"}],
             "writes": [{"field": "varchar", "node": "varchar", "effect": "varchar", "count": "bigint"}],
-            "conflicts": [{"field": "varchar", "outcome": "varchar", "writers": ["varchar"], "winner": "varchar"}]
+            "conflicts": [{
+                "field": "varchar", "outcome": "varchar", "writers": ["varchar"], "winner": "varchar",
+                "fits": ["varchar"]
+            }]
         }') as fact,
     from state_spans
     where scope = 'langgraph.checkpoints' and excluded = 'facts about the state'

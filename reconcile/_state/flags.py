@@ -22,9 +22,10 @@ def reconsidered(field: Row, conflicts: list[Row]) -> list[Row]:
     """A reducer neither overwrites nor stalls. Max and min keep one kind of number, wherever it stands."""
     seen = {each["outcome"] for each in conflicts}
     renamed: dict[str, str | None] = {}
+    won = [each for each in conflicts if each["outcome"].endswith("_won")]
     if _merges(field, conflicts):
         renamed["replaced"] = None
-    if _merges(field, conflicts) or any(outcome.endswith("_won") for outcome in seen):
+    if _merges(field, conflicts) or won:
         renamed["stalled"] = None
     if "last_won" in seen or seen >= _AMBIGUOUS.keys():
         renamed |= dict.fromkeys(_AMBIGUOUS, "last_won")
@@ -34,15 +35,28 @@ def reconsidered(field: Row, conflicts: list[Row]) -> list[Row]:
         renamed |= dict.fromkeys(_AMBIGUOUS.values(), "first_won")
     if field["shows_reducer"] or seen & {"merged", *_AMBIGUOUS.values()}:
         renamed["same_count"] = "agreed"
+    if not (all(each["fits_first"] for each in won) or all(each["fits_last"] for each in won)):
+        kinds = {_AMBIGUOUS.get(each["outcome"], each["outcome"]) for each in won}
+        rule = kinds.pop() if len(kinds) == 1 and kinds <= {*_AMBIGUOUS.values()} else "best_won"
+        renamed |= {each["outcome"]: rule for each in won}
+        renamed |= {"replaced": None, "stale_copy": None, "same_count": "agreed"}
+    elif seen & {*_AMBIGUOUS.values()}:
+        renamed["replaced"] = None
     found: dict[str, Row] = {}
     for each in conflicts:
         if outcome := renamed.get(each["outcome"], each["outcome"]):
             found[outcome] = _joined(found[outcome], each) if outcome in found else each | {"outcome": outcome}
+    if "last_won" in found and seen & {"unmoved", "ignored"}:  # the last write does not always win, then
+        found["last_won"] = found["last_won"] | {"fits_rank": True}
     return list(found.values())
 
 
 def is_undecided(conflicts: list[Row]) -> bool:
     return any(each["outcome"] in _AMBIGUOUS for each in conflicts)
+
+
+def is_ranked(conflicts: list[Row]) -> bool:
+    return any(each["outcome"] == "best_won" for each in conflicts)
 
 
 def owner(field: Row, conflicts: list[Row]) -> str | None:
@@ -62,7 +76,7 @@ def of_field(field: Row, conflicts: list[Row], owner: str | None) -> list[Flag]:
         signs = [each for each in conflicts if name in OUTCOMES[each["outcome"]].flags]
         if signs := [each for each in signs if name != "no_single_owner" or each["has_rival_nodes"]]:
             flag = _flag(name, field["graph"], field["field"], signs, " ".join(map(_evidence, signs)))
-            flag["confidence"] = "certain" if any(OUTCOMES[each["outcome"]].is_certain for each in signs) else "likely"
+            flag["confidence"] = "certain" if any(map(_is_certain, signs)) else "likely"
             flag["advice"] = _advice(field, signs, owner)
             found.append(flag)
     return found
@@ -102,6 +116,14 @@ def _whole_state(graph: str, fields: list[Row], nodes: list[Row]) -> Flag | None
     return None
 
 
+def _may_be_ranked(conflict: Row) -> bool:
+    return conflict["outcome"].endswith("_won") and bool(conflict["fits_rank"])
+
+
+def _is_certain(conflict: Row) -> bool:
+    return OUTCOMES[conflict["outcome"]].is_certain and not _may_be_ranked(conflict)
+
+
 def _merges(field: Row, conflicts: list[Row]) -> bool:
     return bool(field["shows_reducer"]) or any(each["outcome"] == "merged" for each in conflicts)
 
@@ -111,6 +133,7 @@ def _joined(one: Row, other: Row) -> Row:
         "count": one["count"] + other["count"],
         "nodes": sorted({*one["nodes"], *other["nodes"]}),
         "has_rival_nodes": one["has_rival_nodes"] or other["has_rival_nodes"],
+        "fits_rank": one["fits_rank"] and other["fits_rank"],
         "thread_ids": one["thread_ids"] + other["thread_ids"],
     }
 
@@ -134,7 +157,7 @@ def _evidence(conflict: Row) -> str:
     text, names = OUTCOMES[conflict["outcome"]].evidence, _names([conflict])
     if "in one step" in text and not conflict["has_rival_nodes"]:
         names = f"Several tasks of {names}"
-    return f"{text.format(nodes=names)} ({_times(conflict['count'])})."
+    return f"{text.format(nodes=names)} ({_times(conflict['count'])}).{catalogue.RANKED * _may_be_ranked(conflict)}"
 
 
 def _advice(field: Row, signs: list[Row], owner: str | None) -> list[str]:
