@@ -9,7 +9,7 @@ from weakref import WeakSet
 import duckdb
 
 from reconcile._config import Config
-from reconcile._database import Database, is_limited, workers
+from reconcile._database import Database, side_by_side, workers
 from reconcile._period import Period
 from reconcile._store.decisions import Decision
 from reconcile._store.ingest import Progress
@@ -17,8 +17,6 @@ from reconcile._store.store import Store
 from reconcile.queries._staging import prepare, stage
 from reconcile.queries._steps import STEPS, TO_EXECUTIONS, prerequisites, readers, run
 from reconcile.queries._window import is_clock_off, stage_period
-
-_SIDE_BY_SIDE = 3
 
 
 def run_queries(
@@ -34,12 +32,12 @@ def run_queries(
     """Leaves the tables that the diagnosis reads. The others go once they are spent, unless it `keeps_all`."""
     prepare(db, config, store, period, decisions)
     is_window = stage_period(db, config, store, period, progress)
-    _run_all(db, STEPS, progress, keeps_all)
+    _run_all(db, _count_rows(db, is_window), progress, keeps_all)
     if is_window and is_clock_off(db):
         _clear(db)
         prepare(db, config, store, period, decisions)
         stage(db, config, store)
-        _run_all(db, STEPS, progress, keeps_all)
+        _run_all(db, _count_rows(db, False), progress, keeps_all)
 
 
 def run_reading(db: Database, config: Config, store: Store, period: Period, *, with_calls: bool = True) -> None:
@@ -48,6 +46,11 @@ def run_reading(db: Database, config: Config, store: Store, period: Period, *, w
     stage(db, config, store)
     for step in TO_EXECUTIONS[:-1] if with_calls and config.having("traces", "calls") else TO_EXECUTIONS[:1]:
         run(db, step)
+
+
+def _count_rows(db: Database, is_window: bool) -> int:
+    query = "select count(*) from picked" if is_window else "select coalesce(sum(count_rows), 0) from parts"
+    return int(db.execute(query).fetchall()[0][0])
 
 
 def _clear(db: Database) -> None:
@@ -68,28 +71,26 @@ def _drop_spent(db: Database, awaited: dict[str, set[int]]) -> None:
         del awaited[table]
 
 
-def _run_all(db: Database, steps: tuple[str, ...], progress: Progress, keeps_all: bool) -> None:
-    """Planning a query takes one core, and so do many of its stages, so steps run side by side where they can."""
-
+def _run_all(db: Database, count_rows: int, progress: Progress, keeps_all: bool) -> None:
     def run_apart(step: str) -> None:
         with db.cursor() as cursor:
             cursors.add(cursor)
             run(cursor, step)
 
-    order = TopologicalSorter(dict(enumerate(prerequisites(steps))))
+    order = TopologicalSorter(dict(enumerate(prerequisites(STEPS))))
     order.prepare()
-    awaited = {} if keeps_all else readers(steps)
+    awaited = {} if keeps_all else readers(STEPS)
     cursors: WeakSet[Database] = WeakSet()
     ready: list[int] = []
     running: dict[Future[None], int] = {}
-    most = 1 if is_limited() else min(workers(), _SIDE_BY_SIDE)  # one step may need all the memory
+    most = side_by_side(count_rows)
     with ThreadPoolExecutor(most) as pool:
         try:
-            for done in range(len(steps)):
-                progress("Linking and counting", done, len(steps))
+            for done in range(len(STEPS)):
+                progress("Linking and counting", done, len(STEPS))
                 ready = sorted([*ready, *order.get_ready()])
                 while ready and len(running) < most:
-                    running[pool.submit(run_apart, steps[ready[0]])] = ready[0]
+                    running[pool.submit(run_apart, STEPS[ready[0]])] = ready[0]
                     del ready[0]
                 _drop_spent(db, awaited)
                 finished = wait(running, return_when=FIRST_COMPLETED).done.pop()

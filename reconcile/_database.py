@@ -21,8 +21,9 @@ _UNITS = {"mb": 10**6, "gb": 10**9, "tb": 10**12, "mib": 2**20, "gib": 2**30, "t
 _LEAST_BYTES = 500 * 10**6
 _OUTSIDE_BYTES = 250 * 10**6  # Python and the libraries
 _THREAD_BYTES = 500 * 10**6
-_USUAL_BYTES, _ROW_BYTES = 1100 * 10**6, 500  # of DuckDB's own, before it spills
 _FEW_ROWS = 50_000
+_BUSY_ROWS = 500_000  # for each thread, from which on one query keeps all of them at work
+_SIDE_BY_SIDE = 3
 _limits: list[int] = []  # Memory belongs to the process, so its limit does too.
 _alone: list[None] = []
 
@@ -59,10 +60,6 @@ def is_working_alone() -> bool:
     return bool(_alone)
 
 
-def is_limited() -> bool:
-    return bool(_limits)
-
-
 def workers() -> int:
     """How many threads may work at once."""
     if _alone:
@@ -86,14 +83,21 @@ def connect(scratch: Path, share: int = 1) -> Database:
 
 
 def fit_to_rows(db: Database, count_rows: int) -> None:
-    """Without a limit, DuckDB would take most of the machine's memory before it spills."""
+    """Without a limit, DuckDB would take most of the machine's memory before it spills.
+
+    A tighter one would cost time: DuckDB gives freed memory back to the system whenever it is a sixteenth of the limit.
+    """
     if count_rows < _FEW_ROWS:
         db.execute("set threads = 1")  # sharing out so little costs more than it saves
     elif not _limits:
         db.execute("reset memory_limit")
         [(most_bytes,)] = db.execute("select parse_formatted_bytes(current_setting('memory_limit'))").fetchall()
-        wanted_bytes = max(_USUAL_BYTES * max(workers() // 2, 1), _ROW_BYTES * count_rows)
-        db.execute(f"set memory_limit = '{min(wanted_bytes, most_bytes * 3 // 4)}B'")
+        db.execute(f"set memory_limit = '{most_bytes * 3 // 4}B'")
+
+
+def side_by_side(count_rows: int) -> int:
+    """How many queries should run at once. A small one leaves cores idle, and a large one may need all the memory."""
+    return 1 if _limits or count_rows >= _BUSY_ROWS * workers() else min(workers(), _SIDE_BY_SIDE)
 
 
 def execute_in_room(db: Database, statement: str | duckdb.Statement) -> None:
