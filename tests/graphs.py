@@ -9,7 +9,7 @@ from typing import Annotated, TypedDict
 
 from langchain_core.messages import AIMessage
 from langchain_core.tools import tool
-from langgraph.channels import Topic
+from langgraph.channels import EphemeralValue, Topic
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.errors import InvalidUpdateError
 from langgraph.graph import START, MessagesState, StateGraph
@@ -103,10 +103,11 @@ def reducers(saver):
         "best": Annotated[int, lambda old, new: max(old, new)],
         "any": Annotated[bool, operator.or_],
         "same": Annotated[str, last],
+        "hits": adding(list),
     }
 
     def writes(name, n):
-        values = [name], n, name, {name}, {name: n}, 10 - n, n == 1, "same"
+        values = [name], n, name, {name}, {name: n}, 10 - n, n == 1, "same", [{"id": 7, "by": name}]
         return dict(zip(fields, values, strict=True))
 
     graph(saver, fields, {"a": writes("a", 1), "b": writes("b", 2)}, {"c": writes("c", 3)}).invoke({}, THREAD)
@@ -116,6 +117,12 @@ def reducers_given_nothing(saver):
     fields = {"notes": adding(list), "total": adding(int), "text": adding(str)}
     steps = {"a": {"notes": [], "total": 0, "text": ""}, "b": {"notes": ["b"], "total": 1, "text": "b"}}
     graph(saver, fields, steps, {"c": {"notes": ["b"], "total": 1, "text": "b"}}).invoke({}, THREAD)
+
+
+def relay(saver):
+    fields = {"news": Annotated[list, Topic(str)], "hint": Annotated[str, EphemeralValue]}
+    steps = [{name: {"news": [name], "hint": name}} for name in "ab"]
+    graph(saver, fields, *steps, {"end": {}}).invoke({}, THREAD)
 
 
 def messages_side_by_side(saver):
@@ -202,7 +209,7 @@ def another_answer(saver):
 HEALTHY = [
     *(conversation, one_owner_each, reducers, reducers_given_nothing, messages_side_by_side, either_branch, map_reduce),
     *(approval, awaiting_approval, failure_and_resume, subgraphs, one_subgraph_many_times, time_travel, another_answer),
-    subgraphs_side_by_side,
+    *(subgraphs_side_by_side, relay),
 ]
 
 # Faulty

@@ -182,6 +182,7 @@ def test_a_reducer_that_chooses_by_value_loses_no_write_for_certain(written):
         "range": (by_key(lo=min), [{"lo": 3, "hi": 5}, {"lo": 1, "hi": 9}], [{"lo": 2, "hi": 9}, {"lo": 0, "hi": 9}]),
         "best": (score, *([{"score": n, "text": "a"}, {"score": n + 1, "text": "b"}] for n in (1, 3))),
         "longest": (by(len), ["aa", "b"], ["cccc", "ddd"]),
+        "reset": (lambda old, new: old + new if new != "clear" else [], [["a"], ["b"]], ["clear", ["c"]]),
         "last": (graphs.last, ["a", "bb"], ["cc", "d"]),
     }
     steps = [
@@ -190,7 +191,7 @@ def test_a_reducer_that_chooses_by_value_loses_no_write_for_certain(written):
     types = {name: graphs.Annotated[type(writes[0]), reducer] for name, (reducer, writes, _) in fields.items()}
     state = read(written(lambda saver: graph(saver, types, *steps).invoke({}, THREAD)))
     lost = {flag.removeprefix("lost_write ") for flag in flags(state) if flag.startswith("lost_write")}
-    assert lost == {"capped?", "range?", "best?", "longest?", "last"}
+    assert lost == {"capped?", "range?", "best?", "longest?", "reset?", "last"}
     assert by_name(state)["day"]["conflicts"] == [{"outcome": "largest_won", "count": 2}]
     assert [text[:25] for text in state["limits"]] == ["Some writes to `severity`"]
 

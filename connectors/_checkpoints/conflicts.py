@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -167,9 +168,11 @@ def _fits(prior: Any, result: Any, winners: list[int], losers: list[int]) -> fro
 
 def _may_outrank(kept: Any, dropped: Any) -> bool:
     """Whether the values show what a reducer could have chosen by: length, common items, a number or a date."""
-    if type(kept) is type(dropped) and isinstance(kept, str | list) and len(kept) > len(dropped):
+    if kept is not None and type(kept) is not type(dropped):
+        return True  # one may be a command to the reducer, such as "clear"
+    if isinstance(kept, str | list) and len(kept) > len(dropped):
         return True
-    if isinstance(kept, list) and isinstance(dropped, list) and all(item in dropped for item in kept):
+    if isinstance(kept, list) and all(item in dropped for item in kept):
         return True
     return _differ_in_rank(kept, dropped)
 
@@ -187,7 +190,8 @@ def _differ_in_rank(one: Any, other: Any) -> bool:
 def _members(value: Any) -> dict[Any, Any]:
     """Of an object, or of a list whose items have ids, as messages do."""
     if isinstance(value, list):
-        return {item["id"]: item for item in value if _has_id(item)}
+        counts = Counter(item["id"] for item in value if _has_id(item))  # a list that keeps both lost neither
+        return {item["id"]: item for item in value if _has_id(item) and counts[item["id"]] == 1}
     return value if isinstance(value, dict) else {}
 
 

@@ -48,7 +48,7 @@ def step_fact(step: Step | None, checkpoint: Checkpoint, known: set[str], author
         writes += [(name, *each) for each in done]
     conflicts += stale_reads(step, [each for each in conflicts if each.outcome.endswith("_won")])
     fact["nodes"] += _nodes(step) if step.is_work else []
-    return fact | {"writes": _counted(writes), "conflicts": _listed(conflicts)}
+    return fact | {"writes": _counted(writes), "conflicts": _listed(conflicts), "cleared": sorted(step.cleared)}
 
 
 def pending_fact(checkpoint: Checkpoint) -> Fact:

@@ -6,6 +6,7 @@ with latest as (
         span_id, trace_id as checkpoint_id, parent_id, is_wanted,
         from_json(arguments, '{
             "kind": "varchar", "graph": "varchar", "is_unread": "boolean", "is_condensed": "boolean",
+            "cleared": ["varchar"],
             "sizes": [{"field": "varchar", "bytes": "bigint", "carried": "bigint"}],
             "nodes": [{"graph": "varchar", "node": "varchar", "reads": ["varchar"], "extent": "varchar"}],
             "writes": [{"field": "varchar", "node": "varchar", "effect": "varchar", "count": "bigint"}],

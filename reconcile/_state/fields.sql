@@ -29,8 +29,10 @@ read as (
     select graph, field, list(distinct node order by node) as readers
     from (select graph, node, unnest(reads) as field from (select unnest(nodes, max_depth := 2) from state_facts))
     group by graph, field
-)
+),
+cleared as (select distinct graph, unnest(cleared) as field, true as is_fleeting from state_facts)
 from sizes
 full join written using (graph, field)
 left join read using (graph, field)
+left join cleared using (graph, field)
 order by graph, field;

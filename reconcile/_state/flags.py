@@ -23,7 +23,7 @@ def reconsidered(field: Row, conflicts: list[Row]) -> list[Row]:
     seen = {each["outcome"] for each in conflicts}
     renamed: dict[str, str | None] = {}
     won = [each for each in conflicts if each["outcome"].endswith("_won")]
-    if _merges(field, conflicts):
+    if _merges(field, conflicts) or field["is_fleeting"]:  # such a value would have gone anyway
         renamed["replaced"] = None
     if _merges(field, conflicts) or won:
         renamed["stalled"] = None
