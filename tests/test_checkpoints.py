@@ -17,10 +17,12 @@ from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.graph import MessagesState
-from langgraph.types import RetryPolicy
+from langgraph.prebuilt import ToolNode
+from langgraph.types import Command, RetryPolicy
 from stored import files_with
 
 import reconcile
+from reconcile.connectors._checkpoints import _write_database
 from reconcile.journal import Journal
 
 DAY = timedelta(days=1)
@@ -215,6 +217,66 @@ def test_no_prompt_and_no_model_output_is_stored(audit):
     assert "call_erased" in stored
     assert PROMPT not in stored
     assert ANSWER not in stored
+
+
+def asks(*orders, call_id="call_0", **named):
+    return AIMessage(
+        "", tool_calls=[{"name": "pay", "args": {"order": each}, "id": call_id} for each in orders], **named
+    )
+
+
+@tool
+def pay(order: str) -> str:
+    """Takes the payment."""
+    return f"paid {order}"
+
+
+def one_id_twice(saver):
+    graphs.graph(saver, MESSAGES, {"agent": {"messages": [asks("A", "B")]}}, TOOLS).invoke({}, graphs.THREAD)
+
+
+def edited_under_a_new_id(saver):
+    steps = (
+        {"agent": {"messages": [asks("wrong", id="m")]}},
+        {"review": {"messages": [asks("A", "B", call_id="call_1", id="m")]}},
+    )
+    graphs.graph(saver, MESSAGES, *steps, TOOLS).invoke({}, graphs.THREAD)
+
+
+def refused_as_tools_run(saver):
+    def answer(call_id, text):
+        return {"messages": [ToolMessage(text, tool_call_id=call_id)]}
+
+    agent = {"agent": {"messages": [asks(each, call_id=each) for each in "ABCD"]}}
+    step = {"tools": answer("A", "paid A"), "more_tools": answer("B", "paid B"), "human": answer("C", PROMPT)}
+    app = graphs.graph(saver, MESSAGES, agent, step, interrupt_before=["tools"])
+    for given in ({}, Command(update=answer("D", PROMPT))):
+        app.invoke(given, graphs.THREAD)
+
+
+def agents_that_count_their_ids(saver):
+    def agent(order):
+        request = {"role": "assistant", "tool_calls": asks(order).tool_calls}
+        answer = {"role": "tool", "tool_call_id": "call_0", "content": f"paid {order}"}
+        return graphs.graph(None, fields, {"agent": {"chat": [request]}}, {"tools": {"chat": [answer]}})
+
+    fields = {"chat": graphs.adding(list)}
+    graphs.graph(saver, fields, {"a": agent("A")}, {"execute": agent("B")}).invoke({}, graphs.THREAD)
+
+
+MESSAGES, TOOLS = MessagesState.__annotations__, {"tools": ToolNode([pay])}
+
+
+@pytest.mark.parametrize(
+    "run", [one_id_twice, edited_under_a_new_id, refused_as_tools_run, agents_that_count_their_ids]
+)
+def test_each_call_that_ran_has_its_own_arguments_and_result(run, tmp_path):
+    with graphs.sqlite(tmp_path / "graph.db") as saver:
+        run(saver)
+    _write_database(tmp_path / "graph.db", "graph.db", tmp_path / "rows")
+    rows = map(json.loads, (tmp_path / "rows").read_bytes().splitlines())
+    calls = {row["span_id"]: (row["arguments"], row["result"]) for row in rows if row["kind"] == "tool"}
+    assert sorted(calls.values()) == [(f'{{"order": "{each}"}}', f"paid {each}") for each in "AB"]
 
 
 def test_the_table_is_in_the_outputs_and_counts_each_step_once(audit):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -20,6 +21,9 @@ _RUNS_TOOLS = re.compile(r"(?i)(?!.*(\.(before|after)_|review|approv|human|rejec
 
 
 class Request(NamedTuple):
+    id: str
+    repeat: int
+    """Its number among the calls of its response that have this id, or 0 if it is the only one."""
     name: str
     arguments: str | None
     response: str
@@ -31,66 +35,69 @@ class Calls:
     """Of one thread. Each span waits beside the checkpoint whose run it belongs to."""
 
     spans: list[tuple[Mark, Span]] = field(default_factory=list)
-    _open: dict[Mark, dict[str, Request]] = field(default_factory=dict)
-    _homes: dict[tuple[object, ...], tuple[str, str]] = field(default_factory=dict)
-    """Where a message was first seen. A subgraph hands its messages up, and they are not new there."""
+    _open: dict[Mark, list[Request]] = field(default_factory=dict)
+    _homes: dict[tuple[object, ...], dict[str, str]] = field(default_factory=dict)
+    """The field in which each graph first had a message. A subgraph hands its messages up: they are not new there."""
 
     def read(self, step: Step | None, checkpoint: Checkpoint, mark: Mark) -> None:
-        requests = self._open[mark] = dict(self._open.get(mark.parent, {})) if mark.parent else {}
+        requests = self._open[mark] = list(self._open.get(mark.parent, [])) if mark.parent else []
         count_responses = 0
-        for name, message, is_edit in _changed_messages(step, checkpoint):
-            if is_edit:  # a reviewer may change what a response asks for
-                self._revise(message, requests)
+        for name, message, earlier in _changed_messages(step, checkpoint):
+            if earlier is not None:  # a reviewer may change what a response asks for
+                _revise(earlier, message, requests)
                 continue
-            home = self._homes.setdefault(_identity(message), (checkpoint.namespace, name))
             nodes = step.writers(name) if step and step.is_work else [INPUT]
-            is_new = nodes != [INPUT] and home == (checkpoint.namespace, name)
+            is_new = self._is_at_home(message, checkpoint.namespace, name) and nodes != [INPUT]
             if (call_id := message.get("tool_call_id")) is None:
                 self._ask(mark, count_responses, message, requests, is_new=is_new)
                 count_responses += is_new
-            elif (request := requests.pop(str(call_id), None)) and is_new and step:
-                self._answer(step, mark, request, message, nodes)
+            elif request := next((each for each in requests if each.id == str(call_id)), None):
+                requests.remove(request)  # those that share an id are answered in their order
+                if is_new and step:
+                    self._answer(step, mark, request, message, _answerers(step, name, request.id))
         if requests and any(map(_RUNS_TOOLS.match, checkpoint.due)):
             self._wait(checkpoint, mark, requests)
         if mark.anchor is None and mark.source == "loop" and mark.is_single and mark.parent:
             self._close(checkpoint, mark, has_ended=checkpoint.format >= 3 or (count_responses > 0 and not requests))
 
-    def _ask(self, mark: Mark, number: int, message: Message, requests: dict[str, Request], *, is_new: bool) -> None:
-        span_id, asked = f"{mark.id}/{number}", _requests(message)
-        requests |= {call_id: Request(name, arguments, span_id) for call_id, name, arguments in asked}
+    def _is_at_home(self, message: Message, namespace: str, name: str) -> bool:
+        """Without an id of its own, a message may only look like another graph's. Just a subgraph hands it up."""
+        homes = self._homes.setdefault(_identity(message), {})
+        homes.setdefault(namespace, name)
+        first = next(each for each in homes if message.get("id") or each.startswith(namespace))
+        return first == namespace and homes[namespace] == name
+
+    def _ask(self, mark: Mark, number: int, message: Message, requests: list[Request], *, is_new: bool) -> None:
+        asked = _requests(message, span_id := f"{mark.id}/{number}")
+        call_ids = {each.id for each in asked}
+        requests[:] = [*(each for each in requests if each.id not in call_ids), *asked]
         if is_new and mark.parent and mark.is_single:
-            listed = [{"id": call_id, "name": name} for call_id, name, _ in asked]
+            listed = [{"id": each.id, "name": each.name} for each in asked]
             span = _timed(mark, number) | {"span_id": span_id, "kind": "model", "requested": listed}
             self.spans.append((mark, span))
 
-    def _revise(self, message: Message, requests: dict[str, Request]) -> None:
-        for call_id, name, arguments in _requests(message):
-            if call_id in requests:
-                requests[call_id] = requests[call_id]._replace(name=name, arguments=arguments)
-
     def _answer(self, step: Step, mark: Mark, request: Request, message: Message, nodes: list[str]) -> None:
         assert mark.parent
-        call_id = str(message["tool_call_id"])
-        if any(task.was_stopped for task in step.tasks) and call_id in _pending_answers(step):
+        if any(task.was_stopped for task in step.tasks) and not request.repeat and request.id in _pending_answers(step):
             return  # it had ended when its siblings were stopped, and `_wait` told of it
         if request.response.startswith(mark.id):
             return  # asked and answered in one step, as structured output is, whose arguments are the model's words
         if any(map(_RUNS_TOOLS.match, nodes)):
-            self.spans.append((mark, _call(mark, call_id, request) | _outcome(message) | _timed(mark)))
+            self.spans.append((mark, _call(mark, request) | _outcome(message) | _timed(mark)))
         elif not any(map(_RUNS_TOOLS.match, step.before.due)):
-            self.spans.append((mark.parent, _request(mark.parent, call_id, request)))
+            self.spans.append((mark.parent, _request(mark.parent, request)))
             if not mark.continues:
-                self.spans.append((mark, _call(mark, call_id, request) | _timed(mark)))
+                self.spans.append((mark, _call(mark, request) | _timed(mark)))
 
-    def _wait(self, checkpoint: Checkpoint, mark: Mark, requests: dict[str, Request]) -> None:
+    def _wait(self, checkpoint: Checkpoint, mark: Mark, requests: list[Request]) -> None:
         """What was asked for and may have been started. Only the target can show whether it was."""
         step = Step(checkpoint, None)
         is_cut_off = not checkpoint.count_children or any(task.was_stopped for task in step.tasks)
         answers = _pending_answers(step) if is_cut_off else {}
-        for call_id, request in requests.items():
-            node, answer = answers.get(call_id, ("", {}))
-            outcome = _outcome(answer) if _RUNS_TOOLS.match(node) else {"error": _stop(step)}
-            self.spans.append((mark, _request(mark, call_id, request) | outcome))
+        for request in requests:
+            node, answer = answers.get(request.id, ("", {}))
+            outcome = _outcome(answer) if _RUNS_TOOLS.match(node) and not request.repeat else {"error": _stop(step)}
+            self.spans.append((mark, _request(mark, request) | outcome))
 
     def _close(self, checkpoint: Checkpoint, mark: Mark, *, has_ended: bool) -> None:
         """As in a trace, a run has a root only once it is over. Nothing says when one that was stopped ended."""
@@ -109,20 +116,44 @@ def _timed(mark: Mark, number: int = 0) -> Span:
     return {"started_at": mark.time + nudge, "ended_at": mark.time + nudge, "not_before": since}
 
 
-def _call(mark: Mark, call_id: str, request: Request) -> Span:
+def _revise(earlier: Message, message: Message, requests: list[Request]) -> None:
+    """An edit may change a call that is still open, take it out, or put another in."""
+    old_ids = {each.id for each in _requests(earlier)}
+    if waiting := {each.id: each.response for each in requests if each.id in old_ids}:
+        asked, answered = _requests(message, min(waiting.values())), old_ids - waiting.keys()
+        requests[:] = [each for each in requests if each.id not in waiting]
+        requests += [each for each in asked if each.id not in answered]
+
+
+def _answerers(step: Step, name: str, call_id: str) -> list[str]:
+    """Where several wrote the field, the one that refused a call is not the one that ran tools beside it."""
+    if len(nodes := step.writers(name)) == 1:
+        return nodes
+
+    def has_answer(value: Value | None) -> bool:
+        return any(str(each.get("tool_call_id")) == call_id for each in _messages(_items(value)))
+
+    found = [task.node for task in step.tasks if has_answer(task.values.get(name))]
+    return found or (
+        [INPUT] if any(has_answer(each.value) for each in step.commands if each.channel == name) else nodes
+    )
+
+
+def _call(mark: Mark, request: Request) -> Span:
     return {
-        "span_id": f"{call_id}@{mark.id}",
+        "span_id": f"{request.id}{f'#{request.repeat}' if request.repeat else ''}@{mark.id}",
         "kind": "other",
         "name": request.name,
-        "tool_call_id": call_id,
+        "tool_call_id": request.id,
         "arguments": request.arguments,
         "response": request.response,
     }
 
 
-def _request(mark: Mark, call_id: str, request: Request) -> Span:
+def _request(mark: Mark, request: Request) -> Span:
     """In the step that starts from `mark`."""
-    return _call(mark, call_id, request) | {"span_id": f"{call_id}@{mark.id}/next", "started_at": mark.time}
+    call = _call(mark, request)
+    return call | {"span_id": f"{call['span_id']}/next", "started_at": mark.time}
 
 
 def _outcome(answer: Message) -> Span:
@@ -153,12 +184,12 @@ def _pending_answers(step: Step) -> dict[str, tuple[str, Message]]:
     }
 
 
-def _changed_messages(step: Step | None, checkpoint: Checkpoint) -> Iterator[tuple[str, Message, bool]]:
-    """Each with its field, and whether it was there before. Of two workers' writes, only the values keep both."""
+def _changed_messages(step: Step | None, checkpoint: Checkpoint) -> Iterator[tuple[str, Message, Message | None]]:
+    """Each with its field, and its earlier form, if any. Of two workers' writes, only the values keep both."""
     for name in step.changed if step else checkpoint.fields:
         gone, come = _difference(step, checkpoint, name)
-        known = set(map(_identity, gone))
-        yield from ((name, message, _identity(message) in known) for message in come)
+        known = {_identity(message): message for message in gone}
+        yield from ((name, message, known.get(_identity(message))) for message in come)
 
 
 def _difference(step: Step | None, checkpoint: Checkpoint, name: str) -> tuple[list[Message], list[Message]]:
@@ -192,17 +223,20 @@ def _messages(items: list[Any]) -> list[Message]:
 
 
 def _identity(message: Message) -> tuple[object, ...]:
-    asked = (call_id for call_id, _, _ in _requests(message))
+    asked = (each.id for each in _requests(message))
     return (str(message.get("id")), str(message.get("tool_call_id")), *(() if message.get("id") else asked))
 
 
-def _requests(message: Message) -> list[tuple[str, str, str | None]]:
-    found = []
-    for call in map(mapping, sequence(message.get("tool_calls"))):
+def _requests(message: Message, response: str = "") -> list[Request]:
+    calls = list(map(mapping, sequence(message.get("tool_calls"))))
+    found, counts, so_far = [], Counter(str(call.get("id")) for call in calls), Counter[str]()
+    for call in calls:
         function = mapping(call.get("function")) or call
         arguments = function.get("args", function.get("arguments"))
         if call.get("id") is not None and isinstance(function.get("name"), str):
-            found.append((str(call["id"]), function["name"], None if arguments is None else _text(arguments)))
+            so_far[call_id := str(call["id"])] += 1
+            repeat, text = so_far[call_id] * (counts[call_id] > 1), None if arguments is None else _text(arguments)
+            found.append(Request(call_id, repeat, function["name"], text, response))
     return found
 
 

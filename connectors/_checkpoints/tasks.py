@@ -101,9 +101,13 @@ class Step:
         return {name for each in sides for name in mapping(each.metadata.get("counters_since_delta_snapshot"))}
 
     @cached_property
+    def commands(self) -> list[Write]:
+        """What the caller wrote as it resumed, before any task ran."""
+        return [write for write in self.before.writes if write.task_id == _NO_TASK]
+
+    @cached_property
     def commanded(self) -> set[str]:
-        """The channels that the caller wrote as it resumed, before any task ran."""
-        return {write.channel for write in self.before.writes if write.task_id == _NO_TASK}
+        return {write.channel for write in self.commands}
 
     @cached_property
     def tasks(self) -> list[Task]:
