@@ -141,7 +141,7 @@ def _answerers(step: Step, name: str, call_id: str) -> list[str]:
 
 def _call(mark: Mark, request: Request) -> Span:
     return {
-        "span_id": f"{request.id}{f'#{request.repeat}' if request.repeat else ''}@{mark.id}",
+        "span_id": f"{request.id}{f'#{request.repeat}' if request.repeat > 1 else ''}@{mark.id}",
         "kind": "other",
         "name": request.name,
         "tool_call_id": request.id,
