@@ -1,10 +1,13 @@
 """Compiles a field of the configuration, such as `payload.items[].sku`, into SQL."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from reconcile._database import pointer
 from reconcile._schema import plain_name
+
+Field = tuple[str, str]
+"""The SQL of a document, and a path into it."""
 
 
 def split_field(field: str, columns: Collection[str]) -> tuple[str, str]:
@@ -32,6 +35,26 @@ def values_at(document: str, path: str, depth: int = 0) -> str:
 def value_at(document: str, path: str) -> str:
     """One text; several elements make one value, whatever their order."""
     return f"as_one_value({values_at(document, path)})" if is_list(path) else _text_at(document, path)
+
+
+def for_each_element(
+    leading: list[Field], following: list[Field], entry: Callable[[list[Field]], str], depth: int = 0
+) -> str:
+    """A list of `entry` for each element of the `leading` fields' lists. Lists side by side are read in step."""
+    if not any(is_list(path) for _, path in leading):
+        return f"[{entry([*leading, *following])}]"
+    lists: list[str] = []
+
+    def entered(document: str, path: str) -> Field:
+        before, found, after = path.partition("[]")
+        if not found:
+            return document, path
+        lists.append(f"elements_of({_text_at(document, before)})")
+        return f"zipped_{depth}[{len(lists)}]", after.removeprefix(".")
+
+    leading, following = ([entered(*field) for field in fields] for fields in (leading, following))
+    inner = for_each_element(leading, following, entry, depth + 1)
+    return f"coalesce(flatten([{inner} for zipped_{depth} in list_zip({', '.join(lists)})]), [])"
 
 
 def _text_at(document: str, path: str) -> str:

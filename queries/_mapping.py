@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Callable, Iterable
+from itertools import starmap
 
 from reconcile._config import Condition, Config, Source, Tool
 from reconcile._database import literal, pointer
 from reconcile._schema import ROLES, plain_name
 from reconcile._store.manifest import Part
-from reconcile.queries._fields import is_list, split_field, value_at, values_at
+from reconcile.queries._fields import Field, for_each_element, is_list, split_field, value_at, values_at
 
 _COLUMNS = sorted({column for role in ROLES.values() for column in role.columns})
 _AMOUNT = re.compile("amount|total|sum|value|cents", re.IGNORECASE)
 _MATCHED = "struct(tool varchar, match_values varchar[])[]"
 _EXPECTED = "struct(tool varchar, match_values varchar[], amount varchar, currency varchar)[]"
+_NO_FIELD = ("null::varchar", "")
 
 
 class _Row:
@@ -22,7 +24,7 @@ class _Row:
         self.fields = fields
         self.columns: list[str] = []
 
-    def locate(self, field: str) -> tuple[str, str]:
+    def locate(self, field: str) -> Field:
         column, path = split_field(field, self.fields)
         spellings = [column, *sorted(name for name in self.fields - {column} if plain_name(name) == plain_name(column))]
         self.columns += [name for name in spellings if name not in self.columns]
@@ -30,6 +32,10 @@ class _Row:
 
     def value(self, field: str) -> str:
         return value_at(*self.locate(field))
+
+    def argument(self, name: str, field: str) -> str:
+        """What stands for a list argument is a list too."""
+        return self.value(f"{field}[]" if is_list(name) and not is_list(field) else field)
 
 
 def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[Part]) -> str:
@@ -51,7 +57,7 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
     tools = config.tools.values()
     matched = [_matched(tool, row) for tool in tools if tool.effects == source.name]
     asks = source.role in ("messages", "tasks")
-    expected = [_expected(tool, row) for tool in tools if tool.expects and asks]
+    expected = [_expected(tool, row, source.decimal_mark) for tool in tools if tool.expects and asks]
     return f"""
         select {literal(source.name)} as source, {literal(source.role)} as role, {literal(source.timezone.key)} as zone,
             {literal(source.date_order or "")} as date_order, {literal(source.decimal_mark or "")} as decimal_mark,
@@ -81,26 +87,25 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
 
 
 def _matched(tool: Tool, row: _Row) -> str:
-    return f"{{'tool': {literal(tool.name)}, 'match_values': [{', '.join(map(row.value, tool.match.values()))}]}}"
+    values = ", ".join(starmap(row.argument, tool.match.items()))
+    return f"{{'tool': {literal(tool.name)}, 'match_values': [{values}]}}"
 
 
-def _expected(tool: Tool, row: _Row) -> str:
-    """One entry for each element of the fields that have `[]`; the others hold for every element."""
-    lists: list[str] = []
+def _expected(tool: Tool, row: _Row, decimal_mark: str | None) -> str:
+    """One entry for each element of the lists that `expects` walks. A field outside a list holds for all of it."""
 
-    def value(field: str | None) -> str:
-        if field is None:
-            return "null"
-        cell, path = row.locate(field)
-        if not is_list(path):
-            return value_at(cell, path)
-        lists.append(values_at(cell, path))
-        return f"zipped[{len(lists)}]"
+    def entry(fields: list[Field]) -> str:
+        *values, amounts, currencies = fields
+        amount = f"only_value({values_at(*amounts)})" if is_list(amounts[1]) else value_at(*amounts)
+        if decimal_mark:
+            amount = f"coalesce(by_mark(bare_amount({amount}), {literal(decimal_mark)}), {amount})"
+        worth = f"'amount': {amount}, 'currency': only_value(list_distinct({values_at(*currencies)}))"
+        return f"{{'tool': {literal(tool.name)}, 'match_values': [{', '.join(starmap(value_at, values))}], {worth}}}"
 
-    values = ", ".join(value(tool.expects[name]) for name in tool.match if name in tool.expects)
-    worth = ", ".join(f"'{name}': {value(tool.worth.get(name))}" for name in ("amount", "currency"))
-    entry = f"{{'tool': {literal(tool.name)}, 'match_values': [{values}], {worth}}}"
-    return f"coalesce([{entry} for zipped in list_zip({', '.join(lists or ['[null]'])})], [])"
+    asked = {name: tool.expects[name] for name in tool.match if name in tool.expects}
+    fields = [(row.argument(name, field), "") if is_list(name) else row.locate(field) for name, field in asked.items()]
+    prices = [row.locate(tool.worth[name]) if name in tool.worth else _NO_FIELD for name in ("amount", "currency")]
+    return for_each_element(fields, prices, entry)
 
 
 def _all_hold(source: Source, is_met: Callable[[Condition], str]) -> str:
@@ -117,7 +122,7 @@ def mapped_spans(source: Source, stored: str) -> str:
     message_id = _span_value(source.columns.get("message_id", "messaging.message.id"))
     # A trace goes or stays whole.
     is_wanted = _all_hold(
-        source, lambda each: f"bool_or({_has_any(f'[{_span_value(each.field)}]', each)}) over (partition by trace_id)"
+        source, lambda each: f"bool_or({_has_any(_span_values(each.field), each)}) over (partition by trace_id)"
     )
     return f"""
         select {literal(source.name)} as source, * exclude (excluded, named_message),
@@ -127,12 +132,22 @@ def mapped_spans(source: Source, stored: str) -> str:
     """
 
 
+def _span_values(field: str) -> str:
+    if is_list(field) and (argument := _argument(field)):
+        return values_at("arguments", argument)
+    return f"[{_span_value(field)}]"
+
+
 def _span_value(field: str) -> str:
     key = field.removeprefix("extra.").removeprefix("attributes.")
     places = [f"list_filter(attributes, lambda pair: pair.key = {literal(key)})[1].value"]
     if field != "messaging.message.id":  # which no resource has, and looking costs a parse for each span
         places.append(value_at("resource", field))
-    for prefix in ("arguments.", "gen_ai.tool.call.arguments.", "input.value.", "inputs.", "span_data.input."):
-        if field.startswith(prefix):
-            places.append(value_at("arguments", field.removeprefix(prefix)))
+    if (argument := _argument(field)) is not None:
+        places.append(value_at("arguments", argument))
     return f"coalesce({', '.join(places)})"
+
+
+def _argument(field: str) -> str | None:
+    prefixes = ("arguments.", "gen_ai.tool.call.arguments.", "input.value.", "inputs.", "span_data.input.")
+    return next((field.removeprefix(prefix) for prefix in prefixes if field.startswith(prefix)), None)

@@ -138,5 +138,14 @@ def _call_macros(db: Database, tools: list[Tool]) -> None:
 
     arguments = by_tool(f"[{', '.join(value_at('arguments', name) for name in tool.match)}]" for tool in tools)
     returned = by_tool(value_at("result", tool.returns) if tool.returns else "null::varchar" for tool in tools)
+    db.execute(f"create macro bare_values_of(tool, arguments) as {by_tool(map(_bare_values, tools))}")
     db.execute(f"create macro match_values_of(tool, arguments) as {arguments}")
     db.execute(f"create macro returned_id_of(tool, result) as {returned}")
+
+
+def _bare_values(tool: Tool) -> str:
+    """A tool of one argument may be logged with the bare value."""
+    if len(tool.match) != 1:
+        return "null::varchar[]"
+    _, found, after = next(iter(tool.match)).partition("[]")
+    return f"[{value_at('arguments', found + after)}]"

@@ -36,8 +36,7 @@ create macro elements_of(document) as case
     when document is not null then [document]
 end;
 
-create macro as_one_value(texts) as
-    case when len(texts) = 1 then texts[1] when len(texts) > 1 then to_json(list_sort(texts))::varchar end;
+create macro only_value(texts) as case when len(texts) = 1 then texts[1] end;
 
 create macro idempotency_keys_in(arguments) as json_extract_string(
     case when contains(arguments, 'idempotency') then arguments end, ['idempotency_key', 'idempotencyKey']
@@ -69,7 +68,23 @@ create macro match_values(texts) as [
     for text in texts
 ];
 
-create macro key_of(texts) as case when list_position(texts, null) is null then to_json(texts)::varchar end;
+-- These may mean "no coupon" or "North America" beside an id, but they name no operation by themselves.
+create macro blanks() as ['-', 'n/a', 'NA', '(null)', '{}', '[]'];
+
+create macro key_of(texts) as case
+    when list_position(texts, null) is not null then null
+    when list_contains(blanks(), texts[1]) and list_has_all(blanks(), texts) then null
+    else to_json(texts)::varchar
+end;
+
+-- The elements of a list are match values each, in any order.
+create macro as_one_value(texts) as [
+    case
+        when len(elements) = 1 then elements[1]
+        when len(elements) > 1 then [key_of(sorted) for sorted in [list_sort(match_values(elements))]][1]
+    end
+    for elements in [texts]
+][1];
 
 -- The key of those values that `expects` names, which are most often all of them.
 create macro ask_of(key, texts, asked) as

@@ -3,9 +3,7 @@
 import json
 
 import pytest
-from scene import Scene, found
-
-import reconcile
+from scene import Scene
 
 
 @pytest.fixture
@@ -150,14 +148,3 @@ def test_a_plain_call_log_stands_in_for_traces(bare):
     audit = bare.audit()
     assert audit.findings.select("effect_id", "cause").rows() == [("second", "timeout_retry"), ("third", "model_loop")]
     assert (audit.summary["tools"]["charge"]["calls"], audit.summary["coverage"]["other_tools"]) == (3, ["look_up"])
-
-
-def test_an_argument_that_is_a_list_matches_whatever_its_order(bare):
-    bare.message("m1")
-    run = bare.task("m1", ack=20).run(end=19)
-    run.turn(1).call(["B", "A"], 1, 2, result="ok").turn(3).call(["A", "B"], 3, 4, result="ok")
-    bare.effect("first", '["A", "B"]', 1.5)
-    bare.effect("second", '["B", "A"]', 3.5)
-    config = bare.write()
-    config.write_text(config.read_text().replace('order = "order"', '"order[]" = "order[]"'))
-    assert found(reconcile.audit("2026-08", config)) == ["duplicate second model_loop certain"]

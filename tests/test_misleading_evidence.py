@@ -162,7 +162,7 @@ def test_untraced_effects_in_a_shared_target_may_be_of_two_tools(scene):
 
 def test_a_word_for_nothing_matches_nothing(bare):
     bare.without("messages", "tasks", "traces", "events").unique()
-    for number, word in enumerate(["NULL", "\\N", "None", "undefined", "1.23E+17"] * 2):
+    for number, word in enumerate(["NULL", "\\N", "None", "undefined", "1.23E+17", "-", "{}"] * 2):
         bare.effect(f"c{number}", word, number)
     bare.effect("real", "A", 99)
     audit = bare.audit()

@@ -76,8 +76,9 @@ def test_the_terminal_says_when_a_loss_has_no_known_amount(scene, tmp_path, tota
     assert f"Never collected: {said}" in done.stdout.splitlines()
 
 
-def test_one_refund_settles_one_of_two_duplicates(target):
-    target.effect("first", "A", 1, reversed="10.00", reversed_at=99)
+@pytest.mark.parametrize("reversed", ["10.00", "1786363299"], ids=["an amount", "an epoch"])
+def test_one_refund_settles_one_of_two_duplicates(target, reversed):
+    target.effect("first", "A", 1, reversed=reversed, reversed_at=99)
     target.effect("second", "A", 2)
     target.effect("third", "A", 3)
     assert target.audit().findings["open_amount"].to_list() == [0, 10]

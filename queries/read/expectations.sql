@@ -18,7 +18,8 @@ by_row as (
     select
         request_id, position, tool, key_of(match_values) as ask,
         count(*) as count_expected,
-        case when min(amount) = max(amount) then min(amount) end as amount,
+        case when min(amount) = max(amount) and min(currency) is not distinct from max(currency) then min(amount) end
+            as amount,
         min(currency) as currency,
     from (select * replace (match_values(match_values) as match_values) from asked)
     group by all

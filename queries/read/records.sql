@@ -25,10 +25,14 @@ read as (
         coalesce(plain_at, read_time(time, parts, clock, zone)) as happened_at,
         coalesce(second_plain_at, read_time(second_time, second_parts, second_clock, zone)) as second_at,
         plain_amount(amount, decimal_mark) as exact_amount,
-        plain_amount(reversed, decimal_mark) as reversed_amount,
+        -- An epoch is the time of a refund, which is never for more than was paid.
+        regexp_full_match(reversed, '1\d{9}(\d{3}){0,3}(\.\d+)?') and not is_refund_amount
+            and (try_cast(reversed as double) <= abs(exact_amount)) is not true as is_reversal_time,
+        case when not is_reversal_time then plain_amount(reversed, decimal_mark) end as reversed_amount,
         case
             when lower(reversed) in ('false', 'f', 'no', 'n') then false
-            when lower(reversed) in ('true', 't', 'yes', 'y') or regexp_matches(reversed, '^\d{4}-\d\d?-') then true
+            when lower(reversed) in ('true', 't', 'yes', 'y') then true
+            when is_reversal_time or regexp_matches(reversed, '^\d{4}-\d\d?-') then true
         end as is_reversed,
         case
             when regexp_matches(lower(kind), '^(start(ed)?|up|boot|spawn(ed)?|restart(ed)?)$') then 'start'
@@ -71,7 +75,7 @@ judged as (
 select
     * exclude (
         zone, date_order, decimal_mark, record, time, ack_time, end_time, reversed_time, second_time, parts,
-        second_parts, clock, second_clock, plain_at, second_plain_at, amount, excluded
+        second_parts, clock, second_clock, plain_at, second_plain_at, amount, is_reversal_time, excluded
     ),
     case when problem is not null then record end as unread_text,
     coalesce(excluded, case when kind is not null and event_kind is null then 'not a start, exit, deploy or scale' end)

@@ -89,6 +89,15 @@ create macro read_amount(text) as try_cast(case
         then replace(replace(text, '.', ''), ',', '.')
 end as decimal(38, 9));
 
+create macro reads_two_ways(bare) as regexp_matches(bare, '^[+-]?[1-9]\d{0,2}[.,]\d{3}$');
+
+-- Such an amount as in 1234.5, given its decimal mark. Any other is null.
+create macro by_mark(bare, mark) as case
+    when not reads_two_ways(bare) then null
+    when mark = ',' then replace(replace(bare, '.', ''), ',', '.')
+    when mark = '.' then replace(bare, ',', '')
+end;
+
 -- Names such as CST, PST, IST and BST stand for several zones, and are left out.
 create macro zone_offset(name) as map {
     'wet': '+00', 'west': '+01', 'cet': '+01', 'cest': '+02', 'mez': '+01', 'mesz': '+02', 'eet': '+02', 'eest': '+03',
@@ -222,9 +231,8 @@ marked_amounts as (
     select
         *,
         bare_amount(text) as bare,
-        regexp_matches(bare, '^[+-]?[1-9]\d{0,2}[.,]\d{3}$') as reads_two_ways,
         case
-            when reads_two_ways or read_amount(bare) is null then null
+            when reads_two_ways(bare) or read_amount(bare) is null then null
             when regexp_matches(bare, ',\d+$') and not regexp_matches(bare, ',.*,') then ','
             when regexp_matches(bare, '\..*\.') then ','
             when regexp_matches(bare, '[.,]') then '.'
@@ -241,11 +249,10 @@ amounts as (
                 then case when min(own_mark) over file = max(own_mark) over file then min(own_mark) over file end
             when min(own_mark) over source = max(own_mark) over source then min(own_mark) over source
         end as mark,
-        case
-            when reads_two_ways and mark = ',' then replace(replace(bare, '.', ''), ',', '.')
-            when reads_two_ways and mark = '.' then replace(bare, ',', '')
-            when not regexp_matches(text, '^[+-]?\d*\.?\d+$') then read_amount(bare)::varchar
-        end as common,
+        coalesce(
+            by_mark(bare, mark),
+            case when not regexp_matches(text, '^[+-]?\d*\.?\d+$') then read_amount(bare)::varchar end
+        ) as common,
     from marked_amounts
     window file as (partition by reading_no), source as (partition by source)
 )

@@ -4,12 +4,11 @@ with valued as (
     select
         * replace (json_arguments as arguments),
         coalesce(arguments <> '{}', false) as has_arguments,
-        case
-            -- A tool of one argument may be logged with the bare value.
-            when not arguments ^@ '{' and not regexp_matches(arguments, '^\s*\{')
-                and len(match_values_of(tool, null)) = 1 then [arguments]
-            else match_values_of(tool, json_arguments)
-        end as outer_texts,
+        coalesce(
+            case when not arguments ^@ '{' and not regexp_matches(arguments, '^\s*\{')
+                then bare_values_of(tool, arguments) end,
+            match_values_of(tool, json_arguments)
+        ) as outer_texts,
         trim(coalesce(returned_id_of(tool, result), returned_id_of(tool, inner_result))) as returned_text,
     from payloads
 ),
