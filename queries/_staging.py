@@ -97,8 +97,8 @@ def _catalogue(db: Database, config: Config, parts: list[Part]) -> None:
     create_table(
         db,
         "sources",
-        {"source": "varchar", "role": "varchar"},
-        [(source.name, source.role) for source in config.sources.values()],
+        {"source": "varchar", "role": "varchar", "is_live": "boolean"},
+        [(source.name, source.role, bool(source.live)) for source in config.sources.values()],
     )
     create_table(
         db,
@@ -138,6 +138,9 @@ def _call_macros(db: Database, tools: list[Tool]) -> None:
 
     arguments = by_tool(f"[{', '.join(value_at('arguments', name) for name in tool.match)}]" for tool in tools)
     returned = by_tool(value_at("result", tool.returns) if tool.returns else "null::varchar" for tool in tools)
+    firsts = {(tool.effects, *tool.match.values()): literal(tool.name) for tool in reversed(tools)}
+    alike = by_tool(firsts[tool.effects, *tool.match.values()] for tool in tools)
+    db.execute(f"create macro first_alike(tool) as {alike}")
     db.execute(f"create macro bare_values_of(tool, arguments) as {by_tool(map(_bare_values, tools))}")
     db.execute(f"create macro match_values_of(tool, arguments) as {arguments}")
     db.execute(f"create macro returned_id_of(tool, result) as {returned}")

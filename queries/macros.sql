@@ -69,11 +69,11 @@ create macro match_values(texts) as [
 ];
 
 -- These may mean "no coupon" or "North America" beside an id, but they name no operation by themselves.
-create macro blanks() as ['-', 'n/a', 'NA', '(null)', '{}', '[]'];
+create macro blank_values() as ['-', 'n/a', 'NA', '(null)', '{}', '[]'];
 
 create macro key_of(texts) as case
     when list_position(texts, null) is not null then null
-    when list_contains(blanks(), texts[1]) and list_has_all(blanks(), texts) then null
+    when list_contains(blank_values(), texts[1]) and list_has_all(blank_values(), texts) then null
     else to_json(texts)::varchar
 end;
 
@@ -158,5 +158,5 @@ select effect_no, slot_no, tool
 from ranked_slots
 join effects_on_islands using (tool, key, island_at, rank)
 where shifted_at between opens_at and closes_at
--- Tools that share a source may both claim an effect.
-qualify row_number() over (partition by effect_no order by preference, opens_at desc, slot_no) = 1;
+-- Tools that share a source may both claim an effect. The one that names more of it knows better.
+qualify row_number() over (partition by effect_no order by preference, strlen(key) desc, opens_at desc, slot_no) = 1;

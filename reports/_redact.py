@@ -3,6 +3,7 @@
 from copy import deepcopy
 from dataclasses import replace
 from itertools import chain
+from typing import Literal
 
 import polars as pl
 
@@ -29,6 +30,7 @@ _QUOTED_IN_WARNINGS = {r'(?s)such as \[".*\]': f"such as {WITHHELD}", r'(?s)".*"
 _CASES_IN_CHANGES = {r" \([0-9a-f]{12}[^)]*\)\.$": "."}
 # A shorter value is found only as a whole word, or every "1" in an id would be masked.
 _LONG = 5
+_FORMS: tuple[Literal["NFC", "NFD"], ...] = ("NFC", "NFD")
 # A mask, a length of time or a worker is one word, since a short value found inside it would give its mask away.
 _WORD = (
     r"\[(?:customer|value) \d+\]|[\d.]+ (?:s|min|hours|days)\b|\b(?:worker|on|attempt|exit code) [^\s\[]+|\. A "
@@ -68,11 +70,12 @@ class _Masks:
         )
         rows = pl.concat([audit.findings.select("customer", "match_values"), *frames(audit, *queries)])
         customers = _numbered(rows["customer"], "[customer {}]")
-        values = rows["match_values"].unique(maintain_order=True).str.split(", ").explode()
+        matched = rows["match_values"].unique(maintain_order=True)
+        values = pl.concat([matched.str.split(", ").explode(), _elements(pl.concat([customers["value"], matched]))])
         others = _numbered(values.filter(~values.is_in(customers["value"].implode())), "[value {}]")
         self._all = pl.concat([customers, others])
         length = pl.col("value").str.len_chars()
-        longest_first = self._all.sort(length, descending=True, maintain_order=True)
+        longest_first = _with_spellings(self._all).sort(length, descending=True, maintain_order=True)
         self._long = longest_first.filter(length >= _LONG)
         self._short = longest_first.filter(length < _LONG, pl.col("value").str.contains(r"[\p{L}\p{N}]"))
 
@@ -97,6 +100,21 @@ class _Masks:
 
     def _exact(self, value: pl.Expr) -> pl.Expr:
         return value.replace(self._all["value"], self._all["mask"])
+
+
+def _elements(values: pl.Series) -> pl.Series:
+    """The texts in values that are lists or objects, such as a mail's recipients."""
+    quoted = values.filter(values.str.contains(r'[\[{]"')).str.extract_all(r'"(?:[^"\\]|\\.)*":?').explode()
+    return quoted.filter(~quoted.str.ends_with(":")).str.strip_chars('"')
+
+
+def _with_spellings(masks: pl.DataFrame) -> pl.DataFrame:
+    """The search forgives only the case of ASCII letters, and not an accent that stands apart from its letter."""
+    value = pl.col("value")
+    accented = masks.filter(value.str.len_bytes() > value.str.len_chars())
+    cases = (value, value.str.to_lowercase(), value.str.to_uppercase(), value.str.to_titlecase())
+    spelt = [accented.with_columns(each.str.normalize(form)) for each in cases for form in _FORMS]
+    return pl.concat([masks, *spelt]).unique("value", keep="first", maintain_order=True)
 
 
 def _replaced(texts: pl.Series, values: pl.Series, masks: pl.Series, *, in_any_case: bool) -> pl.Series:

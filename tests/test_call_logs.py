@@ -100,3 +100,12 @@ def test_a_call_in_both_the_log_and_the_traces_counts_once(scene):
     lines = [line(f"bg{n}", at + 1, f"ch-bg{n}", message_id=f"bg{n}") for n, at in enumerate((-7200, -3600))]
     audit = audited(scene, lines)
     assert (found(audit), audit.summary["tools"]["charge"]["calls"]) == ([], 4)
+
+
+def test_without_a_queue_a_line_is_its_span_by_values_and_time(scene):
+    scene.without("messages", "tasks").healthy("lost", 0, has_effect=False)
+    scene.healthy("twice", 600)
+    scene.effect("other", "twice", 601.6)
+    lines = [line("lost", 1.2), line("twice", 601.2, returns="other")]
+    audit = audited(scene, lines)
+    assert (audit.summary["tools"]["charge"]["calls"], audit.summary["findings"]["lost_effect"]) == (7, 1)

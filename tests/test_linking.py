@@ -155,3 +155,19 @@ def test_one_id_seen_twice_is_one_effect(scene):
     scene.rows["effects"] *= 2
     audit = scene.audit()
     assert (audit.verdict, audit.summary["coverage"]["sources"]["effects"]["rows_repeated"]) == ("clean", 4)
+
+
+def test_tools_with_equal_values_in_one_target_each_get_their_effect(scene):
+    del scene.tool["returns"]
+    tools = ("charge", "hold", "notify", "ship")
+    scene.preamble = "".join(
+        f'[tools.{name}]\neffects = "effects"\nmatch = {{ order = "order" }}\n' for name in tools[1:]
+    )
+    for order, at, delay, count in (("together", 0, 0.5, 4), ("late", 600, 9, 2)):
+        scene.message(order, at)
+        run = scene.task(order, at, ack=at + 20).run(end=at + 19).turn(at + 1)
+        for number, tool in enumerate(tools[:count]):
+            began = at + 1 + number / 10
+            run.call(order, began, began + 1, result="done", tool=tool, **{"error": "Timeout"} if delay > 1 else {})
+            scene.effect(f"{order}{number}", order, began + delay)
+    assert scene.found() == ["unacknowledged_effect late0", "unacknowledged_effect late1"]

@@ -197,3 +197,13 @@ def test_a_refund_of_one_euro_is_no_flag_where_its_column_is_named_like_an_amoun
     mapping = 'role = "effects"\ncolumns = { reversed = "amount_refunded" }'
     config.write_text(config.read_text().replace('role = "effects"', mapping))
     assert reconcile.audit("2026-08", config).summary["money"][0]["open"] == "499.00"
+
+
+def test_with_a_shared_target_alone_no_repeat_hides_or_is_sure(bare):
+    bare.without("messages", "tasks", "traces", "events").unique()
+    bare.preamble = '[tools.notify]\neffects = "effects"\nmatch = { to = "customer" }'
+    for id, at, customer in (("A1", 0, "ann"), ("A2", 5000, "ann"), ("B1", 0, None), ("B2", 5000, None)):
+        bare.effect(id, id[0], at, customer=customer)
+    assert bare.audit().findings.select("effect_id", "finding").sort("effect_id").rows() == [
+        *(("A2", "possible_duplicate"), ("B2", "duplicate"))
+    ]

@@ -9,6 +9,7 @@ from browser import text_of
 from scene import Scene
 
 from reconcile._diagnosis import evidence
+from reconcile._diagnosis.lookup import look_up
 from reconcile._store.decisions import record_decision
 from reconcile.reports._files import write_reports
 from reconcile.reports._redact import _unquoted
@@ -148,3 +149,15 @@ def test_many_values_are_each_masked_whole(bare):
     cases = findings(bare.folder / "masked")
     assert cases["effect_id"].to_list() == [f"[value {number}]/1" for number in range(1, 10_001)]
     assert not re.search(r"order\d", everything(bare.folder / "masked"))
+
+
+def test_a_value_is_masked_as_an_element_and_in_another_spelling(bare):
+    bare.without("messages", "tasks", "traces", "events").unique()
+    for at in (1, 2):
+        bare.effect(f"{at}_bo.lind@example.com", "ORD-3", at, customer='["bo.lind@example.com","cy@example.com"]')
+        bare.effect(f"{at}_ÉRIC-9", "ORD-4", at, customer="éric-9")
+        bare.effect(f"{at}_Rene\u0301e-Roe", "Rene\u0301e-Roe", at)
+    audit = bare.audit()
+    plain, masked = map(everything, written(audit, bare.folder))
+    assert [(word in plain, word in masked) for word in ("bo.lind", "ric-9", "e-roe")] == [(True, False)] * 3
+    assert look_up(audit, "cy@example.com").cases["match_values"].to_list() == ["ORD-3"]

@@ -56,3 +56,28 @@ def test_a_filter_that_hides_the_agents_own_effect_loses_nothing(scene):
 def test_a_filter_that_does_not_fit_is_refused(scene, role, where, message):
     with pytest.raises(reconcile.ReconcileError, match=message):
         audited(scene, role, where)
+
+
+def test_a_filtered_record_with_a_calls_values_is_no_loss(scene):
+    del scene.tool["returns"]
+    for order, at in (("test", 0), ("lost", 600)):
+        scene.healthy(order, at, has_effect=False)
+    scene.effect("ch", "test", 1.5)
+    scene.healthy("between", 300)
+    audit = audited(scene, "effects", '{ order.not = "test*" }')
+    assert found(audit) == ["lost_effect lost"]
+    assert "`where` leaves their records out" in audit.summary["coverage"]["gaps"][0]
+
+
+def test_a_repeat_whose_later_state_is_filtered_is_only_possible(bare):
+    bare.unique().without("messages", "tasks", "traces", "events")
+    for id in ("A1", "A2", "B1", "B2"):
+        bare.effect(id, id[0], int(id[1]))
+    bare.effect("B2", "B", 2, customer="void")  # in the same export, it may be only an event
+    reconcile.ingest(bare.write())
+    bare.rows["effects"].clear()
+    bare.effect("A2", "A", 2, customer="void")
+    findings = audited(bare, "effects", '{ customer.not = "void" }').findings
+    assert findings.select("effect_id", "finding").sort("effect_id").rows() == [
+        *(("A2", "possible_duplicate"), ("B2", "duplicate"))
+    ]

@@ -1,6 +1,13 @@
 -- One row is one finding or note, at any time. The diagnosis puts its `sign` into words.
 create table found as
-with repeats as (
+with of_any_tool as (
+    select effect_no
+    from shifted_effects
+    where key is not null and source in (select source from tools group by source having count(*) > 1)
+    group by effect_no
+    having count(*) > 1
+),
+repeats as (
     select
         forks.*,
         case
@@ -15,9 +22,10 @@ with repeats as (
                 or (act.task_no = relative.task_no and act.run_no <> relative.run_no
                     and (act.is_task_guessed or relative.is_task_guessed))
             ) then 'guessed_request'
-            when 'task_window' in (act.method, relative.method) and act.effect_no in (
-                select effect_no from shifted_effects where key is not null group by effect_no having count(*) > 1
-            ) then 'shared_target'
+            when ('task_window' in (act.method, relative.method) or act.task_no is null)
+                and act.effect_no in (from of_any_tool) then 'shared_target'
+            when relative.task_no is null and relative.effect_no in (from of_any_tool) then 'shared_target'
+            when act.effect_no in (from withdrawn) or original.effect_no in (from withdrawn) then 'withdrawn'
         end as doubt,
     from forks
     join acts as act using (act_no)

@@ -8,6 +8,6 @@ with slots as (
         case when returned_id is not null then 3 when status = 'ok' then 1 else 2 end as preference,
     from free_calls
 )
-select effect_no, pairs.tool, call_no, task_no, 'match_and_time', true, 1
-from paired(slots, loose_effects) as pairs
+select effect_no, tool, call_no, task_no, 'match_and_time', true, 1
+from paired_calls(slots)
 join logged_calls on call_no = slot_no;

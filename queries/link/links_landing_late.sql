@@ -10,9 +10,9 @@ with slots as (
     where returned_id is null or status <> 'ok'
 )
 select
-    effect_no, pairs.tool, call_no, task_no, case when call.key is null then 'time' else 'match_and_time' end,
+    effect_no, tool, call_no, task_no, case when call.key is null then 'time' else 'match_and_time' end,
     shifted_at <= closes_at, 1,
-from paired(slots, loose_effects) as pairs
-join (select call_no, task_no, key, closes_at from suspect_calls) as call on call_no = slot_no
+from paired_calls(slots)
+join (select call_no, task_no, tool, key, closes_at from suspect_calls) as call on call_no = slot_no
 join (select effect_no, tool, shifted_at from hard_effects) using (effect_no, tool)
 qualify row_number() over (partition by call_no order by shifted_at, effect_no) = 1;

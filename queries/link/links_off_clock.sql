@@ -10,6 +10,6 @@ with slots as (
     from free_calls
     where status = 'ok' and returned_id is null and source in (select source from clocks where count_compared < 10)
 )
-select effect_no, pairs.tool, call_no, task_no, 'match_and_time', false, 1
-from paired(slots, loose_effects) as pairs
+select effect_no, tool, call_no, task_no, 'match_and_time', false, 1
+from paired_calls(slots)
 join logged_calls on call_no = slot_no;

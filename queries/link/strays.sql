@@ -1,11 +1,18 @@
 -- One row is one effect that no call and no task accounts for. It is an orphan only if the evidence would have shown
 -- them.
 create table strays as
-with loose as (
-    select loose_effects.*, is_unique
+with choices as (
+    select
+        loose_effects.*, is_unique, tool_no,
+        -- With the target alone, any of its tools may have made it, so no repeat may hide under another.
+        is_unique and not (has_call_log() or has_queue()) and count(*) over (partition by tool, key) > 1
+            as would_repeat,
     from loose_effects
     join tools using (tool)
-    qualify row_number() over (partition by effect_no order by key is null, tool_no) = 1
+),
+loose as (
+    from choices
+    qualify row_number() over (partition by effect_no order by key is null, not would_repeat, tool_no) = 1
 ),
 task_times as (
     select distinct began_at from task_lives where is_queued or not has_role('tasks')

@@ -108,3 +108,23 @@ from (
 )
 group by source
 having count_if(is_rising) >= greatest(10, 0.95 * (count(*) - 1));
+
+-- The rows of one export are of one moment, and fetched rows each of their own.
+create macro state_no(is_live, place, reading_no) as if(is_live, order_of(place), reading_no);
+
+-- One row is one effect whose later state `where` leaves out. It still counts, since that may be only a later event.
+create table withdrawn (effect_no bigint);
+
+-- Only if any: from records where role = 'effects' and excluded = 'filtered'
+insert into withdrawn
+select effect_no
+from target_records
+semi join (
+    select source, effect_id
+    from target_sightings
+    join sources using (source)
+    where same_as is null
+    group by source, effect_id, happened_at
+    having max(state_no(is_live, place, reading_no)) filter (excluded = 'filtered')
+        > max(state_no(is_live, place, reading_no)) filter (excluded is null)
+) using (source, effect_id);

@@ -53,3 +53,34 @@ asof join (from scoped where is_leading) as leader
     on copy.task_no = leader.task_no and copy.tool = leader.tool and copy.key = leader.key
         and copy.started_at + interval 1 second >= leader.started_at
 where copy.started_at <= coalesce(leader.ended_at, leader.started_at) + interval 1 second;
+
+-- Where no message id puts a log's line in the task of its span, its values and its time tell.
+-- Only if any: select 1 where has_role('calls') and has_role('traces')
+insert into copies
+with placed as (
+    select
+        call_no, task_no, tool, key_of(match_values) as key, returned_id, executions.started_at, executions.is_logged,
+        message_id, coalesce(ended_at, executions.started_at) + interval 1 second as closes_at,
+    from executions
+    join run_tasks using (run_no)
+    join runs using (run_no)
+    where call_no not in (select span_no from checkpointed)
+    window task as (partition by task_no, tool)
+    qualify bool_or(executions.is_logged) over task = bool_and(executions.is_logged) over task
+),
+uncopied as (
+    from placed anti join copies using (call_no)
+),
+lines as (
+    select call_no as effect_no, tool, key, started_at as shifted_at from uncopied where is_logged
+),
+slots as (
+    select call_no as slot_no, tool, key, started_at - interval 1 second as opens_at, closes_at, 1 as preference
+    from uncopied
+    where not is_logged
+)
+select line.call_no
+from paired(slots, lines)
+join uncopied as line on line.call_no = effect_no
+join uncopied as span on span.call_no = slot_no
+where (line.message_id <> span.message_id or line.returned_id <> span.returned_id) is not true;

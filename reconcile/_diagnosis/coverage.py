@@ -21,7 +21,8 @@ _GAPS = {
     "has_more": "The source {source} ends at {first} on a page that says has_more. Export the remaining pages.",
     "untraced_tasks": "{tasks} in a row, from {first} to {last}, have no trace. Export the traces of that time.",
     "unverified_calls": "The source {source} cannot confirm {calls} from {first} to {last}: "
-    "its export seems cut off there, or the calls show no values. Export that time again.",
+    "its export seems cut off there, the calls show no values, or `where` leaves their records out. "
+    "Export that time again.",
     "unverified_requests": "The source {source} cannot confirm {operations} that requests expect, "
     "from {first} to {last}: its export seems cut off there. Export that time again.",
     "pending_requests": "The evidence ends before {operations} that requests expect could happen. "
@@ -63,6 +64,7 @@ _SETTLERS = {
     "unknown_request": [("", "Add the queue as a source with the role messages, with its request_id.")],
     "after_reversal": [("", "Map reversed_time, to show whether the refund came before the repeat.")],
     "shared_target": [_TRACES, ("", "Give the tools `expects`, or keep the traces of all tasks.")],
+    "withdrawn": [("", "Map the state that undoes an effect to reversed, in place of leaving it out with `where`.")],
     "guessed_request": [
         _TRACES,
         ("", "Record tool arguments in every trace, or set `expects` for the tool."),

@@ -78,6 +78,7 @@ _DOUBTS = {
     "after_reversal": f"{_REPEAT} The original was fully reversed, so the repeat may have been wanted.",
     "guessed_request": f"{_REPEAT} Only time ties them to one request, and one may have been someone else's.",
     "shared_target": f"{_REPEAT} Another tool writes to the same target, and may have made one of them.",
+    "withdrawn": f"{_REPEAT} `where` leaves out a later state of one of them, which may have been undone.",
     "unknown_request": "{subject} came {gap} {relative}, with equal values. "
     "Nothing shows whether one request or two lay behind them.",
 }

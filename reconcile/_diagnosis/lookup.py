@@ -7,8 +7,10 @@ import polars as pl
 from reconcile._diagnosis.result import Audit, frames
 
 _NAMED = """
+    create or replace temp macro is_element(listed, value) as
+        contains(listed, '["') and contains(listed, to_json(value::varchar));
     create or replace temp macro is_among(match_values, value) as
-        contains(', ' || match_values || ', ', ', ' || value || ', ');
+        contains(', ' || match_values || ', ', ', ' || value || ', ') or is_element(match_values, value);
     -- Match values are published without trailing zeros.
     create or replace temp macro matches(match_values, value) as is_among(match_values, value)
         or (regexp_matches(value, '^-?\\d+\\.\\d*0$') and is_among(match_values, rtrim(rtrim(value, '0'), '.')));
@@ -26,7 +28,7 @@ _NAMED = """
         from effects
         join lineage using (effect_id, tool)
         where $value in (effect_id, customer, idempotency_key, call_id, task_id, message_id, request_id, trace_id)
-            or matches(match_values, $value)
+            or matches(match_values, $value) or is_element(customer, $value)
             or (call_id, task_id) in (select (call_id, task_id) from named_calls where tool_call_id = $value)
     ),
     -- With the file, since two targets may number their records alike.
