@@ -43,8 +43,10 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
     given = [*ROLES[source.role].columns, "same_as", "aliases", "reverses", "has_more"]
 
     def column(name: str) -> str:
-        if name in source.columns:
-            return row.value(source.columns[name])
+        if is_list(field := source.columns.get(name, "")):
+            return f"as_one_column({values_at(*row.locate(field))})"
+        if field:
+            return row.value(field)
         # A format's own reading of a column stands even where it is null: Stripe's `amount` is in cents.
         own, cell = f"given_cells[{given.index(name) + 1}]", row.value(name)
         return f"coalesce({own}, case when {cell} is null or json_exists(given, '{name}') then null else {cell} end)"

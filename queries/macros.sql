@@ -86,6 +86,12 @@ create macro as_one_value(texts) as [
     for elements in [texts]
 ][1];
 
+-- In a column, they stay as they are written, less the empty ones.
+create macro as_one_column(texts) as [
+    case when len(elements) = 1 then elements[1] when len(elements) > 1 then to_json(list_sort(elements))::varchar end
+    for elements in [list_filter(texts, lambda text: trim(text) <> '')]
+][1];
+
 -- The key of those values that `expects` names, which are most often all of them.
 create macro ask_of(key, texts, asked) as
     case when len(asked) = len(texts) then key else key_of(list_select(texts, asked)) end;

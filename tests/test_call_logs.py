@@ -107,5 +107,8 @@ def test_without_a_queue_a_line_is_its_span_by_values_and_time(scene):
     scene.healthy("twice", 600)
     scene.effect("other", "twice", 601.6)
     lines = [line("lost", 1.2), line("twice", 601.2, returns="other")]
+    scene.healthy("raced", 1200)
+    scene.effect("theirs", "raced", 1201.7)
+    lines += [line("raced", 1201.15, worker="w2:202"), line("raced", 1201.2, worker="w9:909")]
     audit = audited(scene, lines)
-    assert (audit.summary["tools"]["charge"]["calls"], audit.summary["findings"]["lost_effect"]) == (7, 1)
+    assert (audit.summary["tools"]["charge"]["calls"], audit.summary["findings"]["lost_effect"]) == (9, 1)

@@ -30,7 +30,9 @@ holes as (
     group by streak_no
 ),
 witnessed as (
-    select 'unverified_calls' as kind, source, started_at as moment
+    select
+        if(call_no in (select call_no from filtered_calls), 'filtered_calls', 'unverified_calls') as kind, source,
+        started_at as moment,
     from call_outcomes
     join logged_calls using (call_no)
     where outcome = 'unverified' and source is not null

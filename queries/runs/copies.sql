@@ -54,13 +54,15 @@ asof join (from scoped where is_leading) as leader
         and copy.started_at + interval 1 second >= leader.started_at
 where copy.started_at <= coalesce(leader.ended_at, leader.started_at) + interval 1 second;
 
--- Where no message id puts a log's line in the task of its span, its values and its time tell.
+-- One row is one line of a log that no message id puts in the task of its span, and that span, by values and time.
+create table stray_lines (call_no ubigint, original_no ubigint);
+
 -- Only if any: select 1 where has_role('calls') and has_role('traces')
-insert into copies
+insert into stray_lines
 with placed as (
     select
         call_no, task_no, tool, key_of(match_values) as key, returned_id, executions.started_at, executions.is_logged,
-        message_id, coalesce(ended_at, executions.started_at) + interval 1 second as closes_at,
+        message_id, worker_names, coalesce(ended_at, executions.started_at) + interval 1 second as closes_at,
     from executions
     join run_tasks using (run_no)
     join runs using (run_no)
@@ -71,16 +73,29 @@ with placed as (
 uncopied as (
     from placed anti join copies using (call_no)
 ),
+-- A line that names its worker meets only that worker's spans, unless no span names one.
 lines as (
-    select call_no as effect_no, tool, key, started_at as shifted_at from uncopied where is_logged
+    select
+        call_no as effect_no, tool, started_at as shifted_at,
+        key || coalesce(
+            case when exists (from uncopied where not is_logged and len(worker_names) > 0) then worker_names[1] end, ''
+        ) as key,
+    from uncopied
+    where is_logged
 ),
 slots as (
-    select call_no as slot_no, tool, key, started_at - interval 1 second as opens_at, closes_at, 1 as preference
+    select
+        call_no as slot_no, tool, key || unnest(list_append(worker_names, '')) as key,
+        started_at - interval 1 second as opens_at, closes_at, 1 as preference,
     from uncopied
     where not is_logged
 )
-select line.call_no
+select line.call_no, slot_no
 from paired(slots, lines)
 join uncopied as line on line.call_no = effect_no
 join uncopied as span on span.call_no = slot_no
-where (line.message_id <> span.message_id or line.returned_id <> span.returned_id) is not true;
+where (line.message_id <> span.message_id or line.returned_id <> span.returned_id) is not true
+qualify row_number() over (partition by slot_no order by len(line.worker_names) = 0, line.started_at, effect_no) = 1;
+
+-- Only if any: from stray_lines
+insert into copies select call_no from stray_lines;

@@ -21,8 +21,9 @@ _GAPS = {
     "has_more": "The source {source} ends at {first} on a page that says has_more. Export the remaining pages.",
     "untraced_tasks": "{tasks} in a row, from {first} to {last}, have no trace. Export the traces of that time.",
     "unverified_calls": "The source {source} cannot confirm {calls} from {first} to {last}: "
-    "its export seems cut off there, the calls show no values, or `where` leaves their records out. "
-    "Export that time again.",
+    "its export seems cut off there, or the calls show no values. Export that time again.",
+    "filtered_calls": "The source {source} cannot confirm {calls} from {first} to {last}: "
+    "`where` leaves their records out. Widen it, or leave the calls out too.",
     "unverified_requests": "The source {source} cannot confirm {operations} that requests expect, "
     "from {first} to {last}: its export seems cut off there. Export that time again.",
     "pending_requests": "The evidence ends before {operations} that requests expect could happen. "
