@@ -151,6 +151,33 @@ def test_in_a_call_log_only_her_lines_go_and_a_longer_name_is_someone_elses(tmp_
     ]
 
 
+def add_source(config, role, lines, name=None):
+    name = name or role
+    (config.parent / f"{name}.log").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    append(config, f'\n[sources.{name}]\nrole = "{role}"\npath = "{name}.log"\nformat = "jsonl"\n')
+
+
+def stored(config, source):
+    return [json.loads(row["record"]) for row in rows(config.parent / ".reconcile") if row["source"] == source]
+
+
+def test_her_calls_go_wherever_they_are_recorded(scene):
+    # In the second request only the returned id says which call was hers.
+    requests = {0: [("hers", ANN)], 100: [("both", ANN), ("both", BOB)]}
+    lines = []
+    for start, charges in requests.items():
+        scene.message(f"m{start}", start)
+        run = scene.task(f"m{start}", start, ack=start + 30).run(end=start + 29)
+        for at, (order, customer) in zip((start + 1, start + 11), charges, strict=False):
+            run.turn(at).call(order, at + 0.1, at + 2, returns=f"ch{at}")
+            scene.effect(f"ch{at}", order, at + 1, customer=customer)
+            lines.append({"tool": "charge", "time": iso(at + 0.1), "status": "ok", "arguments": {"order": order}})
+    add_source(config := scene.write(), "calls", lines, "log")
+    reconcile.ingest(config)
+    assert "Beware" not in forget(config, "--forget-customer", ANN, "--yes").stdout
+    assert stored(config, "log") == lines[2:]
+
+
 def test_a_numbered_customer_is_not_fetched_again_and_no_other_42_is_touched(tmp_path, monkeypatch):
     query = """
         select column1 as effect_id, '2026-08-10 12:00' as time, column2 as customer, column3 as item

@@ -64,20 +64,22 @@ their_operations as (
     group by story, tool, key
     having bool_and(is_theirs)
 ),
+their_makers as (
+    select span_no
+    from shared_effects
+    join acts using (effect_no)
+    join logged_calls using (call_no)
+    group by span_no
+    having bool_and(is_theirs)
+),
 their_calls as (
     select span_no, story, call_id, started_at, ended_at, own, row_id, is_logged
     from executions
     join call_rows on span_no = call_no
     join (select row_id, story from story_rows) using (row_id)
     where (story, tool, key_of(match_values)) in (select (story, tool, key) from their_operations)
-        or span_no in (
-            select span_no
-            from shared_effects
-            join acts using (effect_no)
-            join logged_calls using (call_no)
-            group by span_no
-            having bool_and(is_theirs)
-        )
+        or span_no in (from their_makers)
+        or span_no in (select call_no from stray_lines where original_no in (from their_makers))
 ),
 their_steps as (
     select step

@@ -37,6 +37,11 @@ from (
     join run_tasks using (run_no)
     join call_rows on span_no = call_no
     union all
+    select line.node, span.node
+    from stray_lines
+    join call_rows as line on line.span_no = call_no
+    join call_rows as span on span.span_no = original_no
+    union all
     select node, step from checkpoint_rows
     union all
     select 'task ' || task_no, node
