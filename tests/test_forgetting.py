@@ -178,6 +178,34 @@ def test_her_calls_go_wherever_they_are_recorded(scene):
     assert stored(config, "log") == lines[2:]
 
 
+def batches(folder, payloads, operations, tool, customer):
+    """One request for each payload, with a call and an effect for each of its operations."""
+    (config := folder / "reconcile.toml").write_text(f'[tools.charge]\neffects = "effects"\n{tool}')
+    messages, calls, made = [], [], []
+    for number, (payload, its_operations) in enumerate(zip(payloads, operations, strict=True)):
+        messages.append({"message_id": f"m{number}", "time": iso(number * 100)} | payload)
+        for index, operation in enumerate(its_operations):
+            at = number * 100 + index * 5
+            call = {"tool": "charge", "message_id": f"m{number}", "status": "ok", "arguments": operation}
+            calls.append(call | {"time": iso(at + 1), "end_time": iso(at + 3)})
+            made.append({"effect_id": f"e{at}", "time": iso(at + 2)} | operation)
+    for role, lines in (("messages", messages), ("calls", calls), ("effects", made)):
+        add_source(config, role, lines)
+    append(config, f'columns = {{ customer = "{customer}" }}')
+    reconcile.ingest(config)
+    return config
+
+
+def test_lists_that_are_read_in_step_stay_in_step(tmp_path):
+    asked = {"to": [[ANN], [BOB], ["cy"]], "Plans": ["pro", "basic", "pro"], "prices": [500, 10, 20], "tags": [1, 2]}
+    mails = [{"to": to, "plan": plan} for to, plan in zip(asked["to"], asked["Plans"], strict=True)]
+    tool = 'match = { to = "to", plan = "plan" }\nexpects = { to = "to[]", plan = "plans[]" }\n'
+    config = batches(tmp_path, [asked], [mails], tool + 'worth = { amount = "prices[]" }', "to[]")
+    assert "Beware" not in forget(config, "--forget-customer", ANN, "--yes").stdout
+    [left] = stored(config, "messages")
+    assert [left[key] for key in asked] == [[[BOB], ["cy"]], ["basic", "pro"], [10, 20], [1, 2]]
+
+
 def test_a_numbered_customer_is_not_fetched_again_and_no_other_42_is_touched(tmp_path, monkeypatch):
     query = """
         select column1 as effect_id, '2026-08-10 12:00' as time, column2 as customer, column3 as item
@@ -301,3 +329,10 @@ def test_a_shared_message_loses_only_her_element_and_keeps_its_numbers():
     inner = '[{"id":42,"street":"hers"},{"id":7,"amount":42,"price":19.90}]'
     left = asking.without_asks(json.dumps({"orders": inner, "id": "42"}), {"id"}, {"42"}.__contains__)
     assert json.loads(left) == {"orders": '[{"id":7,"amount":42,"price":19.90}]', "id": None}
+
+
+def test_lists_stay_in_step_at_any_depth_and_across_tools():
+    in_step = [{"a[].id[]", "a[].price[]"}, {"id[]", "b[]"}, {"b[]", "c[]", "lone[]"}]
+    record = {"a": [{"id": [1, 42], "price": [5, 6]}], "id": [42, 7], "b": "[1,2]", "c": [3, 4], "lone": 9}
+    left = json.loads(asking.without_asks(json.dumps(record), {"id"}, {"42"}.__contains__, in_step))
+    assert left == {"a": [{"id": [1], "price": [5]}], "id": [7], "b": "[2]", "c": [4], "lone": None}

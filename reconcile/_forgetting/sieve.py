@@ -9,7 +9,7 @@ import polars as pl
 from reconcile._config import Config
 from reconcile._database import connect, create_table, literal, read_parquet, register
 from reconcile._disk import publish, sha256
-from reconcile._forgetting.asking import asking_keys, without_asks
+from reconcile._forgetting.asking import asking_keys, lists_in_step, without_asks
 from reconcile._forgetting.bench import Bench, moment, open_bench
 from reconcile._forgetting.names import alias, masked
 from reconcile._schema import SHAPES
@@ -111,12 +111,16 @@ def _list_erasures(bench: Bench, erasures: list[Erasure]) -> None:
 def _rewritten(bench: Bench, config: Config, erasures: list[Erasure]) -> list[tuple[int, str]]:
     """The rows that stay with something taken out, each as JSON."""
     dropped, keys = {each for erasure in erasures for each in erasure.dropped}, asking_keys(config)
+    in_step = lists_in_step(config)
 
     def rewrite(text: str, message_id: str | None, erasure_nos: list[int] | None) -> str:
         if message_id is not None:
             row = json.loads(text)
             row["record"] = without_asks(
-                row["record"], keys, lambda value: mark(erasures[0].salt, f"asked {message_id} {value}") in dropped
+                row["record"],
+                keys,
+                lambda value: mark(erasures[0].salt, f"asked {message_id} {value}") in dropped,
+                in_step,
             )
             text = json.dumps(row)
         for number in erasure_nos or []:
