@@ -196,14 +196,30 @@ def batches(folder, payloads, operations, tool, customer):
     return config
 
 
-def test_lists_that_are_read_in_step_stay_in_step(tmp_path):
-    asked = {"to": [[ANN], [BOB], ["cy"]], "Plans": ["pro", "basic", "pro"], "prices": [500, 10, 20], "tags": [1, 2]}
+def test_lists_stay_in_step_and_she_leaves_those_that_she_shares(tmp_path):
+    name = "Zoë Lee"
+    asked = {"to": [[name], ["Bob"], ["Cy"]], "Plans": ["pro", "basic", "pro"], "prices": [500, 10, 20], "tags": [1, 2]}
     mails = [{"to": to, "plan": plan} for to, plan in zip(asked["to"], asked["Plans"], strict=True)]
+    shared = [{"to": [name, "Di", f"c/o {name}", ""], "plan": "team"}]
     tool = 'match = { to = "to", plan = "plan" }\nexpects = { to = "to[]", plan = "plans[]" }\n'
-    config = batches(tmp_path, [asked], [mails], tool + 'worth = { amount = "prices[]" }', "to[]")
-    assert "Beware" not in forget(config, "--forget-customer", ANN, "--yes").stdout
-    [left] = stored(config, "messages")
-    assert [left[key] for key in asked] == [[[BOB], ["cy"]], ["basic", "pro"], [10, 20], [1, 2]]
+    config = batches(tmp_path, [asked, {}], [mails, shared], tool + 'worth = { amount = "prices[]" }', "to[]")
+    said = " ".join(forget(config, "--forget-customer", "Zoë Lee", "--yes").stdout.split())
+    assert "Beware" not in said
+    assert "The rows of Bob, Cy, Di, c/o forgotten-" in said
+    left, _ = stored(config, "messages")
+    assert [left[key] for key in asked] == [[["Bob"], ["Cy"]], ["basic", "pro"], [10, 20], [1, 2]]
+    assert files_with(tmp_path / ".reconcile", " Lee") == []
+
+
+def test_a_number_leaves_a_list_of_customers_and_no_other_field(tmp_path):
+    payloads = [{"to": [1001, 1002], "size": 1001}, {"to": [1001]}]
+    tool = 'match = { "to[]" = "to[]" }\nexpects = { "to[]" = "to[]" }'
+    config = batches(tmp_path, payloads, [[each] for each in payloads], tool, "to[]")
+    assert "Beware" not in forget(config, "--forget-customer", "1001", "--yes").stdout
+    [message], [call], [effect] = (stored(config, source) for source in ("messages", "calls", "effects"))
+    alias = effect["to"][0]
+    assert alias.startswith("forgotten-")
+    assert [(each["to"], each["size"]) for each in (message, call["arguments"], effect)] == [([alias, 1002], 1001)] * 3
 
 
 def test_a_numbered_customer_is_not_fetched_again_and_no_other_42_is_touched(tmp_path, monkeypatch):

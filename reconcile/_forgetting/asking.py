@@ -22,8 +22,11 @@ class _Number(str):
 
 def asking_keys(config: Config) -> set[str]:
     """The names under which the values of `expects` stand: each step of a path, or a column's name with dots."""
-    fields = [field.replace("[]", "") for tool in config.tools.values() for field in tool.expects.values()]
-    return {plain_name(name) for field in fields for name in (field, field.rpartition(".")[2])}
+    return _keys([field for tool in config.tools.values() for field in tool.expects.values()])
+
+
+def _keys(fields: list[str]) -> set[str]:
+    return {plain_name(name.replace("[]", "")) for field in fields for name in (field, field.rpartition(".")[2])}
 
 
 def lists_in_step(config: Config) -> list[set[str]]:
@@ -71,6 +74,32 @@ def without_asks(
         if beside <= gone:
             return left
         gone |= beside
+
+
+def customer_keys(config: Config) -> set[str]:
+    """The names under which `customer` stands in an effect, and in the calls and messages that are matched to it."""
+    columns = {source.name: source.columns.get("customer", "customer") for source in config.having("effects")}
+    fields = list(columns.values())
+    for tool in config.tools.values():
+        for name, field in tool.match.items():
+            if _keys([field]) & _keys([columns.get(tool.effects or "", "")]):
+                fields += [name, tool.expects.get(name, name)]
+    return _keys(fields)
+
+
+def with_alias(row: str, keys: Collection[str], is_theirs: Callable[[str], bool], alias: str) -> str:
+    """Only whole values under those keys are replaced, so that an amount of the same digits is safe."""
+
+    def renamed(value: Any, key: str) -> Any:
+        if isinstance(value, list):
+            return [renamed(each, key) for each in value]
+        if isinstance(value, dict):
+            return {name: renamed(member, plain_name(name)) for name, member in value.items()}
+        if (inner := _held_in(value)) is not None:
+            return value if (left := renamed(inner, key)) == inner else _written(left)
+        return alias if isinstance(value, str) and key in keys and is_theirs(value) else value
+
+    return str(renamed(row, ""))
 
 
 def _held_in(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """Chooses the rows of a customer, or those before a date."""
 
+import json
 import re
 import shlex
 import time
@@ -15,7 +16,7 @@ from reconcile._database import Database, connect, literal, open_read_only
 from reconcile._errors import ReconcileError
 from reconcile._forgetting.bench import Bench, moment, open_bench
 from reconcile._forgetting.forgetting import Forgetting, begun
-from reconcile._forgetting.names import describe, is_named_in
+from reconcile._forgetting.names import describe, is_named_in, masked
 from reconcile._forgetting.sieve import catch_up, sift
 from reconcile._period import always, read_moment
 from reconcile._schema import shape_of
@@ -27,8 +28,9 @@ from reconcile._store.store import Store
 from reconcile.queries._runner import run_queries
 
 _RESPELT = """
+    select customer
     from others
-    where phrase_of(customer) = phrase_of(forget_name()) and not exists (from owned_effects where is_theirs)
+    where phrase_of(customer) = phrase_of(forget_name()) and not exists (from owned_effects where is_concerned)
     order by customer
 """
 _SHOWS_OLDER = """
@@ -63,7 +65,7 @@ def of_customer(config: Config, store: Store, name: str, progress: Progress) -> 
         # Under another spelling, only a few stray rows would go, and the customer would seem forgotten.
         respelt = bench.column(_RESPELT)
         if respelt or not (forgetting.rows or forgetting.count_masked):
-            customers = bench.column("select distinct customer from owned_effects where customer is not null")
+            customers = bench.column("select distinct name from customers semi join owned_effects using (customer)")
             near = respelt or forgetting.others or get_close_matches(name, customers, n=3, cutoff=0.8)
             guess = f"Did you mean {' or '.join(map(repr, near[:3]))}? " if near else ""
             problem = f"the store has no customer {name!r}"
@@ -129,13 +131,17 @@ def _sifted(bench: Bench, config: Config, store: Store, erasure: Erasure) -> For
     held = sift(bench, config, store, [erasure])
     gone = "select source, count(*) from stored_rows semi join gone_rows using (row_id) group by source"
     counts = dict(bench.db.execute(gone).fetchall())
+    others, is_searched = bench.db.execute("from others order by customer").fetchall(), erasure.name.get("is_searched")
     return Forgetting(
         replace(erasure, count_rows=sum(counts.values())),
         held,
         store.bookmarks,
         {name: counts[name] for name in config.sources if name in counts},
-        count_masked=bench.count("named_rows") if erasure.name.get("is_searched") else 0,
-        others=bench.column("from others order by customer"),
+        count_masked=bench.count("masking_rows semi join _rewritten using (row_id)"),
+        others=[
+            json.loads(masked(json.dumps(name), erasure)) if is_masked and is_searched else name
+            for name, is_masked in others
+        ],
     )
 
 

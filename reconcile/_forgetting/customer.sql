@@ -2,6 +2,19 @@
 create table mentions as select distinct row_id from mentions_of(wanted_name);
 create or replace view suspects as from mentions;
 
+create macro has_name(customer) as contains(' ' || phrase_of(customer) || ' ', ' ' || phrase_of(forget_name()) || ' ');
+
+-- One row is one name in one value of `customer`.
+create table customers as
+select
+    customer, name, has_name(name) as has_name,
+    forget_name() in (name, customer) or (
+        contains(forget_name(), '@') and len(split(name, '@')) = 2
+            and list_contains(words_in(to_json(name)::varchar), phrase_of(forget_name()))
+    ) as is_them,
+from (select customer, trim(unnest(names_in(customer))) as name from (select distinct customer from target_records))
+where name <> '';
+
 create table owned_effects as
 with named as (
     select distinct node from stored_rows semi join mentions using (row_id) where role = 'effects'
@@ -9,14 +22,15 @@ with named as (
 judged as (
     select
         effect_no, source, node, story, customer, matched, is_named,
-        case
-            when customer is null then is_named
-            when contains(forget_name(), '@') and len(split(customer, '@')) = 2
-                then list_contains(words_in(to_json(customer)::varchar), phrase_of(forget_name()))
-                    or customer = forget_name()
-            else customer = forget_name()
-        end as is_theirs,
+        coalesce(is_alone, is_named) as is_theirs,
+        is_theirs or is_among is true as is_concerned,
+        has_name,
     from target_records
+    left join (
+        select customer, bool_and(is_them) as is_alone, bool_or(is_them) as is_among, bool_or(has_name) as has_name
+        from customers
+        group by customer
+    ) using (customer)
     join (select *, node in (from named) as is_named from effect_nodes) using (effect_no)
     join (select node as hashed, story from stories) on hashed = md5_number(node)
     where excluded is distinct from 'reversal'
@@ -34,23 +48,26 @@ select
     story,
     count_if(is_others) > 0 as is_shared,
     -- Ann Lee is not Mary Ann Lee.
-    count_if(is_theirs) = 0 and not contains(forget_name(), '@') and bool_or(
-        contains(' ' || phrase_of(customer) || ' ', ' ' || phrase_of(forget_name()) || ' ')
-    ) is true as is_namesakes,
+    count_if(is_concerned) = 0 and not contains(forget_name(), '@') and bool_or(has_name) is true as is_namesakes,
 from (
     select story from story_rows semi join mentions using (row_id)
     union
-    select story from owned_effects where is_theirs
+    select story from owned_effects where is_concerned
 )
 left join (
-    select story, customer, is_theirs, is_others from owned_effects
+    select story, has_name, is_concerned, is_others from owned_effects
 ) using (story)
 group by story;
 
 update their_stories set is_shared = coalesce(is_shared, false), is_namesakes = coalesce(is_namesakes, false);
 
 create table others as
-select distinct customer from owned_effects semi join their_stories using (story) where is_others and customer is not null;
+select name as customer, not bool_or(is_namesakes) as is_masked
+from owned_effects
+join their_stories using (story)
+join customers using (customer)
+where is_others and not is_them
+group by name;
 
 -- Of a shared story, the customer's effects go, with the calls for them and what the messages ask for.
 create table chosen as
@@ -140,6 +157,12 @@ dropped as (
     from their_calls as call
     join story_rows as line using (story, call_id)
     where line.moment between call.started_at and coalesce(call.ended_at, call.started_at)
+    -- A name that is not searched for must still leave the lists that it shares with others.
+    union
+    select 'listed ' || node
+    from story_rows
+    semi join (from owned_effects where is_concerned and not is_theirs) using (story)
+    where not (select is_searched from wanted_name)
     union select 'shared ' || message_id from asked
     union select 'asked ' || message_id || ' ' || value from asked
 ),

@@ -19,4 +19,4 @@ where dated_at < forget_until()
 union
 select 'dropped', own from story_rows join ages using (story) where is_old and dated_at >= forget_until();
 
-create table others as select null::varchar as customer where false;
+create table others as select null::varchar as customer, false as is_masked where false;

@@ -36,6 +36,10 @@ def masked(text: str, erasure: Erasure) -> str:
     return text
 
 
+def is_name(value: str, erasure: Erasure) -> bool:
+    return bool(describe(erasure.salt, value)["mark"] == erasure.name["mark"])
+
+
 def is_named_in(note: str, erasure: Erasure) -> bool:
     return any(_mentions(_unescaped(json.dumps(note)), erasure))
 

@@ -85,7 +85,8 @@ phrases as (
     ]) as phrase
     from worded, sizes
     union all
-    select row_id, dated_at, false, phrase_of(customer) from stored_rows where customer is not null
+    select row_id, dated_at, false, phrase_of(name)
+    from (select row_id, dated_at, unnest(list_distinct([customer] || names_in(customer))) as name from stored_rows)
 )
 select distinct row_id, erasure_no
 from phrases

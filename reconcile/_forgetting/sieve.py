@@ -3,15 +3,16 @@
 import json
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import polars as pl
 
 from reconcile._config import Config
 from reconcile._database import connect, create_table, literal, read_parquet, register
 from reconcile._disk import publish, sha256
-from reconcile._forgetting.asking import asking_keys, lists_in_step, without_asks
+from reconcile._forgetting.asking import asking_keys, customer_keys, lists_in_step, with_alias, without_asks
 from reconcile._forgetting.bench import Bench, moment, open_bench
-from reconcile._forgetting.names import alias, masked
+from reconcile._forgetting.names import alias, is_name, masked
 from reconcile._schema import SHAPES
 from reconcile._store.erasures import mark
 from reconcile._store.ingest import Ingested, Progress, ingest_sources
@@ -111,7 +112,7 @@ def _list_erasures(bench: Bench, erasures: list[Erasure]) -> None:
 def _rewritten(bench: Bench, config: Config, erasures: list[Erasure]) -> list[tuple[int, str]]:
     """The rows that stay with something taken out, each as JSON."""
     dropped, keys = {each for erasure in erasures for each in erasure.dropped}, asking_keys(config)
-    in_step = lists_in_step(config)
+    in_step, naming = lists_in_step(config), customer_keys(config)
 
     def rewrite(text: str, message_id: str | None, erasure_nos: list[int] | None) -> str:
         if message_id is not None:
@@ -123,20 +124,23 @@ def _rewritten(bench: Bench, config: Config, erasures: list[Erasure]) -> list[tu
                 in_step,
             )
             text = json.dumps(row)
-        for number in erasure_nos or []:
-            text = masked(text, erasures[number]) if erasures[number].name["is_searched"] else text
+        for erasure in (erasures[number] for number in erasure_nos or []):
+            if erasure.name["is_searched"]:
+                text = masked(text, erasure)
+            else:
+                text = with_alias(text, naming, partial(is_name, erasure=erasure), alias(erasure))
         return text
 
-    if not (bench.count("asking_rows") or bench.count("named_rows")):
+    if not (bench.count("asking_rows") or bench.count("masking_rows")):
         return []
     rows = bench.db.execute("""
         select row_id, text, message_id, erasure_nos
         from asking_rows
-        full join (select row_id, list(erasure_no order by erasure_no) as erasure_nos from named_rows group by row_id)
+        full join (select row_id, list(erasure_no order by erasure_no) as erasure_nos from masking_rows group by row_id)
             using (row_id)
         join stored_texts using (row_id)
     """).fetchall()
-    return [(row_id, rewrite(*rest)) for row_id, *rest in rows]
+    return [(row_id, left) for row_id, text, *rest in rows if (left := rewrite(text, *rest)) != text]
 
 
 def _changed(bench: Bench, store: Store, part: Part, number: int) -> Part:

@@ -47,3 +47,18 @@ select row_id, message_id
 from stored_rows
 anti join gone_rows using (row_id)
 where role in ('messages', 'tasks') and mark_of('shared ' || message_id) in (from dropped_marks);
+
+-- One row is one row in which a name becomes its alias. A number or a short name does only where a list shared it.
+create table masking_rows as
+select row_id, erasure_no from named_rows semi join (from names where is_searched) using (erasure_no)
+union
+select row_id, erasure_no
+from (
+    select row_id, role, dated_at, mark_of('listed ' || node) as mark
+    from stored_rows
+    where exists (from names where not is_searched)
+)
+join marks using (mark)
+join erasures using (erasure_no)
+anti join gone_rows using (row_id)
+where role = 'effects' or (dated_at >= until) is not true;

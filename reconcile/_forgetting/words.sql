@@ -15,4 +15,9 @@ create macro words_in(text) as [
     ), chr(1), '\u')]
 ][1];
 
+-- An effect's `customer` may be a list.
+create macro names_in(customer) as coalesce(
+    case when customer ^@ '[' then try(json_extract_string(customer, '$[*]'))::varchar[] end, [customer]
+);
+
 create macro phrase_of(name) as array_to_string([word for word in words_in(to_json(name)::varchar) if word <> '"'], ' ');
