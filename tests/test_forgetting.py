@@ -163,19 +163,22 @@ def stored(config, source):
 
 def test_her_calls_go_wherever_they_are_recorded(scene):
     # In the second request only the returned id says which call was hers.
-    requests = {0: [("hers", ANN)], 100: [("both", ANN), ("both", BOB)]}
+    requests = {0: [("hers", ANN)], 100: [("both", ANN), ("both", BOB)], 200: [("trial", ANN)]}
     lines = []
     for start, charges in requests.items():
         scene.message(f"m{start}", start)
         run = scene.task(f"m{start}", start, ack=start + 30).run(end=start + 29)
         for at, (order, customer) in zip((start + 1, start + 11), charges, strict=False):
-            run.turn(at).call(order, at + 0.1, at + 2, returns=f"ch{at}")
+            run.turn(at).call(order, at + 0.1, at + 2, returns=f"ch{at}" if order != "trial" else None)
             scene.effect(f"ch{at}", order, at + 1, customer=customer)
             lines.append({"tool": "charge", "time": iso(at + 0.1), "status": "ok", "arguments": {"order": order}})
     add_source(config := scene.write(), "calls", lines, "log")
+    role = 'role = "effects"\n'
+    config.write_text(config.read_text().replace(role, role + 'where = { order = { not = "trial" } }\n'))
     reconcile.ingest(config)
     assert "Beware" not in forget(config, "--forget-customer", ANN, "--yes").stdout
-    assert stored(config, "log") == lines[2:]
+    assert stored(config, "log") == lines[2:3]
+    assert files_with(scene.folder / ".reconcile", "trial") == []
 
 
 def batches(folder, payloads, operations, tool, customer):

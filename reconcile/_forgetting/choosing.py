@@ -54,7 +54,7 @@ def of_customer(config: Config, store: Store, name: str, progress: Progress) -> 
     _require_mapped(config, store)
     catch_up(config, store, progress)  # so that the files that wait to be read are covered too
     erasure = replace(erasure, name=describe(erasure.salt, name))
-    with open_bench(config, store, _whole(store), erasure.salt, progress) as bench:
+    with open_bench(_unfiltered(config), store, _whole(store), erasure.salt, progress) as bench:
         bench.list_names("wanted_name", [erasure])
         bench.db.execute(f"create macro forget_name() as {literal(name)}")
         _choose(bench, "customer")
@@ -70,7 +70,7 @@ def of_customer(config: Config, store: Store, name: str, progress: Progress) -> 
             guess = f"Did you mean {' or '.join(map(repr, near[:3]))}? " if near else ""
             problem = f"the store has no customer {name!r}"
             raise ReconcileError("--forget-customer", problem, f"{guess}Give the customer as findings show it.")
-        cases = _cases(bench.db)
+        cases = _cases(bench.db) if _unfiltered(config) == config else None
     return _compared(forgetting, cases, config, store, progress)
 
 
@@ -82,12 +82,12 @@ def of_date(config: Config, store: Store, text: str, progress: Progress) -> Forg
     erasure = replace(begun(store, "date"), until=date.timestamp())
     _require_mapped(config, store)
     catch_up(config, store, progress)
-    with open_bench(config, store, _whole(store), erasure.salt, progress) as bench:
+    with open_bench(_unfiltered(config), store, _whole(store), erasure.salt, progress) as bench:
         bench.db.execute(f"create macro forget_until() as timestamp '{moment(erasure.until)}'")
         _choose(bench, "date")
         forgetting = _sifted(bench, config, store, erasure)
         count_spared = bench.count("stored_rows anti join gone_rows using (row_id) where dated_at < forget_until()")
-        cases = _cases(bench.db)
+        cases = _cases(bench.db) if _unfiltered(config) == config else None
     return _compared(replace(forgetting, count_spared=count_spared), cases, config, store, progress)
 
 
@@ -98,6 +98,11 @@ def _require_mapped(config: Config, store: Store) -> None:
             problem = f"it does not say how to read the stored rows of {part.source!r}, so they could not be forgotten"
             fix = f"Put that source back, or forget its files first, as with --forget-file {shlex.quote(part.file)}."
             raise ReconcileError(config.path, problem, fix)
+
+
+def _unfiltered(config: Config) -> Config:
+    """The store has the rows that `where` leaves out too, and they go with their requests."""
+    return replace(config, sources={name: replace(source, where=()) for name, source in config.sources.items()})
 
 
 def _whole(store: Store) -> list[Part]:
@@ -160,15 +165,20 @@ def _cases(db: Database) -> dict[str, str]:
 
 
 def _compared(
-    forgetting: Forgetting, before: dict[str, str], config: Config, store: Store, progress: Progress
+    forgetting: Forgetting, before: dict[str, str] | None, config: Config, store: Store, progress: Progress
 ) -> Forgetting:
-    """Audits what would be left."""
-    after = before
-    if forgetting.held != store.held:
-        left = replace(store, held=[replace(part, is_shelved=False) for part in forgetting.held], bookmarks=[])
+    """Audits what would be left, and what is there unless its cases are known."""
+
+    def audited(parts: list[Part]) -> dict[str, str]:
+        whole = replace(store, held=[replace(part, is_shelved=False) for part in parts], bookmarks=[])
         with connect(store.scratch) as db:
-            run_queries(db, config, left, always(config.timezone), [], progress)
-            after = _cases(db)
+            run_queries(db, config, whole, always(config.timezone), [], progress)
+            return _cases(db)
+
+    if forgetting.held == store.held:
+        before = after = {}
+    else:
+        before, after = audited(store.held) if before is None else before, audited(forgetting.held)
     erasure, decisions = forgetting.erasure, all_decisions(store.folder)
     named = [each for each in decisions if each.note and erasure.name and is_named_in(each.note, erasure)]
     purge = {
