@@ -23,6 +23,7 @@ from reconcile._forgetting import asking, names
 from reconcile._forgetting.bench import Bench
 from reconcile._store.audits import Audits
 from reconcile._store.decisions import record_decision, standing_decisions
+from reconcile._store.erasures import mark
 from reconcile._store.manifest import Erasure
 from reconcile._store.reach import unreached
 from reconcile._store.store import open_store
@@ -162,8 +163,9 @@ def stored(config, source):
 
 
 def test_her_calls_go_wherever_they_are_recorded(scene):
+    her = "o'brien@x.test"
     # In the second request only the returned id says which call was hers.
-    requests = {0: [("hers", ANN)], 100: [("both", ANN), ("both", BOB)], 200: [("trial", ANN)]}
+    requests = {0: [("hers", "O'Brien@x.test")], 100: [("both", her), ("both", BOB)], 200: [("trial", her)]}
     lines = []
     for start, charges in requests.items():
         scene.message(f"m{start}", start)
@@ -176,7 +178,7 @@ def test_her_calls_go_wherever_they_are_recorded(scene):
     role = 'role = "effects"\n'
     config.write_text(config.read_text().replace(role, role + 'where = { order = { not = "trial" } }\n'))
     reconcile.ingest(config)
-    assert "Beware" not in forget(config, "--forget-customer", ANN, "--yes").stdout
+    assert "Beware" not in forget(config, "--forget-customer", her, "--yes").stdout
     assert stored(config, "log") == lines[2:3]
     assert files_with(scene.folder / ".reconcile", "trial") == []
 
@@ -200,7 +202,7 @@ def batches(folder, payloads, operations, tool, customer):
 
 
 def test_lists_stay_in_step_and_she_leaves_those_that_she_shares(tmp_path):
-    name = "Zoë Lee"
+    name = "Zoe\u0308 Lee"
     asked = {"to": [[name], ["Bob"], ["Cy"]], "Plans": ["pro", "basic", "pro"], "prices": [500, 10, 20], "tags": [1, 2]}
     mails = [{"to": to, "plan": plan} for to, plan in zip(asked["to"], asked["Plans"], strict=True)]
     shared = [{"to": [name, "Di", f"c/o {name}", ""], "plan": "team"}]
@@ -323,6 +325,9 @@ def test_rows_that_no_source_explains_are_not_passed_over(config):
         (ANN, f"a\n{ANN}\tb?to=ann%40customer.test", "a\nX\tb?to=X"),
         (ANN, f"{BOB} {ANN}.org", None),
         ("Zoë O'Neil", "for ZOË  O'NEIL 😀", "for X 😀"),
+        ("Zoë", "\n\u0301 Zoe\u0308", "\n\u0301 X"),
+        ("Zoe\u0308", "Zoë, not Zoe", "X, not Zoe"),
+        ("Zoe", "Zoe\u0308", None),
         ("Ann Lee", '["Ann", "Lee"]', None),
         ("ΟΔΟΣ", "ΟΔΟΣ!", "X!"),
         ("+31612345678", "31612345678 +31612345678", "31612345678 X"),
@@ -342,6 +347,17 @@ def test_sql_finds_a_name_where_python_replaces_it_at_any_depth(name, text, left
         for _ in range(depth):
             unwrapped = json.loads(unwrapped)
         assert unwrapped == wanted
+
+
+def test_a_mark_that_was_made_of_a_decomposed_name_still_finds_it(config, tmp_path):
+    store = tmp_path / ".reconcile"
+    name = {"mark": mark("salt", "name zoe lee"), "lengths": [3, 3], "is_searched": True}
+    erasure = Erasure("2026-09-01", "customer", 0, "salt", until=2e9, name=name)
+    with open_store(store) as opened:
+        opened.commit(opened.held, opened.bookmarks, [erasure])
+    (tmp_path / "late.csv").write_text(HEADER + effects(3, note="Zoe\u0308 Lee"), encoding="utf-8")
+    reconcile.ingest(config)
+    assert (files_with(store, " Lee"), len(files_with(store, names.alias(erasure)))) == ([], 1)
 
 
 def test_a_shared_message_loses_only_her_element_and_keeps_its_numbers():

@@ -41,7 +41,7 @@ class Bench:
         return int(count)
 
     def list_names(self, table: str, erasures: list[Erasure]) -> None:
-        columns = {"mark": "varchar", "lengths": "integer[]", "is_searched": "boolean"}
+        columns = {"mark": "varchar", "lengths": "integer[]", "is_searched": "boolean", "is_composed": "boolean"}
         rows = [
             (number, moment(each.until), *map(each.name.get, columns))
             for number, each in enumerate(erasures)

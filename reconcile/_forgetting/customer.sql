@@ -2,16 +2,18 @@
 create table mentions as select distinct row_id from mentions_of(wanted_name);
 create or replace view suspects as from mentions;
 
-create macro has_name(customer) as contains(' ' || phrase_of(customer) || ' ', ' ' || phrase_of(forget_name()) || ' ');
+create macro has_phrase(text, part) as contains(' ' || phrase_of(text) || ' ', ' ' || phrase_of(part) || ' ');
+-- o'brien@x.com is not brien@x.com.
+create macro unbroken(text) as regexp_replace(nfc_normalize(text), '(\pL)[''’](\pL)', '\1_\2', 'g');
 
 -- One row is one name in one value of `customer`.
 create table customers as
 select
-    customer, name, has_name(name) as has_name,
-    forget_name() in (name, customer) or (
-        contains(forget_name(), '@') and len(split(name, '@')) = 2
-            and list_contains(words_in(to_json(name)::varchar), phrase_of(forget_name()))
-    ) as is_them,
+    customer, name,
+    contains(forget_name(), '@') and has_phrase(unbroken(name), unbroken(forget_name())) as has_address,
+    has_phrase(name, forget_name()) and not has_address as is_namesake,
+    nfc_normalize(forget_name()) in (nfc_normalize(name), nfc_normalize(customer))
+        or (has_address and len(split(name, '@')) = 2) as is_them,
 from (select customer, trim(unnest(names_in(customer))) as name from (select distinct customer from target_records))
 where name <> '';
 
@@ -24,10 +26,12 @@ judged as (
         effect_no, source, node, story, customer, matched, is_named,
         coalesce(is_alone, is_named) as is_theirs,
         is_theirs or is_among is true as is_concerned,
-        has_name,
+        is_namesake,
     from target_records
     left join (
-        select customer, bool_and(is_them) as is_alone, bool_or(is_them) as is_among, bool_or(has_name) as has_name
+        select
+            customer, bool_and(is_them) as is_alone, bool_or(is_them or has_address) as is_among,
+            bool_or(is_namesake) as is_namesake,
         from customers
         group by customer
     ) using (customer)
@@ -48,14 +52,14 @@ select
     story,
     count_if(is_others) > 0 as is_shared,
     -- Ann Lee is not Mary Ann Lee.
-    count_if(is_concerned) = 0 and not contains(forget_name(), '@') and bool_or(has_name) is true as is_namesakes,
+    count_if(is_concerned) = 0 and bool_or(is_namesake) is true as is_namesakes,
 from (
     select story from story_rows semi join mentions using (row_id)
     union
     select story from owned_effects where is_concerned
 )
 left join (
-    select story, has_name, is_concerned, is_others from owned_effects
+    select story, is_namesake, is_concerned, is_others from owned_effects
 ) using (story)
 group by story;
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -11,17 +12,22 @@ from reconcile._store.manifest import Erasure
 
 _ESCAPED = re.compile(r"\\+u[dD][89abAB][0-9a-fA-F]{2}\\+u[0-9a-fA-F]{4}|\\+u[0-9a-fA-F]{4}")
 # A plain key, or a quote, ends a phrase; an escape is only a space. A mail address is one word.
-_TOKEN = re.compile(
-    r'(?P<end>"[A-Za-z_]+\\*"\s*:|")|\\+(?:u[0-9a-fA-F]{4}|[nrtbf])|(?P<word>\+?\w+(?:(?:[.@+-]|%40)\w+)*)'
-)
+_END = r'"[A-Za-z_]+\\*"\s*:|"'
+_TOKEN = re.compile(rf"(?P<end>{_END})|" r"\\+(?:u[0-9a-fA-F]{4}|[nrtbf])|(?P<word>\+?\w+(?:(?:[.@+-]|%40)\w+)*)")
 
 
 def describe(salt: str, name: str) -> dict[str, Any]:
     """A number or a very short name would be found in amounts and the like, so it is not searched for."""
-    words = [word for word in map(_word, _TOKEN.finditer(_unescaped(json.dumps(name)))) if word]
+    words = [word for word in map(_word, _TOKEN.finditer(_composed(_unescaped(json.dumps(name))))) if word]
     phrase = " ".join(words)
     is_searched = len(phrase) > 2 and phrase not in ("true", "false", "null") and re.search(r"^\+|[^\W\d]", phrase)
-    return {"mark": mark(salt, f"name {phrase}"), "lengths": list(map(len, words)), "is_searched": bool(is_searched)}
+    return {
+        "mark": mark(salt, f"name {phrase}"),
+        "lengths": list(map(len, words)),
+        "is_searched": bool(is_searched),
+        # A mark without this was made of the name as it was typed, and is compared with text as it is.
+        "is_composed": True,
+    }
 
 
 def alias(erasure: Erasure) -> str:
@@ -30,10 +36,16 @@ def alias(erasure: Erasure) -> str:
 
 
 def masked(text: str, erasure: Erasure) -> str:
-    text = _unescaped(text)
-    for start, end in reversed(list(_mentions(text, erasure))):
-        text = text[:start] + alias(erasure) + text[end:]
-    return text
+    """A string without the name keeps its accents as they are written."""
+
+    def replaced(piece: str) -> str:
+        text = _composed(piece) if erasure.name.get("is_composed") else piece
+        mentions = list(_mentions(text, erasure))
+        for start, end in reversed(mentions):
+            text = text[:start] + alias(erasure) + text[end:]
+        return text if mentions else piece
+
+    return "".join(map(replaced, re.split(f"({_END})", _unescaped(text))))
 
 
 def is_name(value: str, erasure: Erasure) -> bool:
@@ -41,7 +53,7 @@ def is_name(value: str, erasure: Erasure) -> bool:
 
 
 def is_named_in(note: str, erasure: Erasure) -> bool:
-    return any(_mentions(_unescaped(json.dumps(note)), erasure))
+    return masked(text := json.dumps(note), erasure) != _unescaped(text)
 
 
 def _mentions(text: str, erasure: Erasure) -> Iterator[tuple[int, int]]:
@@ -60,6 +72,11 @@ def _mentions(text: str, erasure: Erasure) -> Iterator[tuple[int, int]]:
 def _word(token: re.Match[str]) -> str:
     """In lower case letter by letter, as DuckDB does it."""
     return "".join(letter.lower()[0] for letter in (token["word"] or "").replace("%40", "@"))
+
+
+def _composed(text: str) -> str:
+    """In NFC. An accent after an escape must not join its letter."""
+    return re.sub(r"\\+(?:u[0-9a-fA-F]{4}|[nrtbf])?|[^\\]+", lambda run: unicodedata.normalize("NFC", run[0]), text)
 
 
 def _unescaped(text: str) -> str:

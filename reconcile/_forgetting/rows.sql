@@ -62,11 +62,15 @@ create view suspects as select row_id from stored_rows;
 
 -- One row is one stored row that has the name of one forgotten customer.
 create macro mentions_of(names) as table
-with worded as (
-    select row_id, dated_at, words_in(text) as words
+with spellings as (
+    select distinct is_composed is true as is_composed from query_table(names)
+),
+worded as (
+    select row_id, dated_at, is_composed, words_of(text, is_composed) as words
     from stored_texts
     join stored_rows using (row_id)
     semi join suspects using (row_id)
+    cross join spellings
     where (dated_at >= (select max(until) from query_table(names))) is not true
         and exists (from query_table(names) where is_searched)
 ),
@@ -77,7 +81,7 @@ sizes as (
     group by count_words
 ),
 phrases as (
-    select row_id, dated_at, true as is_searched, unnest([
+    select row_id, dated_at, is_composed, true as is_searched, unnest([
         array_to_string(words[first:first + count_words - 1], ' ')
         for first in list_where(
             range(1, len(words) + 1), [list_contains(first_lengths, length(word)) for word in words]
@@ -85,10 +89,11 @@ phrases as (
     ]) as phrase
     from worded, sizes
     union all
-    select row_id, dated_at, false, phrase_of(name)
+    select row_id, dated_at, is_composed, false, phrase_of(name, is_composed := is_composed)
     from (select row_id, dated_at, unnest(list_distinct([customer] || names_in(customer))) as name from stored_rows)
+    cross join spellings
 )
 select distinct row_id, erasure_no
 from phrases
 join query_table(names) as name on name.mark = mark_of('name ' || phrase) and name.is_searched >= phrases.is_searched
-where (dated_at >= until) is not true;
+where (dated_at >= until) is not true and phrases.is_composed = (name.is_composed is true);
