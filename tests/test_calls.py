@@ -96,6 +96,10 @@ RESULTS = {
     "langchain, as text": ("content='{\"id\": \"ch\"}' name='charge' tool_call_id='c'", "ok", "ch"),
     "mcp": (json.dumps({"content": [{"type": "text", "text": '{"id": "ch"}'}], "isError": False}), "ok", "ch"),
     "empty error": ('{"id": "ch", "error": null, "note": "timed out once"}', "ok", "ch"),
+    "mcp words": (json.dumps({"content": [{"type": "text", "text": "Error: timed out"}], "id": "ch"}), "failed", "ch"),
+    "adk words": (json.dumps({"result": "Error: timed out", "id": "ch"}), "failed", "ch"),
+    "adk error": (json.dumps({"result": {"error": "denied", "id": "ch"}}), "failed", "ch"),
+    "no error": (json.dumps({"id": "ch", "error": "None", "errors": ["one of three"]}), "ok", "ch"),
     "mcp error": (json.dumps({"content": [{"type": "text", "text": "no"}], "isError": True}), "failed", None),
     "langchain error": (json.dumps(TOOL_MESSAGE | {"status": "error", "content": "no"}), "failed", None),
     "error status": ('{"status": "error"}', "failed", None),
@@ -148,3 +152,12 @@ def test_a_plain_call_log_stands_in_for_traces(bare):
     audit = bare.audit()
     assert audit.findings.select("effect_id", "cause").rows() == [("second", "timeout_retry"), ("third", "model_loop")]
     assert (audit.summary["tools"]["charge"]["calls"], audit.summary["coverage"]["other_tools"]) == (3, ["look_up"])
+
+
+def test_a_tool_without_ids_reports_failure_in_other_shapes(scene, run):
+    del scene.tool["returns"]
+    errors = {"errors": [{"message": "denied"}]}
+    results = [errors | {"data": None}, {"detail": "Gateway Timeout"}, "HTTP 502", errors | {"data": 1}, "500 sent"]
+    for at, result in enumerate(results, 1):
+        run.call(f"o{at}", at, at + 0.5, result=json.dumps(result))
+    assert [status for status, _ in calls(scene)] == ["failed", "failed", "failed", "ok", "ok"]

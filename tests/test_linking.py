@@ -171,3 +171,18 @@ def test_tools_with_equal_values_in_one_target_each_get_their_effect(scene):
             run.call(order, began, began + 1, result="done", tool=tool, **{"error": "Timeout"} if delay > 1 else {})
             scene.effect(f"{order}{number}", order, began + delay)
     assert scene.found() == ["unacknowledged_effect late0", "unacknowledged_effect late1"]
+
+
+def test_the_id_of_a_job_does_not_keep_a_call_from_its_late_effect(bare):
+    for at in range(0, 3000, 1000):
+        bare.healthy(f"o{at}", at, has_effect=False)
+        bare.effect(f"record{at}", f"o{at}", at + 10 + at / 30)
+    assert bare.found() == []
+
+
+def test_a_target_that_is_later_than_late_effect_earns_a_warning(scene):
+    for at in range(0, 3000, 1000):
+        scene.healthy(f"o{at}", at, has_effect=False)
+        scene.effect(f"ch-o{at}", f"o{at}", at + 200 + at / 10)
+    [warning] = scene.audit().summary["warnings"]
+    assert warning.startswith("charge has 3 effects that landed over `late_effect` after")

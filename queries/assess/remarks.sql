@@ -64,6 +64,13 @@ join logged_calls as call using (call_no)
 where effect_no is not null and call.key <> acts.key and is_in_period(happened_at)
 group by acts.tool
 union all by name
+select 'lands_late' as kind, acts.tool, count_if(shifted_at > ended_at + late_effect()) as count_rows
+from acts
+join (select call_no, ended_at from logged_calls) using (call_no)
+where method = 'returned_id' and is_in_period(happened_at)
+group by acts.tool
+having count_rows >= greatest(3, 0.05 * count(*))
+union all by name
 select 'unsettled' as kind, source as tool, count(*) as count_rows
 from target_records
 where excluded = 'unsettled' and is_in_period(happened_at)

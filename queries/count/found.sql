@@ -22,6 +22,8 @@ repeats as (
                 or (act.task_no = relative.task_no and act.run_no <> relative.run_no
                     and (act.is_task_guessed or relative.is_task_guessed))
             ) then 'guessed_request'
+            when not act.is_unique and act.run_no = relative.run_no and act.call_no <> relative.call_no
+                and relative.status = 'ok' and act.act_no in (from batched) then 'batched'
             when ('task_window' in (act.method, relative.method) or act.task_no is null)
                 and act.effect_no in (from of_any_tool) then 'shared_target'
             when relative.task_no is null and relative.effect_no in (from of_any_tool) then 'shared_target'

@@ -61,6 +61,12 @@ with tested as (
         when is_same_turn
             then sign_of('one_turn', 'parallel_calls', observed := a.is_own_turn and do_calls_overlap)
 
+        -- Two sub-agents, of which neither saw the other's call
+        when is_same_run and are_agents_apart and a.has_delegation_failed and b.delegated_at >= a.returned_at
+            then sign_of('delegation_failed', 'timeout_retry')
+        when is_same_run and are_agents_apart and b.delegated_at < a.returned_at and a.delegated_at < b.returned_at
+            then sign_of('delegated_together', 'parallel_calls')
+
         -- One run, two turns. Some frameworks report a timeout only in the result, which is often not captured.
         when is_same_run and not is_same_turn and a.status = 'failed'
             then sign_of('after_failure', 'timeout_retry', variant := failure_variant)
@@ -70,7 +76,7 @@ with tested as (
             then sign_of('asked_again', 'model_loop', observed :=
                 a.status = 'ok' and a.has_result and not a.lacks_id
                 and (a.method = 'returned_id' or a.is_slow is not true)
-                and a.has_run_id and not do_calls_overlap
+                and a.has_run_id and not do_calls_overlap and not are_agents_apart
                 and (b.first_failure_at <= b.started_at) is not true)
         when is_same_run and do_calls_overlap
             then rivals('no_turns', ['library_retry', 'parallel_calls'])

@@ -21,6 +21,7 @@ select
     a.turn_no = b.turn_no as is_same_turn,
     a.run_no = b.run_no as is_same_run,
     a.task_no = b.task_no as is_same_task,
+    a.delegation_no is distinct from b.delegation_no as are_agents_apart,
     a.call_no is null or b.call_no is null as has_unlogged_call,
     b.started_at < a.ended_at as do_calls_overlap,
     a.status = 'failed' and b.started_at >= coalesce(a.ended_at, a.started_at) as follows_failure,

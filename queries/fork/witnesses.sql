@@ -25,12 +25,14 @@ calls as (
     select
         call_no, call_id, tool_call_id, started_at, ended_at, error, has_result, is_failure_inferred,
         is_own_turn, is_listed, count_listed, count_requested, retried_after,
+        delegation_no, delegated_at, returned_at, has_delegation_failed,
         span_no in (select span_no from checkpointed) as is_checkpointed,
         returned_id is null and count_ids > 0 as lacks_id,
         is_journalled(place) as is_journalled,
         ended_at - started_at > greatest(5 * usual_call, interval 1 second) as is_slow,
     from logged_calls
     semi join repeated using (call_no)
+    left join delegations using (span_no)
     join (
         select tool, to_microseconds(median(epoch_us(ended_at) - epoch_us(started_at))::bigint) as usual_call,
             count(returned_id) as count_ids,

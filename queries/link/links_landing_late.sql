@@ -7,7 +7,10 @@ with slots as (
         case when status = 'ok' then 2 else 1 end as preference,
     from free_calls
     join call_keys using (call_no)
-    where returned_id is null or status <> 'ok'
+    -- An id that the target lacks speaks against a call, unless the tool gives ids of something else, such as a job.
+    where returned_id is null or status <> 'ok' or tool in (
+        select tool from logged_calls group by tool having count(returned_effect_no) * 2 < count(returned_id)
+    )
 )
 select
     effect_no, tool, call_no, task_no, case when call.key is null then 'time' else 'match_and_time' end,

@@ -20,9 +20,8 @@ create macro inherited(above, child) as {
 create macro hangs_from(above, child) as
     above.span_no = nullif(child.parent_no, child.span_no) and (above.is_consumer or child.kind <> 'consumer');
 
--- One row is one span that has children, with the top of its branch and what it passes on.
 -- A ring of parents hangs from no top, and a trace's own row is none. Each span under them stands alone.
-create table ancestors as
+create macro ancestry() as table
 with recursive parents as materialized (
     select span_no, parent_no, kind, name, message_id, kind = 'consumer' as is_consumer
     from spans
@@ -45,6 +44,38 @@ tree as (
     where kind <> 'trace'
 )
 from tree;
+
+-- One row is one span that has children, with the top of its branch and what it passes on.
+create table ancestors as from ancestry();
+
+-- One row is one span that takes up a message, in a branch that works on several, as a session or a batch does.
+create table openers (span_no ubigint, top_no ubigint);
+
+-- Only if any: select top_no from ancestors where call_no is null
+--   group by top_no having min(message_id) <> max(message_id)
+insert into openers
+with worked_on as (
+    select distinct top_no, message_id
+    from ancestors
+    where call_no is null and span_no in (select parent_no from spans where kind in ('model', 'tool'))
+        and (not has_queue() or message_id in (select message_id from deliveries))
+    qualify min(message_id) over (partition by top_no) <> max(message_id) over (partition by top_no)
+)
+select opener.span_no, opener.top_no
+from (from ancestors semi join worked_on using (top_no, message_id) where call_no is null) as opener
+join spans using (span_no)
+join ancestors as above on above.span_no = parent_no
+where opener.message_id is distinct from above.message_id;
+
+-- Each begins a branch of its own, and the span around them all is no delivery.
+-- Only if any: from openers
+update spans
+set parent_no = case when span_no not in (select span_no from openers) then parent_no end,
+    kind = if(kind = 'consumer' and span_no in (select top_no from openers), 'other', kind)
+where span_no in (select unnest([span_no, top_no]) from openers);
+
+-- Only if any: from openers
+create or replace table ancestors as from ancestry();
 
 -- One row is one span, with the top of its branch and what it inherits. It is a view, since most spans are leaves.
 create view descent as

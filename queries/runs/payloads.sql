@@ -70,6 +70,13 @@ documents as (
             ),
             lambda text: starts_with(text, '{')
         )[1] as inner_content,
+        -- Or its words, and so does FastAPI's error.
+        list_filter(
+            json_extract_string(
+                if_json_with(content, '"(text|result|detail)"'), ['/content/0/text', '/0/text', '/result', '/detail']
+            ),
+            lambda text: not regexp_matches(text, '^[{\[]')
+        )[1] as inner_words,
         from_json(if_json_with(content, 'rror|"ok"|success|status|message'), '{
             "isError": "boolean", "is_error": "boolean", "ok": "boolean", "success": "boolean", "status": "varchar",
             "status_code": "varchar", "statusCode": "varchar", "error": "varchar", "message": "varchar"
@@ -81,15 +88,23 @@ remarked as (
         *,
         case
             when document is null then content
-            when report.message is null then null
-            when len(json_keys(document)) <= 2 then report.message
+            when coalesce(report.message, inner_words) is null then null
+            when len(json_keys(document)) <= 2 then coalesce(report.message, inner_words)
         end as remark,
+        case
+            when report.error is not null then report.error
+            when contains(inner_content, '"error"') then member_of(inner_content, '/error')
+            when contains(document, '"errors"') is not true then null
+            -- GraphQL, unless a part of the work was done.
+            when list_has_all(['errors', 'data', 'extensions'], json_keys(document)) and (document->>'data') is null
+                then document->>'/errors/0'
+        end as stated_error,
     from documents
 )
 select
     * exclude (
         plain_arguments, plain_result, plain_content, is_marked_failed, inner_arguments, content, document,
-        inner_content, report, remark
+        inner_content, inner_words, report, remark, stated_error
     ),
     coalesce(plain_arguments, if_json(arguments)) as json_arguments,
     if_json(inner_arguments) as inner_arguments,
@@ -100,9 +115,10 @@ select
         when is_marked_failed or report.isError or report.is_error or not report.ok or not report.success
             or regexp_matches(lower(report.status), '^(error|failed|failure|timeout|timed.out|declined|[45]\d\d)$')
             or regexp_matches(coalesce(report.status_code, report.statusCode), '^[45]\d\d$')
-            or report.error not in ('', 'false', '0', '{}', '[]')
-            then coalesce(report.error, inner_content, document->>'/content/0/text', content, 'error')
-        when regexp_matches(lower(remark), '^\s*([\w.]*(error|exception|timeout)|an error|failed)\b') then remark
+            or lower(stated_error) not in ('', 'false', '0', '{}', '[]', 'none', 'null')
+            then coalesce(stated_error, inner_content, document->>'/content/0/text', content, 'error')
+        when regexp_matches(lower(remark), '^\s*([\w.]*(error|exception|timeout)|an error|failed|http\S* [45]\d\d)\b')
+            then remark
         -- Later in a text, such words may be the subject of a ticket or a mail, quoted back.
         when regexp_matches(lower(remark[:200]), failure_words())
             and not regexp_matches(lower(coalesce(arguments, '')), failure_words())

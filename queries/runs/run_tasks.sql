@@ -103,18 +103,30 @@ candidates as (
     asof left join last_offers as latest
         on run.handle = latest.handle and run.started_at + clock_jitter() >= latest.taken_at
 ),
+traced_workers as (
+    select distinct worker_names from working
+),
+-- A process that never takes a delivery works for those that do, as a sub-agent does.
+helpers as (
+    select worker_names
+    from (select worker_names, unnest(worker_names) as name from traced_workers)
+    group by worker_names
+    having not bool_or(name in (select worker_name from deliveries where worker_name is not null))
+),
 chosen as (
     select run_no, task_no, priority, is_guess, taken_at, acked_at
     from (from evident union all from candidates)
     join deliveries using (task_no)
     where (
-        priority <= 2 or started_at <= taken_at + case when priority = 6 then late_effect() else close_in_time() end
+        priority <= 2 or (priority <= 4 and started_at <= acked_at)
+        or started_at <= taken_at + case when priority = 6 then late_effect() else close_in_time() end
     )
         and (not has_role('tasks') or started_at <= greatest(acked_at, taken_at + close_in_time()) or priority = 1)
         -- A delivery to a worker that other traces name, and this one does not, was someone else's.
         and not coalesce(
             len(worker_names) > 0 and not list_contains(worker_names, worker_name)
-                and worker_name in (select unnest(worker_names) from (select distinct worker_names from working)),
+                and worker_name in (select unnest(worker_names) from traced_workers)
+                and (priority <= 4 and started_at <= acked_at and worker_names in (from helpers)) is not true,
             false
         )
     qualify row_number() over (partition by run_no order by priority, task_no desc) = 1

@@ -62,3 +62,14 @@ left join (
 left join (
     select span_no as response_no, request_no, count(*) as count_listed from requests group by all
 ) using (response_no, request_no);
+
+-- One row is one execution by a sub-agent, and the call that set that agent to work.
+create table delegations (
+    span_no ubigint, delegation_no ubigint, delegated_at timestamp, returned_at timestamp, has_delegation_failed boolean
+);
+
+-- Only if any: from executions where outer_call_no is not null
+insert into delegations
+select call_no, outer_call_no, spans.started_at, spans.ended_at, error is not null and not is_interrupt(error)
+from executions
+join spans on span_no = outer_call_no;

@@ -66,6 +66,7 @@ _SETTLERS = {
     "after_reversal": [("", "Map reversed_time, to show whether the refund came before the repeat.")],
     "shared_target": [_TRACES, ("", "Give the tools `expects`, or keep the traces of all tasks.")],
     "withdrawn": [("", "Map the state that undoes an effect to reversed, in place of leaving it out with `where`.")],
+    "batched": [("", "Give each message of a batch a span of its own, with its message id.")],
     "guessed_request": [
         _TRACES,
         ("", "Record tool arguments in every trace, or set `expects` for the tool."),

@@ -17,6 +17,9 @@ _SIGNS = {
     "and call {later_call} tried again.",
     "after_slow_call": "Call {earlier_call} took {call_length}, far longer than usual, and its result is not logged. "
     "It most likely timed out, and call {later_call} tried again.",
+    "delegation_failed": "Call {earlier_call} was a sub-agent's, whose own call failed or timed out. "
+    "It was set to work again, and made call {later_call}.",
+    "delegated_together": "Two sub-agents were at work at once, and made calls {earlier_call} and {later_call}.",
     "both_listed": "One model response asked for both calls, {earlier_call} and {later_call}.",
     "one_turn": "Calls {earlier_call} and {later_call} belong to one model turn.",
     "asked_once": "The model asked once, and the framework ran it twice, as {earlier_call} and {later_call}.",
@@ -79,6 +82,8 @@ _DOUBTS = {
     "guessed_request": f"{_REPEAT} Only time ties them to one request, and one may have been someone else's.",
     "shared_target": f"{_REPEAT} Another tool writes to the same target, and may have made one of them.",
     "withdrawn": f"{_REPEAT} `where` leaves out a later state of one of them, which may have been undone.",
+    "batched": f"{_REPEAT} Its worker held another request then, which has no run and no effect, "
+    "so one run may have served both.",
     "unknown_request": "{subject} came {gap} {relative}, with equal values. "
     "Nothing shows whether one request or two lay behind them.",
 }

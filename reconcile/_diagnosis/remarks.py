@@ -15,6 +15,8 @@ _TEXTS = {
     "no_returned_id": "No result of {tool} has the field that `returns` names, so its effects are linked by time.",
     "unknown_returned_ids": "No id that {tool} returned is in its target. Check `returns` and `effect_id`.",
     "no_expectation": "No message has all the fields that `expects` names for {tool}, so nothing can be found missing.",
+    "lands_late": "{tool} has {effects} that landed over `late_effect` after the call that returned their id. "
+    "Raise it, or a late duplicate passes for an orphan.",
     "unsettled": "{tool} has {rows} pending or uncaptured, and not counted as effects.",
     "filtered_own": "`where` leaves out {rows} whose id {tool} returned, so its own effects go unaudited. Widen it.",
     "unused_target": "No tool has effects = {tool!r}, so that source is not audited.",

@@ -1,0 +1,28 @@
+-- One row is one effect that a run may have made for another request, as in a batch: one that its worker held then, and
+-- that has neither a run nor an effect.
+create table batched (act_no bigint);
+
+create view idle_tasks as
+from task_lives anti join links using (task_no) where trace = 'none' and acked_at is not null;
+
+-- Only if any: from idle_tasks where has_call_log() and worker_name is not null
+insert into batched
+with held as (
+    select
+        -- A request that does not say what it wants may want anything.
+        digest(worker_name, tool, ask) as handle, began_at,
+        max(acked_at) over (partition by handle order by began_at) as held_until,
+    from idle_tasks
+    cross join (select tool from tools)
+    left join expectations using (request_id, tool)
+),
+made as (
+    select act_no, shifted_at, unnest([digest(worker_name, tool, each) for each in [ask, null]]) as handle
+    from acts
+    join (select task_no, worker_name from task_lives semi join idle_tasks using (worker_name)) using (task_no)
+    where effect_no is not null and call_no is not null
+)
+select distinct act_no
+from made
+asof join held on made.handle = held.handle and shifted_at >= began_at
+where shifted_at <= held_until;

@@ -1,0 +1,73 @@
+"""One trace that serves several messages, and one message that several agents serve."""
+
+MESSAGE_ID = "messaging.message.id"
+
+
+def charge(scene, run, id, order, at):
+    run.turn(at).call(order, at + 0.1, at + 0.5, returns=id)
+    scene.effect(id, order, at + 0.3)
+
+
+def batch(scene, name, at, orders, kind=None):
+    """One worker takes the messages at once. With a `kind`, each has a span of that kind that names it."""
+    for number, order in enumerate(orders):
+        scene.message(f"{name}{number}", at, orders=[order])
+        task = scene.task(f"{name}{number}", at, ack=at + 20)
+    run = task.run()
+    top = run.root
+    run.span(at, at + 19, {}, id=top, parent="", kind=5)
+    for number, order in enumerate(orders):
+        began = at + 1 + 4 * number
+        if kind:
+            run.root = run.span(began, began + 3, {MESSAGE_ID: f"{name}{number}"}, parent=top, kind=kind).last_span
+        charge(scene, run, f"ch-{name}{number}", order, began + 1)
+    return run
+
+
+def test_each_message_that_a_span_names_has_its_own_run(scene):
+    batch(scene, "session", 0, "AA", kind=1)
+    looped = batch(scene, "nested", 600, "BB", kind=5)
+    charge(scene, looped, "again", "B", 607)
+    assert scene.expecting().found() == ["duplicate again model_loop certain"]
+
+
+def test_a_batch_that_names_no_message_is_accused_of_nothing(scene):
+    batch(scene, "distinct", 0, "ABC")
+    batch(scene, "equal", 600, "DD")
+    batch(scene, "short", 1200, "EE").spans.pop()
+    scene.rows["effects"].pop()
+    assert scene.expecting().found() == ["possible_duplicate ch-equal1 model_loop likely", "missing_effect E"]
+
+
+def test_a_repeat_by_two_sub_agents_forks_where_they_were_set_to_work(scene):
+    for at, order, gap, error in ((0, "retried", 6, "Timeout"), (600, "together", 1, None), (1200, "asked", 6, None)):
+        scene.message(order, at)
+        run = scene.task(order, at, ack=at + 20).run(end=at + 19)
+        top = run.root
+        for number, began in enumerate((at + 1, at + 1 + gap)):
+            run.root = top
+            run.turn(began).call(None, began, began + 5, tool="delegate", error=None if number else error)
+            run.root = run.last_span
+            charge(scene, run, f"{order}{number}", order, began + 1)
+    assert scene.found() == [
+        "duplicate retried1 timeout_retry likely",
+        "duplicate together1 parallel_calls likely",
+        "duplicate asked1 model_loop likely",
+    ]
+
+
+def test_a_sub_agent_with_its_own_trace_is_no_second_delivery(scene):
+    for at, name in ((0, "named"), (3600, "unnamed")):
+        scene.message(name, at, orders=[name])
+        task = scene.task(name, at, ack=at + 1500)
+        task.run(end=at + 1499).turn(at + 1)
+        task.worker = "helper:7"
+        for began in (at + 2, at + 1200):
+            run = task.run()
+            run.span(began, began + 5, {MESSAGE_ID: name} if name == "named" else {}, id=run.root, parent="", kind=2)
+            charge(scene, run, f"ch{began}", name, began + 1)
+    audit = scene.expecting().audit()
+    assert audit.findings.select("finding", "effect_id", "cause").rows() == [
+        *(("duplicate", "ch1200", "undetermined"), ("duplicate", "ch4800", "undetermined"))
+    ]
+    assert audit.summary["coverage"]["gaps"] == []
