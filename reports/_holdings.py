@@ -96,7 +96,7 @@ def forgetting_lines(forgetting: Forgetting, store: Store, asked: str) -> Iterat
         others = listed(forgetting.others, _MOST_LISTED)
         yield f"The rows of {others} stay. If one is the same person under another name, forget that name too."
     if erasure.name and not erasure.name["is_searched"]:
-        yield "The name is a number or very short, so it was looked for only as the customer of an effect."
+        yield "The name is a number or very short, so it was looked for only as a customer, and not inside other text."
     if forgetting.count_spared:
         older = counted(forgetting.count_spared, "older row")
         yield f"It keeps {older}, of requests and processes that go on past the date."
