@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from reconcile._config import Config, Source, Tool
 from reconcile._database import Database, create_table, fit_to_rows, literal, read_parquet
 from reconcile._period import Period
-from reconcile._schema import ROLES, SHAPES, shape_of
+from reconcile._schema import OFTEN_EMPTY, ROLES, SHAPES, shape_of
 from reconcile._store.decisions import Decision
 from reconcile._store.manifest import Part, readings
 from reconcile._store.reach import forgetful, unreached
@@ -15,8 +15,6 @@ from reconcile._store.store import Store
 from reconcile.queries._fields import value_at
 from reconcile.queries._mapping import mapped_records, mapped_spans
 from reconcile.queries._steps import run
-
-_OFTEN_EMPTY = {"ack_time", "end_time", "reversed_time", "reversed", "error", "signal", "exit_code"}
 
 
 def audited_parts(config: Config, store: Store) -> dict[int, Part]:
@@ -87,7 +85,7 @@ def _settings(db: Database, config: Config, period: Period) -> None:
         "period_end()": timestamp(period.end),
         "period_zone()": literal(config.timezone.key),
         "has_role(wanted)": f"wanted in ({roles})",
-        "usual_columns()": str(sorted(texts - _OFTEN_EMPTY)),
+        "usual_columns()": str(sorted(texts - OFTEN_EMPTY)),
         **{f"{name}()": f"to_microseconds({round(value * 1e6)})" for name, value in asdict(config.durations).items()},
     }
     db.execute(";".join(f"create macro {name} as {body}" for name, body in macros.items()))

@@ -5,6 +5,7 @@ from typing import Any
 from reconcile._config import Config, Source
 from reconcile._database import Database, fetch_dicts
 from reconcile._diagnosis.coverage import first_bad_row, traced_tools
+from reconcile._diagnosis.spelling import misspelt_paths
 from reconcile._diagnosis.words import counted, length
 from reconcile._errors import ReconcileError, listed, suggest
 
@@ -29,6 +30,7 @@ def warnings(db: Database, config: Config) -> list[str]:
     _require_distinct_messages(db, config)
     _require_values(db, config)
     found = [_remark(db, config, remark) for remark in fetch_dicts(db, "from remarks order by kind, tool, position")]
+    found += misspelt_paths(db, config)
     for source, count in db.execute(
         "select source, count(*) from rejected where not is_set_aside group by source order by source"
     ).fetchall():
