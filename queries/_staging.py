@@ -25,7 +25,8 @@ def audited_parts(config: Config, store: Store) -> dict[int, Part]:
 
 def _reading_numbers(parts: Collection[Part]) -> dict[int, int]:
     """For each part's number, that of the reading which it is a part of. A rule about a file must hold across them."""
-    return dict(enumerate((number for number, reading in enumerate(readings(parts), 1) for _ in reading), 1))
+    numbers = {id(part): number for number, reading in enumerate(readings(parts), 1) for part in reading}
+    return dict(enumerate((numbers[id(part)] for part in parts), 1))
 
 
 def prepare(db: Database, config: Config, store: Store, period: Period, decisions: Iterable[Decision] = ()) -> None:

@@ -109,9 +109,6 @@ from (
 group by source
 having count_if(is_rising) >= greatest(10, 0.95 * (count(*) - 1));
 
--- The rows of one export are of one moment, and fetched rows each of their own.
-create macro state_no(is_live, place, reading_no) as if(is_live, order_of(place), reading_no);
-
 -- One row is one effect whose later state `where` leaves out. It still counts, since that may be only a later event.
 create table withdrawn (effect_no bigint);
 
@@ -124,7 +121,12 @@ semi join (
     from target_sightings
     join sources using (source)
     where same_as is null
-    group by source, effect_id, happened_at
-    having max(state_no(is_live, place, reading_no)) filter (excluded = 'filtered')
-        > max(state_no(is_live, place, reading_no)) filter (excluded is null)
+    group by source, effect_id, happened_at, is_live
+    having max(order_of(place)) filter (excluded = 'filtered') > max(order_of(place)) filter (excluded is null)
+        -- The rows of one export are of one moment, and fetched rows each of their own.
+        and (
+            is_live
+            or arg_max(reading_no, order_of(place)) filter (excluded = 'filtered')
+                <> arg_max(reading_no, order_of(place)) filter (excluded is null)
+        )
 ) using (source, effect_id);

@@ -6,6 +6,7 @@ few rows that are stored, then the rest. Those rows must come out as they are st
 
 import os
 from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
 
 from reconcile._database import Database, read_parquet
@@ -31,6 +32,7 @@ def resume(input: Input, prefix: Tally, earlier: list[Part], paths: list[Path], 
     with input.path.open("rb") as file:
         start_lines = file.read(START_BYTES).count(b"\n") + 1
     stored = read_parquet(paths[-2:])
+    count_starting = 1 + sum(total <= start_lines for total in accumulate(part.count_rows for part in earlier))
     with workspace(paths[-1], scratch) as db:
         seam = [
             line
@@ -41,7 +43,7 @@ def resume(input: Input, prefix: Tally, earlier: list[Part], paths: list[Path], 
         ]
         # The start ends where a row begins, which in a CSV file is not on every line.
         [(cut,)] = db.execute(f"""
-            select coalesce(min(line), {start_lines + 1}) from {read_parquet(paths[:1])}
+            select coalesce(min(line), {start_lines + 1}) from {read_parquet(paths[:count_starting])}
             where problem is null and line between {start_lines + 1} and {start_lines + _LONGEST_ROW_LINES}
         """).fetchall()
     if len(seam) < 2 or seam[-1] <= cut:

@@ -20,6 +20,7 @@ from reconcile._store.fetching import fetch
 from reconcile._store.jobs import Reading, Runner, run_here
 from reconcile._store.manifest import Part, readings
 from reconcile._store.planning import Plan, Planner
+from reconcile._store.ranking import Ranking
 from reconcile._store.reach import shelve, shelved_warnings
 from reconcile._store.reading import content_hash
 from reconcile._store.store import Store
@@ -134,39 +135,21 @@ class _Files:
 
     def _commit(self, new: list[Reading]) -> None:
         names = {id(part): name for reading, name in self.plan.renamed for part in reading}
-        outgrown = {_identity(reading.outgrown[0]) for reading in new if reading.outgrown}
+        before = [replace(part, file=names[id(part)]) if id(part) in names else part for part in self.store.held]
+        outgrown = {reading.outgrown[0].identity for reading in new if reading.outgrown}
         damaged = {part.sha256 for part in self.damaged}
-        kept = [
-            [replace(part, file=names[id(part)]) if id(part) in names else part for part in reading]
-            for reading in readings(self.store.held)
-            if _identity(reading[0]) not in outgrown
+        earlier = [
+            reading
+            for reading in readings(before)
+            if reading[0].identity not in outgrown
             and not (reading[0].source in self.names and any(part.sha256 in damaged for part in reading))
         ]
         sifted = iter(self.sieve([part for reading in new for part, draft in reading.drafted if draft]))
-        parts = [next(sifted) if draft else part for reading in new for part, draft in reading.drafted]
-        held = _in_first_order(_add(parts, kept, self.store), self.store.held, names)
+        read = [([next(sifted) if draft else part for part, draft in each.drafted], each.outgrown) for each in new]
+        parts = [part for reading, _ in read for part in reading]
+        held = Ranking(self.config, self.store, before, damaged).in_order(_kept(parts, earlier, self.store), read)
         check_fields(self.config, parts, [part for part in held if part.source in self.names and not part.is_shelved])
         self.store.commit(held, self.store.bookmarks)
-
-
-def _identity(part: Part) -> tuple[object, ...]:
-    return part.source, part.file, part.fingerprint, part.modified_ns, part.checksum
-
-
-def _in_first_order(held: list[Part], before: list[Part], names: dict[int, str]) -> list[Part]:
-    """The later of two states of a record counts, so a file that is only read again keeps its place."""
-    firsts = [replace(part, file=names[id(part)]) if id(part) in names else part for part, *_ in readings(before)]
-    places = {_identity(part): number for number, part in enumerate(firsts)}
-    latest = {(part.source, part.file): part for part in firsts}
-
-    def place(reading: list[Part]) -> int:
-        part = reading[0]
-        last = latest.get((part.source, part.file), part)
-        is_same = last.fingerprint == part.fingerprint and last.checksum in (None, part.checksum)
-        return places.get(_identity(part), places.get(_identity(last), len(firsts)) if is_same else len(firsts))
-
-    ordered = sorted(readings(held), key=place)
-    return [part for reading in ordered for part in reading]
 
 
 def _require_mended(damaged: list[Part], new: list[Reading], store: Store) -> None:
@@ -177,10 +160,10 @@ def _require_mended(damaged: list[Part], new: list[Reading], store: Store) -> No
             raise store.damage(part, "Restore it, or the original file, from a backup.")
 
 
-def _add(new: list[Part], earlier: list[list[Part]], store: Store) -> list[Part]:
-    """An earlier reading of the same file goes only if the new one has every row of it."""
+def _kept(new: list[Part], earlier: list[list[Part]], store: Store) -> dict[int, Part]:
+    """By each part's `id`. An earlier reading of the same file goes only if the new one has every row of it."""
     by_file = {(reading[0].source, reading[0].file, reading[0].shape): reading for reading in readings(new)}
-    kept: list[list[Part]] = []
+    kept: dict[int, Part] = {}
     count_tried: Counter[object] = Counter()
     for old in reversed(earlier):
         key = old[0].source, old[0].file, old[0].shape
@@ -188,14 +171,14 @@ def _add(new: list[Part], earlier: list[list[Part]], store: Store) -> list[Part]
         count_tried[key] += 1
         # Only the last few are tried, so that a log that is rotated daily costs a day.
         if later is None or old[0].is_revised or count_tried[key] > _MOST_COMPARED:
-            kept.append(old)
+            kept |= {id(part): part for part in old}
             continue
         if old[0].fingerprint == later[0].fingerprint and old[0].reader != later[0].reader:
             continue  # the same bytes, understood better
         count_rows, count_shared = _compare(old, later, store)
         if count_shared < count_rows:
-            kept.append([replace(part, is_revised=count_shared * 2 >= count_rows) for part in old])
-    return [part for reading in reversed(kept) for part in reading] + new
+            kept |= {id(part): replace(part, is_revised=count_shared * 2 >= count_rows) for part in old}
+    return kept
 
 
 def _compare(old: list[Part], new: list[Part], store: Store) -> tuple[int, int]:

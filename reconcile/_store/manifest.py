@@ -41,7 +41,12 @@ class Part:
     """How many line ends the checksum covers."""
     is_resumable: bool = False
     continues: bool = False
-    """It goes on where the part before it stopped. The two differ only in their rows."""
+    """It goes on where the last part with its `identity` stopped. The two differ only in their rows."""
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """Of the file, as it was when it was read."""
+        return self.source, self.file, self.fingerprint, self.modified_ns, self.checksum
 
     @property
     def reader(self) -> tuple[object, ...]:
@@ -53,13 +58,14 @@ class Part:
 
 
 def readings(parts: Iterable[Part]) -> list[list[Part]]:
-    """The parts of each reading of a file. Only a long file that grew has several."""
-    found: list[list[Part]] = []
-    for part in parts:
-        if not (part.continues and found):
-            found.append([])
-        found[-1].append(part)
-    return found
+    """The parts of each reading of a file, in the order of their last ones. Other files' may stand between them."""
+    found: dict[int, list[Part]] = {}
+    ends: dict[object, int] = {}
+    for place, part in enumerate(parts):
+        found[place] = found.pop(ends[part.identity]) if part.continues and part.identity in ends else []
+        found[place].append(part)
+        ends[part.identity] = place
+    return list(found.values())
 
 
 @dataclass(frozen=True)
