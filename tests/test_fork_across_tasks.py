@@ -190,3 +190,34 @@ def test_racing_tasks_are_told_apart_when_traces_name_no_worker(scene):
         task.run(end=4, at=at + 0.1).turn(1).call("A", 1 + at, 2, returns=effect)
         scene.effect(effect, "A", 1.5 + at)
     assert scene.found() == ["duplicate second multi_instance certain"]
+
+
+def beside(scene, at, end):
+    """Another task in the process of the first."""
+    scene.expecting().message("m2", at, orders=["B"])
+    scene.task("m2", at).run(end=end).turn(at + 0.6).call("B", at + 0.6, at + 1.6, returns="other")
+    scene.effect("other", "B", at + 1)
+
+
+@pytest.mark.parametrize(("at", "end"), [(0.5, None), (2.5, None), (0.5, 6)])
+def test_a_task_beside_an_unfinished_one_does_not_show_that_their_process_lived(replayed, at, end):
+    charge(replayed, replayed.task("m1"), "first", 1)
+    beside(replayed, at, end)
+    assert replayed.without("events").found() == ["duplicate second restart_replay likely"]
+
+
+def test_a_process_that_works_on_long_after_a_trace_broke_off_has_outlived_it(replayed):
+    charge(replayed, replayed.task("m1"), "first", 1)
+    beside(replayed, 30, 33)
+    assert replayed.without("events").found() == ["duplicate second input_duplicate redelivered likely"]
+
+
+@pytest.mark.parametrize(("lacking", "confidence"), [(["events"], "likely"), ([], "certain")])
+def test_a_worker_that_once_had_two_tasks_does_not_take_one_at_a_time(replayed, lacking, confidence):
+    for number in range(60):
+        replayed.healthy(f"quiet{number}", -3000 + 30 * number, worker="w1:101")
+    charge(replayed, replayed.task("m1"), "first", 1, end=3)
+    beside(replayed, 0.5, None)
+    replayed.event("start", -4000)
+    replayed.kill(3.2)
+    assert replayed.without(*lacking).found() == [f"duplicate second restart_replay {confidence}"]

@@ -62,6 +62,10 @@ select
     (
         a.next_task_at < a.process_seen_at + clock_jitter()
         or a.process_seen_at >= coalesce(a.last_span_at, b.began_at) + exit_after_run()
+    ) is true and (
+        -- While an unfinished task may still be at work, its process's other work does not show that it outlived it.
+        a.trace = 'whole' or a.is_watched or a.exited_at is not null
+        or a.process_seen_at >= least(b.began_at, coalesce(a.last_span_at, a.began_at) + longest_run)
     ) is true as was_seen_later,
 from ordered
 cross join habits

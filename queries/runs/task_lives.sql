@@ -60,10 +60,16 @@ restarted as (
     )
     asof join restarts on restarted_host = host and began_at + exit_after_run() < restarted_at
 ),
+-- A quiet worker seldom has two tasks at once, even if it can. One overlap shows that its next task ends nothing.
 successors as (
-    select task_no, lead(began_at) over (partition by worker_name order by began_at, task_no) as next_task_at
-    from task_runs
-    where worker_name is not null and (select is_one_at_a_time from habits)
+    select task_no, next_task_at
+    from (
+        select *, lead(began_at) over (partition by worker_name order by began_at, task_no) as next_task_at
+        from task_runs
+        where worker_name is not null and (select is_one_at_a_time from habits)
+    )
+    qualify bool_or(is_by_message and seconds_between(next_task_at, last_span_at) > resolution_seconds + 0.1)
+        over (partition by worker_name) is not true
 ),
 lived as (
     select
