@@ -161,3 +161,40 @@ def test_a_tool_without_ids_reports_failure_in_other_shapes(scene, run):
     for at, result in enumerate(results, 1):
         run.call(f"o{at}", at, at + 0.5, result=json.dumps(result))
     assert [status for status, _ in calls(scene)] == ["failed", "failed", "failed", "ok", "ok"]
+
+
+FAILURES = [
+    *("Error: request timed out", "Payment failed: card declined", "Charge failed", "❌ Payment failed", "[ERROR] no"),
+    *("Could not reach the gateway", "I was unable to charge the card", "Sorry, something went wrong", "Failure: no"),
+    *("503 Service Unavailable", "Internal Server Error", "Connection refused", "Your card was declined."),
+    *("The payment was not successful", "There was an error in the bank", "Stripe error: rate limit"),
+    *("Traceback (most recent call last):\n  File", "Charge for order A-1 failed with code 7", "send_mail failed."),
+    *("The mail could not be sent.", "Error: 0 is no amount"),
+]
+SUCCESSES = [
+    *("0 errors", "Errors: none", "Error count: 0", "Failed: 0, sent: 3", "Error-free run", "3 sent, 0 failed"),
+    *("No mails failed.", "Completed without error", "Sent mail 'Payment failed'", "Mail sent: Payment failed"),
+    *("Subject: Payment failed", '"Payment failed" went to Ann', "Payment failed notice is on its way"),
+    *("Order marked as failed", "Status changed to failed", "Invitation declined", "Logged the error."),
+    *("First attempt failed, the second succeeded", "Canton fair is booked", "Unauthorized charge refunded"),
+    *("Failure report filed", "Could not attach the logo, but the mail went out", "Mails failed: 0"),
+]
+
+
+def test_a_failure_in_plain_words_is_one_only_where_the_result_opens_with_it(scene):
+    del scene.tool["returns"]
+    scene.message("m1")
+    run = scene.task("m1", ack=99).run(end=98)
+    for at, result in enumerate([*FAILURES, *SUCCESSES], 1):
+        run.call(f"o{at}", at, at + 0.5, result=result)
+    run.call("Your delivery failed", 90, 91, result="Your delivery failed (id 17)")
+    assert scene.audit().sql("select error from calls where status = 'failed'")["error"].to_list() == FAILURES
+
+
+def test_a_retry_after_a_failure_in_plain_words_is_no_loop_and_the_failure_no_loss(scene, run):
+    del scene.tool["returns"]
+    run.call("A", 1, 2, result="Payment failed: no reply").turn(3).call("A", 3, 4, result="Charged")
+    run.turn(5).call("B", 5, 6, result="Payment failed: card declined")
+    scene.effect("first", "A", 1.5)
+    scene.effect("second", "A", 3.5)
+    assert scene.found() == ["duplicate second timeout_retry certain"]

@@ -3,6 +3,23 @@
 create macro failure_words() as 'timed ?out|timeout (after|of|exceeded)|(gateway|read|request|connection) ?timeout|'
     || 'deadline.exceeded|econnreset|connection (reset|aborted)|(execution|request|call|tool) failed';
 
+-- A text that opens by saying that it could not, or whose first clause is a few plain words that end in a failure.
+create macro failure_opening() as
+    '^[^\w"'']*((sorry|oops|unfortunately)\W+)?((i|we) )?((was|am|were|are) )?('
+    || '(could ?n.?t|can ?n?.?t|unable to|failed to) \w+|there was (an error|a problem)|something went wrong|('
+    || '([a-z][\w.-]* ([\w#.-]+ ){0,4}?)?(failed|error( occurred)?|unsuccessful|not successful|could not be \w+)'
+    || '|((the|your) )?(card|payment|charge|transaction|connection) (was )?(declined|refused|rejected)'
+    || '|([45]\d\d:? )?(bad (gateway|request)|service unavailable|too many requests|unauthori[sz]ed|forbidden'
+    || '|(internal )?server error)|failure|fatal|traceback'
+    || ')(\s*($|[:.,;!(\]\n–—]|- )| (with|due|because|after|for|on|at)\b))';
+
+-- By these, such a clause counts no failures, or tells of work that was done about one.
+create macro harmless_words() as
+    '\b(no|none|nothing|zero|0|without|as|to|if|ok|done|sent|set|told|wrote|paid|made|success(fully)?'
+    || '|(creat|charg|plac|book|mark|logg|record|report|updat|open|clos|fil|post|e?mail|notifi|sav|add|queu|resolv|fix'
+    || '|clear|refund|cancell?|complet|finish|process|deliver|schedul|flagg|handl|delet|remov)ed) '
+    || '.*(failed|error|successful|could not)';
+
 -- Looking for a word saves a parse of most rows.
 create macro if_json_with(text, pattern) as case when regexp_matches(text, '(?s)' || pattern) then if_json(text) end;
 
@@ -91,6 +108,7 @@ remarked as (
             when coalesce(report.message, inner_words) is null then null
             when len(json_keys(document)) <= 2 then coalesce(report.message, inner_words)
         end as remark,
+        regexp_extract(lower(remark[:200]), failure_opening()) as opening,
         case
             when report.error is not null then report.error
             when contains(inner_content, '"error"') then member_of(inner_content, '/error')
@@ -104,7 +122,7 @@ remarked as (
 select
     * exclude (
         plain_arguments, plain_result, plain_content, is_marked_failed, inner_arguments, content, document,
-        inner_content, inner_words, report, remark, stated_error
+        inner_content, inner_words, report, remark, opening, stated_error
     ),
     coalesce(plain_arguments, if_json(arguments)) as json_arguments,
     if_json(inner_arguments) as inner_arguments,
@@ -117,7 +135,13 @@ select
             or regexp_matches(coalesce(report.status_code, report.statusCode), '^[45]\d\d$')
             or lower(stated_error) not in ('', 'false', '0', '{}', '[]', 'none', 'null')
             then coalesce(stated_error, inner_content, document->>'/content/0/text', content, 'error')
+        when remark is null then null
+        when regexp_matches(lower(remark), '^\W*(error|fail\w+)(-free|( count)?\s*[:=]\s*0\.?($|[,;\n]))') then null
         when regexp_matches(lower(remark), '^\s*([\w.]*(error|exception|timeout)|an error|failed|http\S* [45]\d\d)\b')
+            then remark
+        when opening <> '' and not regexp_matches(opening, harmless_words())
+            and not contains(lower(coalesce(arguments, '')), regexp_replace(opening, '^\W+|\W+$', '', 'g'))
+            and not regexp_matches(lower(remark), '\bsucceeded|(failed|errors?)\s*[:=]\s*0\.?($|[,;\n])|\bbut\b')
             then remark
         -- Later in a text, such words may be the subject of a ticket or a mail, quoted back.
         when regexp_matches(lower(remark[:200]), failure_words())
