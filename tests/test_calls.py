@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from scene import Scene
+from scene import Scene, found
 
 
 @pytest.fixture
@@ -198,3 +198,41 @@ def test_a_retry_after_a_failure_in_plain_words_is_no_loop_and_the_failure_no_lo
     scene.effect("first", "A", 1.5)
     scene.effect("second", "A", 3.5)
     assert scene.found() == ["duplicate second timeout_retry certain"]
+
+
+@pytest.mark.parametrize(
+    ("returns", "result"),
+    [
+        ("ids[]", '{"ids": ["ch_a", "ch_b"]}'),
+        ("ids", '{"ids": ["ch_a", "ch_b"]}'),
+        ("id", '{"id": "ch_b", "deposit": {"id": "ch_a"}}'),
+        (None, "Created ch_a and ch_b."),
+    ],
+)
+def test_two_effects_that_a_call_reports_are_no_silent_retry(scene, run, returns, result):
+    scene.tool = {"returns": f'"{returns}"'} if returns else {}
+    run.call("A", 1, 2, result=result)
+    scene.effect("ch_a", "A", 1.4)
+    scene.effect("ch_b", "A", 1.6)
+    audit = scene.audit()
+    assert (audit.verdict, found(audit)) == ("incomplete", ["possible_duplicate ch_b"])
+    assert "reported making several" in audit.findings["evidence"][0]
+
+
+def test_an_effect_beside_those_that_a_call_reports_is_a_likely_silent_retry(scene, run):
+    scene.tool["returns"] = '"ids[]"'
+    run.call("A", 1, 2, result='{"ids": ["ch_10", "ch_11"]}')
+    for id, at in (("ch_1", 1.2), ("ch_10", 1.4), ("ch_11", 1.6)):
+        scene.effect(id, "A", at)
+    assert scene.found() == ["duplicate ch_10 library_retry likely", "possible_duplicate ch_11"]
+
+
+@pytest.mark.parametrize(("ids", "verdict"), [(["a", "b"], "clean"), (["a", "b", "lost"], "incomplete")])
+def test_each_id_of_a_list_links_its_effect_or_is_missed(scene, run, ids, verdict):
+    scene.tool["returns"] = '"ids[]"'
+    run.call(None, 1, 2, result=json.dumps({"ids": ids}))
+    scene.effect("a", "A", 1.4)
+    scene.effect("b", "B", 30)
+    audit = scene.audit()
+    assert (audit.verdict, found(audit)) == (verdict, [])
+    assert audit.sql("select link from lineage where message_id = 'm1'").rows() == [("returned_id",)] * 2

@@ -103,3 +103,16 @@ def test_a_unique_repeat_after_a_full_refund_is_only_possible(target, reversed_a
     audit = target.audit()
     assert audit.findings["finding"].to_list() == ["possible_duplicate"]
     assert (audit.verdict, audit.summary["money"]) == ("incomplete", [])
+
+
+def test_the_evidence_says_where_a_duplicate_has_another_amount_than_its_original(target):
+    pairs = {"A": ("10 EUR", "12.5 EUR"), "B": ("500 JPY", "500 USD"), "C": ("1 ", "0.125 "), "D": ("7 EUR", "7.0 eur")}
+    for order, pair in (pairs | {"E": ("7 EUR", " EUR")}).items():
+        for copy, money in enumerate(pair, 1):
+            target.effect(f"{order}{copy}", order, copy, *money.split(" "))
+    assert [text.partition("Its amount differs: ")[2] for text in target.audit().findings["evidence"]] == [
+        "12.50 EUR, against 10.00 EUR for the original, A1.",
+        "500.00 USD, against 500 JPY for the original, B1.",
+        "0.125, against 1.00 for the original, C1.",
+        *("", ""),
+    ]

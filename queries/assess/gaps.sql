@@ -95,3 +95,13 @@ where is_in_period(moment)
 group by kind, source
 -- One or two rows may be missing at the edge of any two exports.
 having count_rows >= 3 or kind not in ('undelivered_runs', 'unheralded_processes', 'unlisted_messages');
+
+-- A call with an effect is not lost, though some of the effects that it reported may be.
+-- Only if any: from listed_ids where effect_no is null
+insert into gaps by name
+select 'unlisted_ids' as kind, source, count(*) as count_rows, min(started_at) as first_at, max(started_at) as last_at
+from logged_calls
+semi join (from listed_ids where effect_no is null) using (call_no)
+semi join links using (call_no)
+where status = 'ok' and is_in_period(started_at)
+group by source;

@@ -12,6 +12,7 @@ repeats as (
         forks.*,
         case
             when act.effect_no is null then 'calls_only'
+            when forks.sign is null then 'reported'
             -- A new order after a full refund is no duplicate, unless the refund is known to have come later.
             when act.is_unique and target.is_reversed and coalesce(
                 target.reversed_at < act.happened_at, act.request <> original.request

@@ -17,3 +17,11 @@ traced as (
 select effect_no, min(call_no) as call_no, method
 from (from traced union all from returned anti join traced using (effect_no))
 group by effect_no, method;
+
+-- Only if any: from listed_ids
+insert into id_links
+select effect_no, min(call_no), 'returned_id'
+from listed_ids
+anti join id_links using (effect_no)
+where is_effect
+group by effect_no;

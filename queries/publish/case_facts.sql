@@ -22,6 +22,9 @@ select
         when act.idempotency_key = relative.idempotency_key then 'same_key'
         when act.idempotency_key <> relative.idempotency_key then 'changed_key'
     end as key_sign,
+    original.effect_amount as original_amount, original.effect_currency as original_currency,
+    act.effect_amount <> original_amount
+        or (act.effect_currency <> original_currency and act.effect_amount = original_amount) as has_other_amount,
     coalesce(act.effect_id, 'Call ' || act.call_id) as subject,
     coalesce(relative.effect_id, 'call ' || relative.call_id) as relative,
     earlier.call_id as earlier_call, later.call_id as later_call,

@@ -72,3 +72,24 @@ join judged using (call_no)
 join turns using (call_no)
 join run_tasks using (run_no)
 join tools using (tool);
+
+-- One row is one id of a list that a call returned, and the record that has it.
+create table listed_ids (call_no bigint, effect_no bigint, is_effect boolean);
+
+-- Only if any: from logged_calls where returned_id ^@ '['
+insert into listed_ids
+select distinct call_no, effect_no, effect_no is not null and excluded is null
+from (
+    select call_no, source, unnest([plain_id(trim(id)) for id in elements_of(returned_id)]) as name
+    from logged_calls
+    where returned_id ^@ '[' and returned_effect_no is null and returned_excluded is null
+)
+left join target_names using (source, name)
+where not is_placeholder(name);
+
+-- The last of them stands for the list wherever one id is asked for.
+-- Only if any: from listed_ids
+update logged_calls
+set returned_effect_no = last_effect_no
+from (select call_no, max(effect_no) as last_effect_no from listed_ids where is_effect group by call_no) as listed
+where logged_calls.call_no = listed.call_no;

@@ -22,6 +22,8 @@ _GAPS = {
     "untraced_tasks": "{tasks} in a row, from {first} to {last}, have no trace. Export the traces of that time.",
     "unverified_calls": "The source {source} cannot confirm {calls} from {first} to {last}: "
     "its export seems cut off there, or the calls show no values. Export that time again.",
+    "unlisted_ids": "The source {source} lacks some of the ids that {calls} from {first} to {last} returned in a list. "
+    "Check whether those effects were lost, and that `returns` names only effects.",
     "filtered_calls": "The source {source} cannot confirm {calls} from {first} to {last}: "
     "`where` leaves their records out. Widen it, or leave the calls out too.",
     "unverified_requests": "The source {source} cannot confirm {operations} that requests expect, "
@@ -67,6 +69,7 @@ _SETTLERS = {
     "shared_target": [_TRACES, ("", "Give the tools `expects`, or keep the traces of all tasks.")],
     "withdrawn": [("", "Map the state that undoes an effect to reversed, in place of leaving it out with `where`.")],
     "batched": [("", "Give each message of a batch a span of its own, with its message id.")],
+    "reported": [("", "Add to `match` a field that tells one call's records apart, or list each in `expects`.")],
     "guessed_request": [
         _TRACES,
         ("", "Record tool arguments in every trace, or set `expects` for the tool."),

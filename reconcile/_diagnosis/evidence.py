@@ -1,8 +1,10 @@
-"""Each finding's evidence in a sentence or two. The names in braces are columns of `case_facts`."""
+"""Each finding's evidence in a sentence or two. The names in braces are columns of `case_facts`, or money."""
 
 from string import Formatter
 
 import polars as pl
+
+from reconcile._diagnosis.words import decimals_by_currency
 
 _REPEAT = "{subject} came {gap} {relative}."
 _SIGNS = {
@@ -84,6 +86,7 @@ _DOUBTS = {
     "withdrawn": f"{_REPEAT} `where` leaves out a later state of one of them, which may have been undone.",
     "batched": f"{_REPEAT} Its worker held another request then, which has no run and no effect, "
     "so one run may have served both.",
+    "reported": f"{_REPEAT} Call {{call_id}} reported making several with these values, so it may have meant to.",
     "unknown_request": "{subject} came {gap} {relative}, with equal values. "
     "Nothing shows whether one request or two lay behind them.",
 }
@@ -92,6 +95,7 @@ _KEYS = {
     "same_key": "Both carried the idempotency key {earlier_key}, and the target did not honour it.",
 }
 _VARIANTS = {"replay_swap": "Another operation of the same request never happened."}
+_OTHER_AMOUNT = "Its amount differs: {money}, against {original_money} for the original, {original_effect_id}."
 _UNKNOWN = {
     "earlier_worker": "an unnamed worker",
     "later_worker": "an unnamed worker",
@@ -102,23 +106,38 @@ _UNKNOWN = {
 
 
 def with_evidence(facts: pl.DataFrame) -> pl.DataFrame:
-    groups = facts.with_row_index().partition_by("finding", "doubt", "sign", "key_sign", "variant", as_dict=True)
+    kinds = ("finding", "doubt", "sign", "key_sign", "variant", "has_other_amount")
+    groups = facts.with_row_index().partition_by(*kinds, as_dict=True)
     worded = [group.with_columns(evidence=_filled(_template(*key))) for key, group in groups.items()]
     if not worded:
         return facts.with_columns(evidence=pl.lit(None, pl.String))
     return pl.concat(worded).sort("index").drop("index")
 
 
-def _template(finding: str, doubt: str | None, sign: str | None, key_sign: str | None, variant: str | None) -> str:
+def _template(
+    finding: str, doubt: str | None, sign: str | None, key_sign: str | None, variant: str | None, has_other_amount: bool
+) -> str:
     opening = _REPEAT if finding == "duplicate" else _DOUBTS.get(doubt or "")
     sentences = [opening, sign and _SIGNS[sign], _KEYS.get(key_sign or ""), _VARIANTS.get(variant or "")]
-    return " ".join(filter(None, sentences))
+    return " ".join(filter(None, [*sentences, _OTHER_AMOUNT if has_other_amount else None]))
 
 
 def _filled(template: str) -> pl.Expr:
     pieces = []
     for text, name, _, _ in Formatter().parse(template):
         pieces.append(pl.lit(text))
-        if name:
+        if name and name.endswith("money"):
+            pieces.append(_money(name.removesuffix("money")))
+        elif name:
             pieces.append(pl.col(name).fill_null(_UNKNOWN.get(name, "(unknown)")))
     return pl.concat_str(pieces)
+
+
+def _money(whose: str) -> pl.Expr:
+    """As `amount_text` writes it, with its currency."""
+    currency = pl.col(f"{whose}currency")
+    parts = pl.col(f"{whose}amount").cast(pl.String).str.split(".")
+    decimals = currency.replace_strict(decimals_by_currency(), default=2)
+    fraction = parts.list.last().str.strip_chars_end("0").str.pad_end(decimals, "0")
+    number = (parts.list.first() + "." + fraction).str.strip_suffix(".")
+    return pl.concat_str(number, currency, separator=" ", ignore_nulls=True)
