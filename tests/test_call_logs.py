@@ -16,14 +16,16 @@ def line(order, at, returns=None, end=None, **more):
     return row | ({"result": json.dumps({"id": returns})} if returns else {}) | {"end_time": iso(end)} | more
 
 
-def audited(scene, lines):
+def audited(scene, log, **other_logs):
     config = scene.without("events").write()
-    columns = [name for name in dict.fromkeys(k for row in lines for k in row) if any(row.get(name) for row in lines)]
-    with (scene.folder / "log.csv").open("w", newline="") as file:
-        writer = csv.DictWriter(file, columns, extrasaction="ignore")
-        writer.writeheader()
-        writer.writerows(lines)
-    config.write_text(config.read_text() + '[sources.log]\nrole = "calls"\npath = "log.csv"\n')
+    for source, lines in {"log": log, **other_logs}.items():
+        names = dict.fromkeys(name for row in lines for name in row)
+        with (scene.folder / f"{source}.csv").open("w", newline="") as file:
+            columns = [name for name in names if any(row.get(name) for row in lines)]
+            writer = csv.DictWriter(file, columns, extrasaction="ignore")
+            writer.writeheader()
+            writer.writerows(lines)
+        config.write_text(config.read_text() + f'[sources.{source}]\nrole = "calls"\npath = "{source}.csv"\n')
     return reconcile.audit("2026-08", config)
 
 
@@ -112,3 +114,35 @@ def test_without_a_queue_a_line_is_its_span_by_values_and_time(scene):
     lines += [line("raced", 1201.15, worker="w2:202"), line("raced", 1201.2, worker="w9:909")]
     audit = audited(scene, lines)
     assert (audit.summary["tools"]["charge"]["calls"], audit.summary["findings"]["lost_effect"]) == (9, 1)
+
+
+@pytest.mark.parametrize("lacking", [(), ("messages", "tasks")], ids=["queue", "no queue"])
+def test_a_call_in_several_logs_counts_once(logged, lacking):
+    request(logged, "A", 0, 1.5)
+    request(logged, "B", 100)
+    request(logged, "C", 200, 1.5, 5.5)
+    made = (("A", 1, "A1"), ("B", 101, "B1"), ("C", 201, "C1"), ("C", 205, "C2"))
+    full = [line(name, at, id, at + 1, message_id=name, run_id=name, turn=at) for name, at, id in made]
+    gateway = [line(name, at + 0.1, end=at + 0.9) for name, at, _ in made]
+    on_return = [line(name, at + 1.2, id) for name, at, id in made]
+    audit = audited(logged.without(*lacking), gateway, full=full, on_return=on_return)
+    assert audit.summary["tools"]["charge"]["calls"] == 4
+    assert found(audit) == ["lost_effect B", f"duplicate C2 model_loop {'likely' if lacking else 'certain'}"]
+
+
+def test_one_line_is_another_by_its_id_but_a_race_between_two_logs_is_two_calls(logged):
+    logged.without("messages", "tasks").unique()
+    for id, at in (("A1", 1.5), ("B1", 101.5), ("B2", 101.6), ("C1", 201.5), ("D1", 301.5)):
+        logged.effect(id, id[0], at)
+    one = [line("A", 1, "A1", 2), line("B", 101, end=102), line("C", 201, end=202)]
+    other = [line("A", 1.1, "A1", 2), line("B", 101.1, end=102), line("D", 301, end=302)]
+    audit = audited(logged, [row | {"status": "ok"} for row in one], other=[row | {"status": "ok"} for row in other])
+    assert audit.summary["tools"]["charge"]["calls"] == 5
+    assert audit.findings.select("effect_id", "cause").rows() == [("B2", "undetermined")]
+
+
+def test_two_effects_that_a_line_reports_are_no_silent_retry(logged):
+    del logged.tool["returns"]
+    request(logged, "A", 0, 1.2, 1.6)
+    lines = [line("A", 1, end=2, message_id="A", result="Made A1, A2")]
+    assert found(audited(logged, lines)) == ["possible_duplicate A2"]
