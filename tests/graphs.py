@@ -18,6 +18,7 @@ from langgraph.types import Command, Send, interrupt
 
 THREAD = {"configurable": {"thread_id": "t"}}
 PROMPT, ANSWER = "my private prompt", "the model's private answer"
+PLAN, OTHER_PLAN = "Charge the card, then ship.", "Ship and send a bill."
 
 
 @contextmanager
@@ -216,15 +217,16 @@ HEALTHY = [
 
 
 def last_wins(saver):
-    graph(saver, {"plan": Annotated[str, last]}, {"a": {"plan": "x"}, "b": {"plan": "y"}}).invoke({}, THREAD)
+    graph(saver, {"plan": Annotated[str, last]}, {"a": {"plan": PLAN}, "b": {"plan": OTHER_PLAN}}).invoke({}, THREAD)
 
 
 def first_wins(saver):
-    graph(saver, {"plan": Annotated[str, first]}, {"a": {"plan": "x"}, "b": {"plan": "y"}}).invoke({}, THREAD)
+    steps = {"a": {"plan": OTHER_PLAN}, "b": {"plan": PLAN}}
+    graph(saver, {"plan": Annotated[str, first]}, steps).invoke({}, THREAD)
 
 
 def one_key_twice(saver):
-    steps = {"a": {"facts": {"price": "low", "a": 1}}, "b": {"facts": {"price": "high", "b": 1}}}
+    steps = {"a": {"facts": {"plan": PLAN, "a": 1}}, "b": {"facts": {"plan": OTHER_PLAN, "b": 1}}}
     graph(saver, {"facts": Annotated[dict, operator.or_]}, steps).invoke({}, THREAD)
 
 
@@ -234,7 +236,7 @@ def no_reducer(saver):
 
 
 def overwriting(saver):
-    graph(saver, {"plan": str}, {"a": {"plan": "x"}}, {"b": {"plan": "y"}}).invoke({}, THREAD)
+    graph(saver, {"plan": str}, {"a": {"plan": PLAN}}, {"b": {"plan": OTHER_PLAN}}).invoke({}, THREAD)
 
 
 def read_modify_write(saver):
@@ -251,12 +253,12 @@ def withdrawals(saver):
 
 def one_result_of_many(saver):
     fields = {"topic": str, "result": Annotated[str, last]}
-    fan_out(saver, fields, lambda _, n: {"n": n}, lambda state: {"result": f"r{state['n']}"}).invoke({}, THREAD)
+    fan_out(saver, fields, lambda _, n: {"n": n}, lambda s: {"result": f"Shop {s['n']} has it."}).invoke({}, THREAD)
 
 
 def old_copy_sent(saver):
     builder = StateGraph(TypedDict("State", {"plan": str})).add_edge(START, "a").add_edge(START, "b")
-    builder.add_node("a", lambda _: {"plan": "new"}).add_node("c", lambda state: {"plan": state["plan"] + "!"})
+    builder.add_node("a", lambda _: {"plan": PLAN}).add_node("c", lambda state: {"plan": state["plan"] + "!"})
     builder.add_node("b", lambda state: Command(goto=Send("c", {"plan": state["plan"]})))
     builder.compile(saver).invoke({"plan": "old"}, THREAD)
 

@@ -183,7 +183,7 @@ def test_a_reducer_that_chooses_by_value_loses_no_write_for_certain(written):
         "best": (score, *([{"score": n, "text": "a"}, {"score": n + 1, "text": "b"}] for n in (1, 3))),
         "longest": (by(len), ["aa", "b"], ["cccc", "ddd"]),
         "reset": (lambda old, new: old + new if new != "clear" else [], [["a"], ["b"]], ["clear", ["c"]]),
-        "last": (graphs.last, ["a", "bb"], ["cc", "d"]),
+        "last": (graphs.last, ["Ship it on Monday.", "Ship it on Saturday."], [graphs.PLAN, graphs.OTHER_PLAN]),
     }
     steps = [
         {f"n{step}{n}": {name: each[step][n] for name, each in fields.items()} for n in range(2)} for step in (1, 2)
@@ -334,13 +334,13 @@ def test_bad_input_names_the_place_and_the_fix(written, tmp_path, postgres):
 
 def test_the_command_prints_a_table_or_json(cli, postgres, written):
     def scenario(saver):
-        steps = {"a": {"[red]plan\x1b": "x"}, "b": {"[red]plan\x1b": "y"}}
+        steps = {"a": {"[red]plan\x1b": graphs.PLAN}, "b": {"[red]plan\x1b": graphs.OTHER_PLAN}}
         graph(saver, {"[red]plan\x1b": graphs.Annotated[str, graphs.last]}, steps).invoke({}, THREAD)
 
     table = cli("state", written(scenario))
     lines = [" ".join(line.split()) for line in table.stdout.splitlines()]
     assert (table.returncode, table.stderr, lines[0]) == (0, "", "1 field in 3 checkpoints of 1 thread: 2 flags.")
-    assert r"[red]plan\x1b a ×1, b ×1 unknown 2 B the last won ×1 b" in lines
+    assert r"[red]plan\x1b a ×1, b ×1 unknown 22 B the last won ×1 b" in lines
     assert r"Lost write: [red]plan\x1b (certain)" in lines
     as_json = cli("state", "GRAPH_URL", "--json", env=os.environ | {"GRAPH_URL": postgres(graphs.last_wins)})
     assert flags(json.loads(as_json.stdout)) == EXPECTED["last_wins"]
@@ -351,3 +351,43 @@ def test_the_manual_has_every_flag_outcome_and_key(written):
     manual = (Path(__file__).parent.parent / "docs/state.md").read_text("utf-8")
     names = {*FLAGS, *OUTCOMES, *state, *state["fields"][0], *state["flags"][0]}
     assert {name for name in names if f"`{name}`" not in manual} == set()
+
+
+def highest(*words):
+    return lambda old, new: max(old, new, key=words.index) if old else new
+
+
+@pytest.mark.parametrize(
+    ("reducer", "writes"),
+    [
+        (highest("minor", "major"), ["minor", "major"]),
+        (highest("minor", "major"), ["major", "minor"]),
+        (highest("needs human review", "blocked"), ["needs human review", "blocked"]),
+        (highest("P2", "P1"), ["P2", "P1"]),
+        (lambda old, new: new if new["risk"] == "high" else old or new, [{"risk": "low"}, {"risk": "high"}]),
+    ],
+)
+def test_plain_words_may_have_been_ranked(written, reducer, writes):
+    fields = {"level": graphs.Annotated[type(writes[0]), reducer]}
+    step = {name: {"level": write} for name, write in zip("ab", writes, strict=True)}
+    state = read(written(lambda saver: graph(saver, fields, step).invoke({}, THREAD)))
+    assert flags(state) == {"lost_write level?", "no_single_owner level?"}
+
+
+@pytest.mark.parametrize(
+    ("reducer", "writes", "mark"),
+    [
+        (lambda old, new: max(old, new), [1, 2, 5], "?"),
+        (lambda old, new: max(old, new), ["2026-01-01", "2026-02-01"], "?"),
+        (highest("minor", "major"), ["minor", "major"], "?"),
+        (lambda old, new: max(old, new, key=len), ["The order was paid.", "The order was paid twice."], "?"),
+        (lambda old, new: new and old + new, [["a job"], []], "?"),
+        (graphs.last, [2, 5, 1], ""),
+        (graphs.last, ["low", graphs.PLAN, graphs.OTHER_PLAN], ""),
+    ],
+)
+def test_a_later_write_is_a_certain_overwrite_only_if_no_choice_by_value_explains_it(written, reducer, writes, mark):
+    fields = {"it": graphs.Annotated[type(writes[0]), reducer]}
+    steps = [{f"n{number}": {"it": write}} for number, write in enumerate(writes)]
+    state = read(written(lambda saver: graph(saver, fields, *steps).invoke({}, THREAD)))
+    assert flags(state) == {f"no_single_owner it{mark}"}

@@ -12,6 +12,7 @@ from reconcile.connectors._checkpoints.values import UNREAD, Packed, Value, plai
 
 _NOTHING = Value("null", b"")
 _ORDERED_TEXT = re.compile(r"[-v]?\d")  # a date, a time, a decimal or a version
+_LABEL_WORDS, _LABEL_LENGTH = 3, 32
 _BY_ORDER = frozenset({"first", "last"})
 
 
@@ -22,7 +23,10 @@ class Conflict(NamedTuple):
     writers: list[str]
     winner: str | None = None
     fits: tuple[str, ...] | None = None
-    """Where a write was dropped, the rules that would have kept the same one: `first`, `last` and `rank`."""
+    """Where a value was dropped, the rules that would have kept the same one: `first`, `last` and `rank`.
+
+    Where one number or date replaced another, also whether it was `rising` or `falling`.
+    """
 
 
 class _Loss(NamedTuple):
@@ -79,12 +83,23 @@ def contest(step: Step, name: str, tasks: list[Task]) -> Conflict:
     return Conflict(name, "unmoved" if result == prior else "merged", nodes)
 
 
-def in_turn(name: str, outcome: str, earlier: list[str], later: list[str]) -> Iterator[Conflict]:
+def in_turn(step: Step, name: str, outcome: str, earlier: list[str]) -> Iterator[Conflict]:
     """A node's only write met the value that another node had left."""
     rivals = sorted(set(earlier) - {INPUT, UPDATE, UNKNOWN})
-    for node in set(later) - {INPUT, UPDATE, UNKNOWN, *rivals}:
-        if rivals and outcome in ("replaced", "ignored"):
-            yield Conflict(name, outcome, [*rivals, node], node if outcome == "replaced" else rivals[0])
+    for node in set(step.writers(name)) - {INPUT, UPDATE, UNKNOWN, *rivals}:
+        if rivals and outcome == "ignored":
+            yield Conflict(name, outcome, [*rivals, node], rivals[0])
+        elif rivals and outcome == "replaced":
+            assert step.after
+            fits = _fits_replacing(step.before.values[name].data, step.after.values[name].data)
+            yield Conflict(name, outcome, [*rivals, node], node, fits)
+
+
+def _fits_replacing(prior: Any, result: Any) -> tuple[str, ...]:
+    """Max leaves what an overwrite does while the values rise, and a reducer may take an empty one for "clear"."""
+    if all(isinstance(each, int | float) for each in (prior, result)) or all(map(_is_ordered_text, (prior, result))):
+        return "rank", "rising" if result > prior else "falling"
+    return ("rank",) if not result or _may_outrank(result, prior) else ()
 
 
 def stale_reads(step: Step, lost: list[Conflict]) -> Iterator[Conflict]:
@@ -122,7 +137,7 @@ def _loss(prior: Any, writes: dict[int, Any], result: Any) -> _Loss | None:
     if all(_may_outrank(result, writes[number]) for number in losers):
         fits |= {"rank"}
     how = "won"
-    if all(isinstance(each, str) and _ORDERED_TEXT.match(each) for each in writes.values()):
+    if all(map(_is_ordered_text, writes.values())):
         how = _extreme([*writes.values(), *[prior] * bool(prior and isinstance(prior, str))], result)
     elif isinstance(result, dict) and (keyed := _lost_member(prior, writes, result)):
         how = keyed.how
@@ -167,7 +182,7 @@ def _fits(prior: Any, result: Any, winners: list[int], losers: list[int]) -> fro
 
 
 def _may_outrank(kept: Any, dropped: Any) -> bool:
-    """Whether the values show what a reducer could have chosen by: length, common items, a number or a date."""
+    """Whether they show what a reducer could have chosen by: length, common items, a number, a date or a label."""
     if kept is not None and type(kept) is not type(dropped):
         return True  # one may be a command to the reducer, such as "clear"
     if isinstance(kept, str | list) and len(kept) > len(dropped):
@@ -177,14 +192,26 @@ def _may_outrank(kept: Any, dropped: Any) -> bool:
     return _differ_in_rank(kept, dropped)
 
 
-def _differ_in_rank(one: Any, other: Any) -> bool:
+def _differ_in_rank(one: Any, other: Any, *, by_label: bool = True) -> bool:
     if isinstance(one, dict) and isinstance(other, dict):
-        return any(_differ_in_rank(one[key], other[key]) for key in one.keys() & other.keys())
+        return any(_differ_in_rank(one[key], other[key], by_label=by_label) for key in one.keys() & other.keys())
     if isinstance(one, list) and isinstance(other, list):
-        return any(map(_differ_in_rank, one, other))
+        # A label may lead a pair such as ("high", reason). Further on, words are a list's content.
+        pairs = enumerate(zip(one, other, strict=False))
+        return any(_differ_in_rank(*pair, by_label=by_label and place == 0) for place, pair in pairs)
     return one != other and all(
-        _ORDERED_TEXT.match(each) if isinstance(each, str) else isinstance(each, int | float) for each in (one, other)
+        isinstance(each, int | float) or _is_ordered_text(each) or (by_label and _is_label(each))
+        for each in (one, other)
     )
+
+
+def _is_ordered_text(value: Any) -> bool:
+    return isinstance(value, str) and _ORDERED_TEXT.match(value) is not None
+
+
+def _is_label(value: Any) -> bool:
+    """Such as `low` or `needs review`, which a reducer may rank in any order."""
+    return isinstance(value, str) and len(value) <= _LABEL_LENGTH and len(value.split()) <= _LABEL_WORDS
 
 
 def _members(value: Any) -> dict[Any, Any]:

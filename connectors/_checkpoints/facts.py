@@ -44,7 +44,7 @@ def step_fact(step: Step | None, checkpoint: Checkpoint, known: set[str], author
         else:
             outcome = effect(step, name, tasks[0].values[name] if tasks else None)
             done = [(node, outcome) for node in step.writers(name)]
-            conflicts += in_turn(name, outcome, authors.get(name, []), step.writers(name))
+            conflicts += in_turn(step, name, outcome, authors.get(name, []))
         writes += [(name, *each) for each in done]
     conflicts += stale_reads(step, [each for each in conflicts if each.outcome.endswith("_won")])
     fact["nodes"] += _nodes(step) if step.is_work else []

@@ -8,7 +8,8 @@ select
     -- The rules that fit every step. A fact that names none, as older ones do, contradicts no order.
     bool_and('first' in fits) is not false as fits_first,
     bool_and('last' in fits) is not false as fits_last,
-    bool_and(coalesce('rank' in fits, false)) as fits_rank,
+    bool_and(coalesce('rank' in fits, false)) and (bool_or('rising' in fits) and bool_or('falling' in fits)) is not true
+        as fits_rank,
     list(distinct thread_id) as thread_ids,
 from (select graph, thread_id, unnest(conflicts, max_depth := 2) from state_facts)
 group by graph, field, outcome

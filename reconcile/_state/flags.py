@@ -117,7 +117,7 @@ def _whole_state(graph: str, fields: list[Row], nodes: list[Row]) -> Flag | None
 
 
 def _may_be_ranked(conflict: Row) -> bool:
-    return conflict["outcome"].endswith("_won") and bool(conflict["fits_rank"])
+    return conflict["outcome"].endswith(("_won", "replaced")) and bool(conflict["fits_rank"])
 
 
 def _is_certain(conflict: Row) -> bool:
