@@ -12,12 +12,15 @@ from statistics import fmean
 from reconcile._errors import ReconcileError
 from reconcile._schema import plain_name
 from reconcile.connectors import _limits
+from reconcile.connectors._cut_cell import stops_short
 from reconcile.connectors._encoding import NOT_TEXT, SUBSTITUTE
 from reconcile.connectors._spool import Row, bad_row
 from reconcile.connectors._unpack import Unpacked
 from reconcile.connectors._xlsx import TIME
 
 _DELIMITERS = ",;\t|"
+_TAIL_BYTES = 1 << 16
+_CUT_CELL = "the last cell looks cut off (if it is whole, end the file with a line break)"
 _TIME = re.compile(TIME)
 TIMED = r":\d\d|1\d{9}|\d-\d\d-\d"  # a quick sign of an ordinary row
 _TIMED = re.compile(TIMED)
@@ -87,13 +90,26 @@ def rows(file: Unpacked, table: Table) -> Iterator[Row]:
     _limits.longest_line(file.path, file.name)
     with file.path.open(encoding="utf-8", newline="") as text:
         try:
-            yield from _rows(_split(text, table.delimiter, is_sheet=file.is_sheet), table)
+            yield from _rows(_split(text, table.delimiter, is_sheet=file.is_sheet), table, is_cut(file, table))
         except csv.Error as error:
             problem = f"has a cell of more than {_limits.size(_limits.USUAL_BYTES)}"
             raise ReconcileError(file.name, problem, "Export it without that column, or as JSON Lines.") from error
 
 
-def _rows(placed: Iterator[tuple[int, str, Cells]], table: Table) -> Iterator[Row]:
+def is_cut(file: Unpacked, table: Table) -> bool:
+    """Whether the file ends within its last cell, as far as the rows above it show."""
+    with file.path.open("rb") as content:
+        content.seek(max(file.path.stat().st_size - _TAIL_BYTES, 0))
+        tail = content.read(_TAIL_BYTES)
+    if file.is_sheet or tail.endswith((b"\n", b"\r", b'"')):
+        return False
+    lines = [line.decode(errors="replace") for line in tail.splitlines(keepends=True)[1:]]
+    *above, last = [cells or [""] for _, _, cells in _split(lines, table.delimiter)] or [[""]]
+    alike = [cells[-1] for cells in above if len(cells) == len(last) and _count_times(cells)]
+    return stops_short(last[-1], alike)
+
+
+def _rows(placed: Iterator[tuple[int, str, Cells]], table: Table, has_cut_end: bool) -> Iterator[Row]:
     above = list(islice(placed, table.header_no))
     line, text, header = next(placed, (0, "", None))
     header = header or []
@@ -131,6 +147,8 @@ def _rows(placed: Iterator[tuple[int, str, Cells]], table: Table) -> Iterator[Ro
                 continue
         if SUBSTITUTE in text:
             yield bad_row(line, None, text, NOT_TEXT)
+        elif has_cut_end and not text.endswith(("\n", "\r")):
+            yield bad_row(line, None, text, _CUT_CELL)
         else:
             yield Row(line, None, template % tuple(map(encode_basestring, cells[:width])))
 

@@ -35,11 +35,13 @@ class File:
         *,
         options: Mapping[str, str] | None = None,
         mend: bool = False,
+        required: Mapping[str, str] | None = None,
     ) -> None:
         self._db = db
         self._unpacked = unpack(path, name, scratch, options or {}, mend=mend)
         self._views: set[str] = set()
         self._zone = (options or {}).get("timezone", "UTC")  # of spans' times that carry none
+        self._required = required or {}  # for each column that every row must have, its field
         self.name = name
         """The path as the user would write it, for messages."""
         self.path = self._unpacked.path

@@ -20,7 +20,7 @@ def documents(file: Unpacked, table: _csv.Table, db: Database) -> Documents | No
     if file.is_sheet or table.header_no or not table.is_regular or file.path.stat().st_size < LEAST_BYTES:
         return None
     _limits.longest_line(file.path, file.name)
-    if not (count_lines := _count_tidy_lines(file, table.delimiter)):
+    if _csv.is_cut(file, table) or not (count_lines := _count_tidy_lines(file, table.delimiter)):
         return None
     names = _csv.header_names(file, table)
     cells = [f"cell{number}" for number in range(len(names))]

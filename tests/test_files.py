@@ -34,10 +34,11 @@ ONE, TWO = (json.dumps(row, ensure_ascii=False) for row in ROWS)
 JSONL = f"{ONE}\n{TWO}\n"
 PRETTY = json.dumps(ROWS, indent=2)
 NOT_TEXT = "not UTF-8 text (name the file's `encoding`)"
+CUT_CELL = "the last cell looks cut off (if it is whole, end the file with a line break)"
 
 
-def inputs(folder, pattern="export", **options):
-    source = Source("target", "effects", (pattern,), "csv", {}, ZoneInfo("UTC"), options=options)
+def inputs(folder, pattern="export", columns=(), **options):
+    source = Source("target", "effects", (pattern,), "csv", dict(columns), ZoneInfo("UTC"), options=options)
     return find_inputs(source, "[sources.target]", folder, pattern)
 
 
@@ -398,3 +399,82 @@ def test_a_long_list_read_in_pages_gives_the_rows_of_a_short_one(tmp_path, monke
     read_part(input, tmp_path / "paged")
     assert (tmp_path / "pages").exists() == (damage == ("", ""))
     assert pl.read_parquet(tmp_path / "paged").equals(pl.read_parquet(tmp_path / "whole"))
+
+
+ORDER = {"number": "A-1", "created": "2026-08-01 10:00:00"}
+MAPPED = {"effect_id": "Number", "time": "created"}
+
+
+@pytest.mark.parametrize("saved", [json.dumps, lambda row: json.dumps([row], indent=2)], ids=["object", "array"])
+@pytest.mark.parametrize(
+    ("items", "columns"),
+    cases(
+        untimed=([{"sku": "a"}, {"sku": "b"}], {}),
+        mapped=([{"sku": "a", "created": "2026-07-01"}], MAPPED),
+        alike=([ORDER | {"number": "A-1-1"}], MAPPED),
+        empty=([], MAPPED),
+    ),
+)
+def test_a_lone_row_with_a_list_of_objects_is_no_wrapper(read, saved, items, columns):
+    assert read(saved(ORDER | {"items": items}), columns=columns).records == [ORDER | {"items": items}]
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns"),
+    cases(
+        unmapped=([ORDER], {}),
+        mapped=([ORDER], MAPPED),
+        empty=([], MAPPED),
+        serial_times=([ORDER | {"created": 46235.5}], MAPPED),
+        nested=([{"data": ORDER}], {"effect_id": "data.number", "time": "data.created"}),
+    ),
+)
+def test_a_wrapper_may_say_when_it_was_made(read, rows, columns):
+    assert read(json.dumps({"created": "2026-09-01 08:00:00", "data": rows}), columns=columns).records == rows
+
+
+def ending_in(cells, last):
+    return "id,time,last\n" + "\n".join(f"{n},2026-08-01,{cell}" for n, cell in enumerate([*cells, last]))
+
+
+AMOUNTS, TIMES = [f"{n * 7.5:.2f}" for n in range(30)], [f"2026-08-01T10:00:{n:02}Z" for n in range(30)]
+CHARGES = [f"ch_{random.Random(n).randbytes(6).hex()}x" for n in range(30)]
+
+
+@pytest.mark.parametrize(
+    ("cells", "last"),
+    cases(
+        units=(AMOUNTS, "12"),
+        cents=(AMOUNTS, "125.5"),
+        time=(TIMES, "2026-08-02T1"),
+        zone=(TIMES, "2026-08-02T11:00:00"),
+        id=(CHARGES, "ch_3f"),
+        word=(["EUR", "USD"] * 15, "EU"),
+        epoch=([1785578400 + n for n in range(30)], "17855"),
+        large=(AMOUNTS * 500, "12"),
+    ),
+)
+def test_a_last_cell_that_stops_short_of_its_columns_form_is_cut_off(read, cells, last):
+    part = read(text := ending_in(cells, last))
+    assert (len(part.records), part.bad) == (len(cells), [(len(cells) + 2, CUT_CELL)])
+    assert read(text + "\n").bad == []
+
+
+@pytest.mark.parametrize(
+    ("cells", "last"),
+    cases(
+        whole=(TIMES, "2026-08-02T11:00:00Z"),
+        small_amount=(AMOUNTS[14:] * 2, "5.00"),
+        unpadded_amount=(["19.99"] * 30, "25"),
+        count=(range(100, 130), "12"),
+        serial=([f"A-{n}" for n in range(130, 99, -1)], "A-99"),
+        other_word=(["succeeded"] * 30, "failed"),
+        not_yet=(TIMES, ""),
+        quoted=(TIMES, '"2026"'),
+        free_text=(["paid", "paid twice"] * 15, "pa"),
+        few_rows=(TIMES[:5], "2026-08-02"),
+    ),
+)
+def test_a_missing_final_line_break_alone_is_no_sign_of_a_cut(read, cells, last):
+    part = read(ending_in(cells, last))
+    assert (len(part.records), part.bad) == (len(cells) + 1, [])

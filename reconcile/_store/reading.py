@@ -1,4 +1,4 @@
-"""Reads one file into one part. The result depends on the file and the connector alone."""
+"""Reads one file into one part. The result depends on the file, its source and the connector alone."""
 
 import codecs
 from collections.abc import Iterator
@@ -113,7 +113,8 @@ def _check_encoding(input: Input) -> None:
 def _read(input: Input, draft: Path, window: Window | None, *, mend: bool) -> Part:
     source, shape = input.source, shape_of(input.source.role)
     with workspace(input.path, draft.parent) as db:
-        file = File(input.path, input.name, db, draft.parent, options=source.options, mend=mend)
+        required = {column: source.columns.get(column, column) for column in ROLES[source.role].required}
+        file = File(input.path, input.name, db, draft.parent, options=source.options, mend=mend, required=required)
         format = source.format or _registry.detect(file, source.role, input.place)
         connector = _registry.load(format, input.place)
         if source.role not in connector.roles:
