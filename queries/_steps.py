@@ -16,7 +16,7 @@ PUBLISHED = ("tasks", "calls", "effects", "lineage", "daily", "trend", "bridge",
 _FOLDERS = {
     "read": """
         records spans resources journal messages deliveries expectations target_sightings target_records target_names
-        lifecycle_events first_rows checkpointed
+        lifecycle_events first_rows checkpointed shared_ids
     """,
     "survey": "row_counts empty_columns mixed_messages unread_effects bad_rows source_days traced_tools clues",
     "runs": """

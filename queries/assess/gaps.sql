@@ -105,3 +105,16 @@ semi join (from listed_ids where effect_no is null) using (call_no)
 semi join links using (call_no)
 where status = 'ok' and is_in_period(started_at)
 group by source;
+
+-- Only if any: from shared_ids
+insert into gaps by name
+select
+    'shared_ids' as kind, string_agg(distinct source, ' and ' order by source) as source,
+    count(distinct message_id) as count_rows,
+from shared_ids
+where message_id in (
+    select message_id from shared_ids where is_in_period(sent_at)
+    union all
+    select message_id from task_lives where is_in_period(began_at)
+)
+having count_rows > 0;

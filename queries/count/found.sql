@@ -13,6 +13,7 @@ repeats as (
         case
             when act.effect_no is null then 'calls_only'
             when forks.sign is null then 'reported'
+            when forks.sign = 'shared_id' and not act.is_unique then 'shared_id'
             -- A new order after a full refund is no duplicate, unless the refund is known to have come later.
             when act.is_unique and target.is_reversed and coalesce(
                 target.reversed_at < act.happened_at, act.request <> original.request

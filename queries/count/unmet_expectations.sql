@@ -80,3 +80,7 @@ asof left join unowned
     on unowned.tool = asked.tool and unowned.ask = asked.ask and asked_at - exit_after_run() <= unowned.shifted_at
 anti join unclear on unclear.request_id = asked.request_id and unclear.tool = asked.tool
 where count_missing > 0 and (unowned.shifted_at < asked_at + interval 1 day) is not true;
+
+-- Nothing shows which of two messages with one id a task was for, so it may be that the other is still waiting.
+-- Only if any: from shared_ids
+delete from unmet_expectations where request_id in (from mixed_requests);

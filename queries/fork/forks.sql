@@ -190,3 +190,15 @@ select
         else 'likely'
     end as confidence,
 from tested;
+
+-- Across runs, an id that two queues share shows neither one message nor one request.
+-- Only if any: from shared_ids
+update forks
+set sign = 'shared_id', cause = 'undetermined', variant = null, candidates = any_cause(), confidence = null
+where act_no in (
+    select forks.act_no
+    from forks
+    join witnesses as a on a.act_no = earlier_act_no
+    join witnesses as b on b.act_no = later_act_no
+    where a.request_id = b.request_id and a.request_id in (from mixed_requests) and (a.run_no = b.run_no) is not true
+);

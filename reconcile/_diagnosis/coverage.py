@@ -41,6 +41,9 @@ _GAPS = {
     "Export the log lines around them.",
     "unheralded_processes": "{tasks} from {first} to {last} ran in processes that began after the last event. "
     "Export the events of that time.",
+    "shared_ids": "The sources {source} seem to give {ids} to different messages, so requests are undercounted, "
+    "and for those ids nothing is called missing or redelivered. Map `message_id` to a field that is distinct across "
+    "queues, or audit each queue alone. If they are the same messages, map `request_id` in both.",
     "unlisted_messages": "{tasks} from {first} to {last} name a message that the queue's export lacks. "
     "Export the messages of that time.",
 }
@@ -70,6 +73,7 @@ _SETTLERS = {
     "withdrawn": [("", "Map the state that undoes an effect to reversed, in place of leaving it out with `where`.")],
     "batched": [("", "Give each message of a batch a span of its own, with its message id.")],
     "reported": [("", "Add to `match` a field that tells one call's records apart, or list each in `expects`.")],
+    "shared_id": [("", "Map message_id to a field that is distinct across queues.")],
     "guessed_request": [
         _TRACES,
         ("", "Record tool arguments in every trace, or set `expects` for the tool."),
@@ -171,7 +175,7 @@ def _source(row: dict[str, Any], config: Config) -> SourceCoverage:
 
 
 def _gap(db: Database, config: Config, gap: dict[str, Any]) -> str:
-    nouns = ("row", "task", "call", "operation", "effect", "run")
+    nouns = ("row", "task", "call", "operation", "effect", "run", "id")
     return _GAPS[gap["kind"]].format(
         source=gap["source"],
         first=gap["first_at"] and minute(gap["first_at"], config.timezone),

@@ -37,6 +37,8 @@ _SIGNS = {
     "crash_nearby": "The first has no call, and a process ended ({exit_reason}) just after it, "
     "which would have erased its trace.",
     "no_lineage": "Nothing shows which task made one of them. The queue and the traces would decide.",
+    "shared_id": "Two sources seem to give a message id of request {request_id} to different messages. "
+    "Ids that are distinct across queues would decide.",
     "another_message": "Two messages, {earlier_message} and {later_message}, asked for the same operation.",
     "another_request": "Two requests, {earlier_request} and {later_request}, asked for an operation "
     "that should happen only once.",
@@ -86,6 +88,7 @@ _DOUBTS = {
     "withdrawn": f"{_REPEAT} `where` leaves out a later state of one of them, which may have been undone.",
     "batched": f"{_REPEAT} Its worker held another request then, which has no run and no effect, "
     "so one run may have served both.",
+    "shared_id": f"{_REPEAT} They may be of two requests.",
     "reported": f"{_REPEAT} Call {{call_id}} reported making several with these values, so it may have meant to.",
     "unknown_request": "{subject} came {gap} {relative}, with equal values. "
     "Nothing shows whether one request or two lay behind them.",

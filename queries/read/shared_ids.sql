@@ -1,0 +1,78 @@
+-- One row is one source's use of a message id that another source seems to give to another message.
+create table shared_ids (message_id varchar, source varchar, role varchar, sent_at timestamp, place_no hugeint);
+
+-- A dump and a log of deliveries can disagree only if both say what is expected.
+-- Only if any: select 1 from sources where role in ('messages', 'tasks') group by role having count(*) > 1 union all
+--   select 1 from records where role = 'tasks' and has_role('messages') and list_count(expected[1].match_values) > 0
+insert into shared_ids
+with uses as (
+    select
+        message_id, source, role,
+        (strlen(message_id), message_id) as serial,
+        min(happened_at) as sent_at,
+        max(resolution_seconds) as resolution_seconds,
+        min(request_id) as request_id,
+        min(try_cast(attempt as integer)) as attempt,
+        list_distinct(flatten(list([each.tool || key_of(match_values(each.match_values)) for each in expected])))
+            as asks,
+        min(order_of(place)) as place_no,
+    from records
+    where role in ('messages', 'tasks') and problem is null and excluded is null
+        -- Random ids do not collide.
+        and not regexp_matches(message_id, '(?i)[0-9a-f]{8}-[0-9a-f]{4}-|(^|[\W_])(\d+[a-z]|[a-z]+\d+[a-z])[a-z\d]{14}')
+    group by message_id, source, role
+),
+compared as (
+    select
+        message_id, one.source as source, other.source as other_source, one.role,
+        abs(seconds_between(one.sent_at, other.sent_at)) as seconds,
+        list_has_any(one.asks, other.asks) as do_ask_alike,
+        (len(one.asks) > 0 and len(other.asks) > 0 and not do_ask_alike)
+            or (one.role = other.role and one.request_id <> other.request_id) is true as do_differ,
+        one.role = other.role and seconds > 1 + greatest(one.resolution_seconds, other.resolution_seconds) and (
+            one.request_id = other.request_id
+            or (do_ask_alike and seconds <= epoch(close_in_time()))
+            or one.attempt <> other.attempt
+        ) is not true as are_apart,
+    from uses as one
+    join uses as other using (message_id)
+    where one.source <> other.source
+),
+-- Two counters share most ids of the range that both cover. The logs of two workers share only redeliveries.
+ranges as (
+    select uses.source, other.source as other_source, count(*) as count_in_range
+    from uses
+    join (select source, min(serial) as least, max(serial) as most from uses group by source) as other
+        on uses.source <> other.source and serial between other.least and other.most
+    group by all
+),
+counters as (
+    select source, other_source
+    from compared
+    join ranges using (source, other_source)
+    group by source, other_source
+    having count_if(do_differ or are_apart) > any_value(count_in_range) / 2
+        and (count_if(are_apart) > 1 or bool_or(do_differ))
+),
+mixed as (
+    select message_id, unnest([source, other_source]) as source
+    from compared
+    where do_differ or (are_apart and role = 'messages') or (source, other_source) in (from counters)
+)
+select message_id, source, role, sent_at, place_no from uses semi join mixed using (message_id, source);
+
+-- Without deliveries, each listing of such an id is a task.
+-- Only if any: from shared_ids where not has_role('tasks')
+create or replace table deliveries as
+select row_number() over (order by delivered_at, message_id, place) as task_no, *
+from (
+    select * exclude (task_no) from deliveries anti join shared_ids using (message_id)
+    union all by name
+    select
+        message_id, sent_at as delivered_at, sent_at as taken_at, place_of(place_no) as place,
+        0.0 as resolution_seconds, false as is_time_ambiguous,
+    from shared_ids
+);
+
+-- One row is one request that may be several, since a message of it has such an id.
+create view mixed_requests as select request_id from queued_messages semi join shared_ids using (message_id);
