@@ -22,7 +22,7 @@ def unpacked(version, folder):
     return config
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_released_store_keeps_its_rows_audits_decisions_and_outbox(tmp_path, version):
     config = unpacked(version, tmp_path)
     for audit in (reconcile.latest_audit(config=config), reconcile.audit("2026-08", config)):
@@ -32,15 +32,16 @@ def test_a_released_store_keeps_its_rows_audits_decisions_and_outbox(tmp_path, v
     assert [attempt.state for attempt in outbox(tmp_path / ".reconcile").read()] == ["sent"]
 
 
-def test_format_1_becomes_format_2_at_its_first_change_and_keeps_all_that_it_said(tmp_path):
-    config, store = unpacked(1, tmp_path), tmp_path / ".reconcile"
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_older_format_becomes_format_3_at_its_first_change_and_keeps_all_that_it_said(tmp_path, version):
+    config, store = unpacked(version, tmp_path), tmp_path / ".reconcile"
     old, old_rows = manifest(store), rows(store)
     reconcile.ingest(config)
     assert manifest(store) == old
     (tmp_path / "effects.new").write_text(HEADER + effects(1))
     reconcile.ingest(config)
     new = manifest(store)
-    assert (new["version"], new["bookmarks"], rows(store)[:-1]) == (2, old["bookmarks"], old_rows)
+    assert (new["version"], new["bookmarks"], rows(store)[:-1]) == (3, old["bookmarks"], old_rows)
     assert [{key: part[key] for key in old["parts"][0]} for part in new["parts"][:-1]] == old["parts"]
 
 
@@ -52,3 +53,10 @@ def test_what_a_store_of_format_2_has_forgotten_stays_out(tmp_path):
     (tmp_path / "effects.again").write_text(HEADER + again + effects(1, note="for ann@customer.test"))
     assert reconcile.ingest(config).rows_forgotten == 2
     assert (ids(store), "for forgotten-e5e841cc" in rows(store)[-1]["record"]) == ([*before, "e1"], True)
+
+
+def test_a_store_of_format_3_keeps_the_order_of_files_that_grew_in_turn(tmp_path):
+    audit = reconcile.audit("2026-10", unpacked(3, tmp_path))
+    assert audit.sql("select effect_id, amount::integer from effects order by all").rows() == [("x", 20), ("y", 30)]
+    files = audit.summary["coverage"]["sources"]["effects"]["files"]
+    assert {file["file"]: file["rows"] for file in files}.items() >= {"effects.a": 3, "effects.b": 2}.items()

@@ -166,7 +166,7 @@ def test_a_setting_that_cannot_reach_a_file_any_more_says_so(small):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda text: '{"version": 3}', "Upgrade reconcile"),
+        (lambda text: '{"version": 4}', "Upgrade reconcile"),
         (lambda text: text[:100], "is damaged"),
         (lambda text: re.sub(r"\n.*", "", text, count=1), "its checksum is wrong"),
         (None, "is missing"),

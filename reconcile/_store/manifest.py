@@ -10,7 +10,7 @@ from typing import Any
 from reconcile._disk import write_files
 from reconcile._errors import ReconcileError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 NAME = "manifest.json"
 
 
@@ -117,7 +117,7 @@ def read_manifest(folder: Path) -> tuple[list[Part], list[Bookmark], list[Erasur
         if manifest["version"] > FORMAT_VERSION:
             problem = f"the store has format {manifest['version']}, and this release reads up to {FORMAT_VERSION}"
             raise ReconcileError(path, problem, "Upgrade reconcile.")
-        if manifest["version"] == 1:  # it lacks only what has a default, and is format 2 after its next change
+        if manifest["version"] == 1:  # it lacks only what has a default
             manifest["erasures"] = []
         elif manifest["sha256"] != _checksum({key: manifest[key] for key in ("parts", "bookmarks", "erasures")}):
             raise ValueError("its checksum is wrong")  # trusted, it could have parts deleted as unlisted

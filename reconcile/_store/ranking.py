@@ -13,8 +13,8 @@ from reconcile._store.manifest import Part, readings
 from reconcile._store.reading import content_hash, write_rows
 from reconcile._store.store import Store
 
-_WITH_STATES = ("messages", "calls", "effects")
-"""In the other roles order settles nothing, so logs that grow side by side are spared a part for each ingest."""
+_WITH_STATES = ("messages", "effects")
+"""The other roles tell of what is over, so workers' logs that grow side by side are spared a part for each ingest."""
 
 
 @dataclass
