@@ -69,9 +69,9 @@ def stage(
     nobody = Source("", "events", (), None, {}, config.timezone)  # gives a view its columns when no source does
     records = [source for source in config.sources.values() if source.role != "traces"] or [nobody]
     mapped = [mapped_records(config, source, stored(source, "records"), parts.values()) for source in records]
-    db.execute(f"create view mapped_records as {' union all '.join(mapped)}")
+    db.execute(f"create view mapped_records with (defer_binding) as {' union all '.join(mapped)}")
     traces = [mapped_spans(source, stored(source, "spans")) for source in config.having("traces") or [nobody]]
-    db.execute(f"create view mapped_spans as {' union all '.join(traces)}")
+    db.execute(f"create view mapped_spans with (defer_binding) as {' union all '.join(traces)}")
 
 
 def timestamp(moment: datetime) -> str:

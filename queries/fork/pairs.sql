@@ -1,6 +1,6 @@
 -- One row is one repeat and its relative, with the facts that the tests of the fork ask for.
 -- `a` is the earlier of the two by its task and call, whichever effect landed first, and `b` is the later.
-create view pairs as
+create view pairs with (defer_binding) as
 with ordered as (
     select
         relatives.*,

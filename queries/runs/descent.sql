@@ -78,7 +78,7 @@ where span_no in (select unnest([span_no, top_no]) from openers);
 create or replace table ancestors as from ancestry();
 
 -- One row is one span, with the top of its branch and what it inherits. It is a view, since most spans are leaves.
-create view descent as
+create view descent with (defer_binding) as
 select child.* exclude (message_id), unnest(inherited(above, child))
 from spans as child
 left join ancestors as above on hangs_from(above, child)

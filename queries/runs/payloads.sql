@@ -23,7 +23,7 @@ create macro harmless_words() as
 -- Looking for a word saves a parse of most rows.
 create macro if_json_with(text, pattern) as case when regexp_matches(text, '(?s)' || pattern) then if_json(text) end;
 
-create view payloads as
+create view payloads with (defer_binding) as
 with unquoted as (
     select * replace (unquoted(arguments) as arguments, unquoted(result) as result) from tool_spans
 ),

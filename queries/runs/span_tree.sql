@@ -77,7 +77,7 @@ left join consumed using (top_no)
 left join redelivered using (top_no);
 
 -- One row is one span, with its run and what it inherits from its ancestors.
-create view span_tree as
+create view span_tree with (defer_binding) as
 select
     descent.* replace (coalesce(descent.message_id, branches.message_id) as message_id),
     run_no,

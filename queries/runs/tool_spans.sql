@@ -1,6 +1,6 @@
 -- One row is one logged execution of a configured tool. The outer span speaks for the call, and a span inside it fills
 -- in what that one lacks.
-create view tool_spans as
+create view tool_spans with (defer_binding) as
 with insides as (
     select
         above.call_no,

@@ -30,6 +30,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a scheduler's locale may lack a customer's letters
     gc.set_threshold(100_000)  # imports make many objects and no garbage
+    sys.setswitchinterval(0.0002)  # a thread that runs queries must not wait for one that runs Python
     atexit.register(gc.freeze)  # nor is a search for garbage worth it on the way out
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # a background job ignores it
         signal.signal(signal.SIGINT, _interrupt)
