@@ -15,8 +15,8 @@ from reconcile._database import Database, execute_in_room, literal
 PUBLISHED = ("tasks", "calls", "effects", "lineage", "daily", "trend", "bridge", "events", "rejected", "timeline")
 _FOLDERS = {
     "read": """
-        records spans resources journal messages deliveries expectations target_sightings target_records target_names
-        lifecycle_events first_rows checkpointed shared_ids
+        records spans logged_spans resources journal messages deliveries expectations target_sightings target_records
+        target_names lifecycle_events first_rows checkpointed shared_ids
     """,
     "survey": "row_counts empty_columns mixed_messages unread_effects bad_rows source_days traced_tools clues",
     "runs": """
@@ -37,7 +37,8 @@ STEPS = tuple(f"{folder}/{name}" for folder, names in _FOLDERS.items() for name 
 _RESULTS = ("survey/", "assess/", "publish/", "link/clocks", "count/cases")
 """The steps whose tables the diagnosis reads."""
 TO_EXECUTIONS = (
-    *("read/records", "read/spans", "read/resources", "read/journal", "read/messages", "read/deliveries"),
+    *("read/records", "read/spans", "read/logged_spans", "read/resources", "read/journal"),
+    *("read/messages", "read/deliveries"),
     *("runs/descent", "runs/span_tree", "runs/tool_spans", "runs/payloads", "runs/executions"),
 )
 
@@ -102,13 +103,6 @@ def statements_of(db: Database, step: str) -> list[Statement]:
             for each in db.extract_statements(text_of(step))
         ]
     return _parsed[step]
-
-
-def parse_steps(cursor: Database) -> None:
-    """For a thread of its own, ahead of the steps. It closes the `cursor`."""
-    with cursor:
-        for step in STEPS:
-            statements_of(cursor, step)
 
 
 @cache

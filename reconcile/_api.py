@@ -1,12 +1,14 @@
 """The Python API. The command line calls it too."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from reconcile._config import Config, load_config
-from reconcile._database import connect, limit_memory
+from reconcile._database import Database, connect, limit_memory
 from reconcile._diagnosis.diagnose import diagnose
 from reconcile._diagnosis.keeping import keep
 from reconcile._diagnosis.reruns import unless_unchanged
@@ -21,7 +23,7 @@ from reconcile._store.ingest import Ingested, Progress
 from reconcile._store.store import open_store
 from reconcile.queries._index import update_index
 from reconcile.queries._runner import run_queries
-from reconcile.queries._steps import parse_steps
+from reconcile.queries._steps import STEPS, prerequisites, statements_of
 from reconcile.queries._window import is_large
 from reconcile.reports._files import write_reports
 from reconcile.reports._html import compile_templates
@@ -107,19 +109,30 @@ def run_ingest(
 
 def run_audit(config: Config, period: Period, folder: Path, progress: Progress) -> Audit:
     def run() -> Audit:
-        with connect(store.scratch) as db, ThreadPoolExecutor(1) as spare:
-            # A small month goes mostly on planning queries in turn, which leaves a core idle.
-            spare.submit(parse_steps, db.cursor())
-            spare.submit(compile_templates)
-            run_queries(db, config, store, period, decisions, progress)
-            return keep(db, diagnose(db, config, period, warnings, decisions), store)
+        run_queries(db, config, store, period, decisions, progress)
+        return keep(db, diagnose(db, config, period, warnings, decisions), store)
 
-    with open_store(folder) as store:
+    with open_store(folder) as store, connect(store.scratch) as db, _warming_up(db):
         warnings = catch_up(config, store, progress).warnings
         if period.end > datetime.now(UTC):
             warnings.append("The period is not over yet.")
         decisions = list(standing_decisions(folder).values())
         return unless_unchanged(run, config, store, period, warnings, decisions)
+
+
+@contextmanager
+def _warming_up(db: Database) -> Iterator[None]:
+    """A small month leaves a core idle, which does ahead what would else be done at first use."""
+    spare = ThreadPoolExecutor(1)
+    with db.cursor() as cursor:
+        try:
+            for step in STEPS:
+                spare.submit(statements_of, cursor, step)
+            spare.submit(prerequisites, STEPS)
+            spare.submit(compile_templates)
+            yield
+        finally:
+            spare.shutdown(cancel_futures=True)
 
 
 def _silent(doing: str, done: int, total: int) -> None:
