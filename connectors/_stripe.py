@@ -41,8 +41,8 @@ class Stripe(Preset):
             else 'other'
         end""",
         # A refund that had succeeded can still fail, and that is final.
-        "_has_failed": """_object = 'refund' and _own_id is not null
-            and bool_or(_object = 'refund' and _status = 'failed') over (partition by _own_id)""",
+        "_refund": "case when _object = 'refund' then _own_id end",
+        "_has_failed": "_refund is not null and bool_or(_status = 'failed') over (partition by _refund)",
         "_is_report": f"`{_REPORT_TIME}|gross` is not null",
         # Reports have a column for each key.
         "metadata": r"""case when _is_report then object_of([
