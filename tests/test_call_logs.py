@@ -146,3 +146,14 @@ def test_two_effects_that_a_line_reports_are_no_silent_retry(logged):
     request(logged, "A", 0, 1.2, 1.6)
     lines = [line("A", 1, end=2, message_id="A", result="Made A1, A2")]
     assert found(audited(logged, lines)) == ["possible_duplicate A2"]
+
+
+@pytest.mark.parametrize("call_id", [None, "call_0123456789"])
+def test_a_failure_in_one_log_and_a_success_in_another_are_two_calls(logged, call_id):
+    times = {"A": 0, "B": 100, "C": 200, "D": 300}
+    for order in "ABD":
+        logged.effect(order, order, times[order] + 0.5)
+    primary = [line(order, at, end=at + 0.1, status="error", call_id=call_id) for order, at in times.items()]
+    standby = [line(order, at + 0.3, end=at + 1, status="ok", call_id=call_id) for order, at in times.items()]
+    audit = audited(logged.without("messages", "tasks").unique(), primary, standby=standby)
+    assert (audit.summary["tools"]["charge"]["calls"], found(audit)) == (8, ["lost_effect C"])

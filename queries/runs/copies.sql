@@ -61,6 +61,10 @@ with lines as (
     select
         call_no, tool, scope, key_of(match_values) as key, call_id, returned_id, executions.started_at, ended_at,
         message_id, worker_names[1] as worker_name, trace_id as run_id, turn, has_result, has_status,
+        coalesce(span_error, result_error) is not null as is_failed,
+        -- A log that never says how a call ended disagrees with no outcome.
+        case when bool_or(is_failed or has_result or has_status) over (partition by scope) then is_failed end
+            as told_failure,
     from executions
     anti join copies using (call_no)
     join runs using (run_no)
@@ -114,7 +118,7 @@ twins as (
     join offered as original on original.offer_no = pair[2]
     where original.log_no < copy.log_no and (
         copy.key <> original.key or copy.returned_id <> original.returned_id or copy.message_id <> original.message_id
-            or copy.worker_name <> original.worker_name
+            or copy.worker_name <> original.worker_name or copy.told_failure <> original.told_failure
     ) is not true
 ),
 single as (
