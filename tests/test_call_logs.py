@@ -157,3 +157,17 @@ def test_a_failure_in_one_log_and_a_success_in_another_are_two_calls(logged, cal
     standby = [line(order, at + 0.3, end=at + 1, status="ok", call_id=call_id) for order, at in times.items()]
     audit = audited(logged.without("messages", "tasks").unique(), primary, standby=standby)
     assert (audit.summary["tools"]["charge"]["calls"], found(audit)) == (8, ["lost_effect C"])
+
+
+@pytest.mark.parametrize(("effects", "run_ids"), [((0.5, 0.7), (None, None)), ((0.5,), ("one", "other"))])
+def test_a_schedule_that_always_fires_on_two_workers_makes_two_calls(logged, effects, run_ids):
+    times = {"A": 0, "B": 100, "C": 200, "D": 300}
+    for order, at in times.items():
+        for offset in effects:
+            logged.effect(f"{order}{offset}", order, at + offset)
+    one, other = (
+        [line(order, at + delay, end=at + 1, status="ok", run_id=run and run + order) for order, at in times.items()]
+        for delay, run in zip((0, 0.2), run_ids, strict=True)
+    )
+    audit = audited(logged.without("messages", "tasks").unique(), one, other=other)
+    assert (audit.summary["tools"]["charge"]["calls"], audit.summary["causes"]["library_retry"]) == (8, 0)

@@ -108,6 +108,7 @@ offered as (
 twins as (
     select distinct
         copy.call_no, copy.log_no, original.call_no as original_no, original.log_no as original_log_no,
+        copy.tool, copy.key, copy.started_at, copy.run_id <> original.run_id as are_of_two_runs,
         abs(seconds_between(copy.started_at, original.started_at)) as seconds,
         copy.returned_id = original.returned_id
             or (copy.started_at = original.started_at and epoch_us(copy.started_at) % 1000000 <> 0)
@@ -126,6 +127,25 @@ single as (
         from twins qualify row_number() over (partition by call_no, original_log_no order by seconds, original_no) = 1
     )
     qualify row_number() over (partition by original_no, log_no order by seconds, call_no) = 1
+),
+made as (
+    select effect_no, each.tool, key_of(match_values(each.match_values)) as key, happened_at
+    from (select effect_no, happened_at, unnest(matched) as each from target_records where excluded is null)
+),
+-- A schedule that fires on two workers races every time. The target then has an effect for each line.
+raced as (
+    select call_no, original_no
+    from (
+        select *, count(*) over (
+            partition by log_no, original_log_no, tool, key order by started_at
+            range between close_in_time() preceding and close_in_time() following
+        ) as count_pairs,
+        from single
+    ) as pair
+    join made on made.tool = pair.tool and made.key = pair.key
+        and happened_at between started_at - close_in_time() and started_at + close_in_time()
+    group by call_no, original_no, count_pairs
+    having count(*) >= 2 * count_pairs
 )
 -- Two workers' logs meet only where they race. Two logs of the same calls meet in most of their lines.
 select distinct call_no
@@ -134,8 +154,10 @@ from (
     from single
     join logs as own using (log_no)
     join logs as other on other.log_no = original_log_no
-    qualify is_proven or count(*) over (partition by own.log_no, original_log_no)
-        > greatest(least(own.count_lines, other.count_lines) / 2, 2)
+    left join (select *, true as is_raced from raced) using (call_no, original_no)
+    qualify is_proven
+        or count(*) filter ((is_raced or are_of_two_runs) is not true) over (partition by own.log_no, original_log_no)
+            > greatest(least(own.count_lines, other.count_lines) / 2, 2)
 );
 
 -- One row is one line of a log that no message id puts in the task of its span, and that span, by values and time.
