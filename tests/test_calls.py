@@ -169,7 +169,8 @@ FAILURES = [
     *("503 Service Unavailable", "Internal Server Error", "Connection refused", "Your card was declined."),
     *("The payment was not successful", "There was an error in the bank", "Stripe error: rate limit"),
     *("Traceback (most recent call last):\n  File", "Charge for order A-1 failed with code 7", "send_mail failed."),
-    *("The mail could not be sent.", "Error: 0 is no amount"),
+    *("The mail could not be sent.", "Error: 0 is no amount", "Payment failed. No order was created."),
+    *("Payment failed: card was not charged", "POST api.pay.test failed: 502", "Transaction rejected"),
 ]
 SUCCESSES = [
     *("0 errors", "Errors: none", "Error count: 0", "Failed: 0, sent: 3", "Error-free run", "3 sent, 0 failed"),
@@ -178,6 +179,9 @@ SUCCESSES = [
     *("Order marked as failed", "Status changed to failed", "Invitation declined", "Logged the error."),
     *("First attempt failed, the second succeeded", "Canton fair is booked", "Unauthorized charge refunded"),
     *("Failure report filed", "Could not attach the logo, but the mail went out", "Mails failed: 0"),
+    *("Order 12 created. Email failed.", "Payment accepted. Error: None", "Last error: null", "Failure: false"),
+    *("Refund issued after billing error.", "Customer informed that payment failed.", "Ticket 42 about login error"),
+    *("Could not find the customer, so created one", "Card declined, charged the backup card", "Cancelled order 12"),
 ]
 
 
@@ -236,3 +240,10 @@ def test_each_id_of_a_list_links_its_effect_or_is_missed(scene, run, ids, verdic
     audit = scene.audit()
     assert (audit.verdict, found(audit)) == (verdict, [])
     assert audit.sql("select link from lineage where message_id = 'm1'").rows() == [("returned_id",)] * 2
+
+
+def test_a_rejection_is_the_success_of_a_tool_that_rejects(bare):
+    bare.without("effects").preamble = '[tools.reject_payment]\nmatch = { order = "order" }'
+    bare.message("m1")
+    bare.task("m1", ack=9).run(end=8).call("A", 1, 2, result="Payment rejected", tool="reject_payment")
+    assert bare.audit().sql("select status from calls").rows() == [("ok",)]

@@ -7,7 +7,8 @@ create macro failure_words() as 'timed ?out|timeout (after|of|exceeded)|(gateway
 create macro failure_opening() as
     '^[^\w"'']*((sorry|oops|unfortunately)\W+)?((i|we) )?((was|am|were|are) )?('
     || '(could ?n.?t|can ?n?.?t|unable to|failed to) \w+|there was (an error|a problem)|something went wrong|('
-    || '([a-z][\w.-]* ([\w#.-]+ ){0,4}?)?(failed|error( occurred)?|unsuccessful|not successful|could not be \w+)'
+    || '([a-z]([\w.-]*\w)? ([\w#.-]*\w ){0,4}?)?'
+    || '(failed|error( occurred)?|unsuccessful|not successful|could not be \w+)'
     || '|((the|your) )?(card|payment|charge|transaction|connection) (was )?(declined|refused|rejected)'
     || '|([45]\d\d:? )?(bad (gateway|request)|service unavailable|too many requests|unauthori[sz]ed|forbidden'
     || '|(internal )?server error)|failure|fatal|traceback'
@@ -16,9 +17,16 @@ create macro failure_opening() as
 -- By these, such a clause counts no failures, or tells of work that was done about one.
 create macro harmless_words() as
     '\b(no|none|nothing|zero|0|without|as|to|if|ok|done|sent|set|told|wrote|paid|made|success(fully)?'
+    || '|because|about|that'
     || '|(creat|charg|plac|book|mark|logg|record|report|updat|open|clos|fil|post|e?mail|notifi|sav|add|queu|resolv|fix'
-    || '|clear|refund|cancell?|complet|finish|process|deliver|schedul|flagg|handl|delet|remov)ed) '
-    || '.*(failed|error|successful|could not)';
+    || '|clear|refund|cancell?|complet|finish|process|deliver|schedul|flagg|handl|delet|remov|issu|approv'
+    || '|appli|accept|submitt|acknowledg|revers|shipp|credit|confirm)ed) .*(failed|error|successful|could not)'
+    || '|\bfor .*error';
+
+-- By these, the rest of the text takes the failure back, or tells of another way that worked.
+create macro recovery_words() as
+    '\bsucceeded|\bbut\b|(failed|errors?)\s*[:=]\s*0\.?($|[,;\n])|^[^:=.,;]*[:=]\s*(none|null|false|\[\])\.?($|[,;\n])'
+    || '|([.,;!]|\b(so|and|then)) ((i|we) )?(sent|paid|created|charged|placed|booked)\b';
 
 -- Looking for a word saves a parse of most rows.
 create macro if_json_with(text, pattern) as case when regexp_matches(text, '(?s)' || pattern) then if_json(text) end;
@@ -141,7 +149,9 @@ select
             then remark
         when opening <> '' and not regexp_matches(opening, harmless_words())
             and not contains(lower(coalesce(arguments, '')), regexp_replace(opening, '^\W+|\W+$', '', 'g'))
-            and not regexp_matches(lower(remark), '\bsucceeded|(failed|errors?)\s*[:=]\s*0\.?($|[,;\n])|\bbut\b')
+            and not regexp_matches(lower(remark), recovery_words())
+            -- To decline may be what the tool is for.
+            and not (regexp_matches(opening, 'declin|refus|reject') and regexp_matches(tool, '(?i)declin|refus|reject'))
             then remark
         -- Later in a text, such words may be the subject of a ticket or a mail, quoted back.
         when regexp_matches(lower(remark[:200]), failure_words())
