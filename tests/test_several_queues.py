@@ -88,3 +88,16 @@ def test_the_logs_of_two_workers_share_a_redelivered_id(bare):
     serve(bare, one + other)
     audit = audited(bare, tasks_one=one, tasks_other=other)
     assert (audit.summary["causes"]["input_duplicate"], audit.summary["coverage"]["gaps"]) == (2, [])
+
+
+@pytest.mark.parametrize(
+    ("role", "expects", "ids"),
+    [("tasks", False, "{}"), ("messages", True, "{}"), ("messages", False, "178636320000{}-0")],
+    ids=["a few of the ids", "the same orders", "ids that hold a time"],
+)
+def test_a_dead_letter_queue_repeats_the_ids_of_its_queue(bare, role, expects, ids):
+    queue = [(ids.format(number), number * 100, f"o{number}-") for number in range(1, 10)]
+    dead = [(id, at + HOUR, order) for id, at, order in (queue[1], queue[7])]
+    serve(bare.expecting() if expects else bare, queue + dead)
+    audit = audited(bare, **{f"{role}_queue": queue, f"{role}_dead": dead})
+    assert (audit.summary["causes"]["input_duplicate"], audit.summary["coverage"]["gaps"]) == (2, [])

@@ -27,36 +27,48 @@ compared as (
         message_id, one.source as source, other.source as other_source, one.role,
         abs(seconds_between(one.sent_at, other.sent_at)) as seconds,
         list_has_any(one.asks, other.asks) as do_ask_alike,
+        case when do_ask_alike then list_min(list_intersect(one.asks, other.asks)) end as common_ask,
         (len(one.asks) > 0 and len(other.asks) > 0 and not do_ask_alike)
             or (one.role = other.role and one.request_id <> other.request_id) is true as do_differ,
         one.role = other.role and seconds > 1 + greatest(one.resolution_seconds, other.resolution_seconds) and (
             one.request_id = other.request_id
             or (do_ask_alike and seconds <= epoch(close_in_time()))
             or one.attempt <> other.attempt
+            -- An id that holds a time, as Redis's does, is not given out again later.
+            or regexp_matches(message_id, '\d{13}')
         ) is not true as are_apart,
     from uses as one
     join uses as other using (message_id)
     where one.source <> other.source
 ),
--- Two counters share most ids of the range that both cover. The logs of two workers share only redeliveries.
+-- Two queues do not ask for the same under several ids and never differ. A queue and its dead letters do.
+suspects as (
+    from compared
+    window pair as (partition by source, other_source)
+    qualify count(distinct common_ask) over pair < 2 or bool_or(do_differ) over pair
+),
+-- Two counters share most ids of the range that both cover. The logs of two workers share only redeliveries, and a log
+-- of retries has only a few of the other's ids.
 ranges as (
-    select uses.source, other.source as other_source, count(*) as count_in_range
+    select
+        uses.source, other.source as other_source, count(*) as count_in_range,
+        max(count(*)) over (partition by list_sort([uses.source, other.source])) as most_in_range,
     from uses
     join (select source, min(serial) as least, max(serial) as most from uses group by source) as other
         on uses.source <> other.source and serial between other.least and other.most
-    group by all
+    group by uses.source, other.source
 ),
 counters as (
     select source, other_source
-    from compared
+    from suspects
     join ranges using (source, other_source)
     group by source, other_source
-    having count_if(do_differ or are_apart) > any_value(count_in_range) / 2
-        and (count_if(are_apart) > 1 or bool_or(do_differ))
+    having (bool_or(do_differ) and count_if(do_differ or are_apart) > any_value(count_in_range) / 2)
+        or count_if(are_apart) > greatest(any_value(most_in_range) / 2, 1)
 ),
 mixed as (
     select message_id, unnest([source, other_source]) as source
-    from compared
+    from suspects
     where do_differ or (are_apart and role = 'messages') or (source, other_source) in (from counters)
 )
 select message_id, source, role, sent_at, place_no from uses semi join mixed using (message_id, source);
