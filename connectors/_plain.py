@@ -62,11 +62,11 @@ def _list_key(file: File) -> str | None:
     if is_timed and len(file._sample) > 1:
         return None
     elements, fields = first[key][:_MOST_LOOKED_AT], file._required.values()
-    are_rows = any(_has_all({"log": own.get("log")} | element, fields) for element in elements)
-    # A wrapper may have a time and a kind as its rows do, but not their id.
-    if _has_all(own, fields) and (not are_rows or any(map(_ID.search, file._required))):
+    count_rows = sum(_has_all({"log": own.get("log")} | element, fields) for element in elements)
+    # A wrapper may have a time and a kind as its rows do. Only above several does it have their id too, as a name.
+    if _has_all(own, fields) and (not count_rows or (count_rows == 1 and any(map(_ID.search, file._required)))):
         return None
-    is_lone_row = is_timed and elements and not are_rows and not _ANY_TIME.search(str(elements))
+    is_lone_row = is_timed and elements and not count_rows and not _ANY_TIME.search(str(elements))
     return None if is_lone_row else str(key)
 
 

@@ -433,6 +433,12 @@ def test_a_wrapper_may_say_when_it_was_made(read, rows, columns):
     assert read(json.dumps({"created": "2026-09-01 08:00:00", "data": rows}), columns=columns).records == rows
 
 
+def test_a_wrapper_of_several_rows_may_have_their_columns(read):
+    rows = [ORDER, ORDER | {"number": "A-2"}]
+    export = {"number": "export 8", "created": "2026-09-01 08:00:00", "orders": rows}
+    assert read(json.dumps(export), columns=MAPPED).records == rows
+
+
 def ending_in(cells, last):
     return "id,time,last\n" + "\n".join(f"{n},2026-08-01,{cell}" for n, cell in enumerate([*cells, last]))
 
