@@ -128,24 +128,26 @@ single as (
     )
     qualify row_number() over (partition by original_no, log_no order by seconds, call_no) = 1
 ),
-made as (
-    select effect_no, each.tool, key_of(match_values(each.match_values)) as key, happened_at
-    from (select effect_no, happened_at, unnest(matched) as each from target_records where excluded is null)
-),
 -- A schedule that fires on two workers races every time. The target then has an effect for each line.
 raced as (
     select call_no, original_no
     from (
-        select *, count(*) over (
-            partition by log_no, original_log_no, tool, key order by started_at
+        select call_no, original_no, log_no, original_log_no, tool, key, started_at as moment from single
+        union all by name
+        select each.tool, key_of(match_values(each.match_values)) as key, happened_at as moment
+        from (select happened_at, unnest(matched) as each from target_records where excluded is null)
+    )
+    where key is not null
+    window
+        near as (
+            partition by tool, key order by moment
             range between close_in_time() preceding and close_in_time() following
-        ) as count_pairs,
-        from single
-    ) as pair
-    join made on made.tool = pair.tool and made.key = pair.key
-        and happened_at between started_at - close_in_time() and started_at + close_in_time()
-    group by call_no, original_no, count_pairs
-    having count(*) >= 2 * count_pairs
+        ),
+        near_in_logs as (
+            partition by tool, key, log_no, original_log_no order by moment
+            range between close_in_time() preceding and close_in_time() following
+        )
+    qualify call_no is not null and count(*) filter (call_no is null) over near >= 2 * count(*) over near_in_logs
 )
 -- Two workers' logs meet only where they race. Two logs of the same calls meet in most of their lines.
 select distinct call_no
