@@ -2,7 +2,9 @@
 create table shared_ids (message_id varchar, source varchar, role varchar, sent_at timestamp, place_no hugeint);
 
 -- A dump and a log of deliveries can disagree only if both say what is expected.
--- Only if any: select 1 from sources where role in ('messages', 'tasks') group by role having count(*) > 1 union all
+-- Only if any: select 1 from records where role in ('messages', 'tasks')
+--   and role in (select role from sources group by role having count(*) > 1)
+--   group by role, message_id having min(source) <> max(source) union all
 --   select 1 from records where role = 'tasks' and has_role('messages') and list_count(expected[1].match_values) > 0
 insert into shared_ids
 with uses as (

@@ -23,6 +23,7 @@ from reconcile.connectors._json import TOO_DEEP
 from reconcile.connectors._limits import DEPTH
 
 _SMALL_BYTES = 1 << 20
+_GROUP_ROWS = 1 << 15  # threads share out a part by its row groups
 _UNUSABLE = {
     "records": "case when record is null then 'no record' end",
     "spans": """case
@@ -152,6 +153,7 @@ def _read(input: Input, draft: Path, window: Window | None, *, mend: bool) -> Pa
 
 def write_rows(db: Database, rows: str, draft: Path) -> int:
     options = "format parquet, parquet_version v2, compression zstd, compression_level 1, write_bloom_filter false"
+    options += f", row_group_size {_GROUP_ROWS}"
     [(count_rows,)] = db.execute(f"copy ({rows}) to {literal(str(draft))} ({options})").fetchall()
     return int(count_rows)
 
