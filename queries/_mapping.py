@@ -20,35 +20,44 @@ _NO_FIELD = ("null::varchar", "")
 class _Row:
     """The fields of one source's rows. Each row is parsed once, for all the columns that are asked of it."""
 
-    def __init__(self, fields: set[str]) -> None:
+    def __init__(self, fields: set[str], decimal_mark: str | None) -> None:
         self.fields = fields
+        self.decimal_mark = decimal_mark
         self.columns: list[str] = []
 
-    def locate(self, field: str) -> Field:
+    def locate(self, field: str, is_amount: bool = False) -> Field:
         column, path = split_field(field, self.fields)
         spellings = [column, *sorted(name for name in self.fields - {column} if plain_name(name) == plain_name(column))]
         self.columns += [name for name in spellings if name not in self.columns]
-        return f"coalesce({', '.join(f'cells[{self.columns.index(name) + 1}]' for name in spellings)})", path
+        cells = "amount_cells" if is_amount and self.decimal_mark == "," else "cells"
+        return f"coalesce({', '.join(f'{cells}[{self.columns.index(name) + 1}]' for name in spellings)})", path
 
-    def value(self, field: str) -> str:
-        return value_at(*self.locate(field))
+    def cells(self) -> str:
+        """The columns that `locate` reads from."""
+        record, wanted = "case when problem is null then record end", ", ".join(map(pointer, self.columns or ["time"]))
+        cells = f"json_extract_string({record}, [{wanted}]) as cells"
+        if self.decimal_mark != ",":
+            return cells
+        # Twice, because neighbours in a list share the comma between them.
+        return f"{cells}, json_extract_string(padded_numbers(padded_numbers({record})), [{wanted}]) as amount_cells"
 
     def argument(self, name: str, field: str) -> str:
         """What stands for a list argument is a list too."""
-        return self.value(f"{field}[]" if is_list(name) and not is_list(field) else field)
+        return value_at(*self.locate(f"{field}[]" if is_list(name) and not is_list(field) else field))
 
 
 def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[Part]) -> str:
-    row = _Row({field for part in parts if part.source == source.name for field in part.fields})
+    row = _Row({field for part in parts if part.source == source.name for field in part.fields}, source.decimal_mark)
     given = [*ROLES[source.role].columns, "same_as", "aliases", "reverses", "has_more"]
 
     def column(name: str) -> str:
-        if is_list(field := source.columns.get(name, "")):
-            return f"as_one_column({values_at(*row.locate(field))})"
-        if field:
-            return row.value(field)
+        located = row.locate(field := source.columns.get(name) or name, is_amount=name in ("amount", "reversed"))
+        if is_list(field):
+            return f"as_one_column({values_at(*located)})"
+        if source.columns.get(name):
+            return value_at(*located)
         # A format's own reading of a column stands even where it is null: Stripe's `amount` is in cents.
-        own, cell = f"given_cells[{given.index(name) + 1}]", row.value(name)
+        own, cell = f"given_cells[{given.index(name) + 1}]", value_at(*located)
         return f"coalesce({own}, case when {cell} is null or json_exists(given, '{name}') then null else {cell} end)"
 
     held = {*source.columns, *map(plain_name, row.fields)}
@@ -59,7 +68,7 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
     tools = config.tools.values()
     matched = [_matched(tool, row) for tool in tools if tool.effects == source.name]
     asks = source.role in ("messages", "tasks")
-    expected = [_expected(tool, row, source.decimal_mark) for tool in tools if tool.expects and asks]
+    expected = [_expected(tool, row) for tool in tools if tool.expects and asks]
     return f"""
         select {literal(source.name)} as source, {literal(source.role)} as role, {literal(source.timezone.key)} as zone,
             {literal(source.date_order or "")} as date_order, {literal(source.decimal_mark or "")} as decimal_mark,
@@ -79,9 +88,7 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
             select {trimmed} * from (
                 select *,
                     json_extract_string(given, [{", ".join(map(pointer, given))}]) as given_cells,
-                    json_extract_string(
-                        case when problem is null then record end, [{", ".join(map(pointer, row.columns or ["time"]))}]
-                    ) as cells
+                    {row.cells()}
                 from ({stored})
             )
         )
@@ -93,20 +100,23 @@ def _matched(tool: Tool, row: _Row) -> str:
     return f"{{'tool': {literal(tool.name)}, 'match_values': [{values}]}}"
 
 
-def _expected(tool: Tool, row: _Row, decimal_mark: str | None) -> str:
+def _expected(tool: Tool, row: _Row) -> str:
     """One entry for each element of the lists that `expects` walks. A field outside a list holds for all of it."""
 
     def entry(fields: list[Field]) -> str:
         *values, amounts, currencies = fields
         amount = f"only_value({values_at(*amounts)})" if is_list(amounts[1]) else value_at(*amounts)
-        if decimal_mark:
-            amount = f"coalesce(by_mark(bare_amount({amount}), {literal(decimal_mark)}), {amount})"
+        if row.decimal_mark:
+            amount = f"coalesce(by_mark(bare_amount({amount}), {literal(row.decimal_mark)}), {amount})"
         worth = f"'amount': {amount}, 'currency': only_value(list_distinct({values_at(*currencies)}))"
         return f"{{'tool': {literal(tool.name)}, 'match_values': [{', '.join(starmap(value_at, values))}], {worth}}}"
 
     asked = {name: tool.expects[name] for name in tool.match if name in tool.expects}
     fields = [(row.argument(name, field), "") if is_list(name) else row.locate(field) for name, field in asked.items()]
-    prices = [row.locate(tool.worth[name]) if name in tool.worth else _NO_FIELD for name in ("amount", "currency")]
+    prices = [
+        row.locate(tool.worth[name], is_amount=name == "amount") if name in tool.worth else _NO_FIELD
+        for name in ("amount", "currency")
+    ]
     return for_each_element(fields, prices, entry)
 
 

@@ -53,7 +53,7 @@ def test_an_outer_field_holds_for_each_element_of_an_inner_list(bare):
         return {"sku": sku, "prices": [price], "currency": currency}
 
     orders = [
-        {"id": "A", "items": [item("tea", "1.234"), item("jam", "2,50")]},
+        {"id": "A", "items": [item("tea", "1.234"), item("jam", "2,50"), item("oil", 1.125)]},
         {"id": "B", "items": [item("pen", 1) | {"prices": [1, 2]}, item("ink", 5), item("ink", 5, "USD")]},
     ]
     ask(bare, "m", 0, {"orders": orders})
@@ -66,5 +66,17 @@ def test_an_outer_field_holds_for_each_element_of_an_inner_list(bare):
     mark = ('role = "messages"', 'role = "messages"\ndecimal_mark = ","')
     audit = audited(bare, '{ order = "order", amount = "amount" }', mark)
     assert sorted(audit.findings.select("match_values", "amount").rows()) == [
-        *(("A, jam", 2.5), ("A, tea", 1234), ("B, ink", None), ("B, ink", None), ("B, pen", None))
+        *(("A, jam", 2.5), ("A, oil", 1.125), ("A, tea", 1234)),
+        *(("B, ink", None), ("B, ink", None), ("B, pen", None)),
     ]
+
+
+def test_numbers_in_a_list_keep_their_decimal_points(bare):
+    ask(bare, "m", 0, {"ids": ["A", "B", "C", "D"], "prices": [1.125, 2.125, 3.125, "4.125"]})
+    bare.task("m", ack=9).run(end=8)
+    for name, at in (("before", -7200), ("after", 7200)):
+        bare.healthy(name, at)
+    bare.tool["expects"] = '{ order = "payload.ids[]" }'
+    bare.tool["worth"] = '{ amount = "payload.prices[]" }'
+    audit = audited(bare, '{ order = "order" }', ('role = "messages"', 'role = "messages"\ndecimal_mark = ","'))
+    assert sorted(audit.findings["amount"]) == [1.125, 2.125, 3.125, 4125]

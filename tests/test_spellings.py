@@ -3,6 +3,7 @@
 import csv
 import json
 from datetime import datetime
+from decimal import Decimal
 
 import pytest
 
@@ -58,6 +59,8 @@ SOURCES = {
     "marks": ("", effects("amount", ["1,234", "1.234", "19,90"]), effects("amount", ["1,234", "1.234", "19.90"])),
     "no_mark": ("", effects("amount", ["1,234", "500"])),
     "told_mark": ('decimal_mark = ","', effects("amount", ["1.234", "500"])),
+    "json_numbers": ('decimal_mark = ","', effects("amount", [1.234, -12.345, "1.234", "1.234,567"])),
+    "json_refunds": ('decimal_mark = ","', effects("reversed", [1.234, "1.234"])),
     "refunds": ("", effects("reversed", ["1,00", "13/08/2026", "NaN"])),
     "ids": ("", effects("effect_id", ["1001.0", "007", "1.10", "12e34", "1.23E+17", "1,23457E+11", "NULL"])),
     "json_ids": ("", effects("effect_id", [123456789012345678901234567890, 1001.0, 1.2345678901234567e17])),
@@ -81,7 +84,7 @@ def records(tmp_path_factory):
         text += f'[sources.{name}]\nrole = "{role}"\npath = "{name}-*"\n{setting}\n'
         for number, rows in enumerate(files):
             with (folder / f"{name}-{number}").open("w", encoding="utf-8", newline="") as file:
-                if name == "json_ids":
+                if name.startswith("json_"):
                     json.dump(rows, file)
                 else:
                     csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
@@ -131,6 +134,11 @@ def test_the_decimal_mark_is_settled_or_asked_for(records):
     assert records("told_mark", "amount") == [1234, 500]
     assert records("no_mark", "amount") == [None, 500]
     assert "add decimal_mark" in records("no_mark", "flaw")[0]
+
+
+def test_a_number_has_a_decimal_point_whatever_the_mark_of_texts(records):
+    assert records("json_numbers", "amount") == [1.234, -12.345, 1234, 1234.567]
+    assert records("json_refunds", "reversed_amount") == [Decimal("1.234"), 1234]
 
 
 def test_a_refund_may_be_spelt_as_any_amount_or_time(records):

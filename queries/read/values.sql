@@ -98,6 +98,11 @@ create macro by_mark(bare, mark) as case
     when mark = '.' then replace(bare, ',', '')
 end;
 
+-- A cell loses its JSON type, and the number 1.234 must not read two ways, as its text does. So it gets a tenth
+-- decimal, which an amount's nine round away. A zero would not survive parsing.
+create macro padded_numbers(document) as
+    regexp_replace(document, '([:\[,]\s*-?[1-9]\d{0,2}\.\d{3})(\s*[,\]}])', '\10000001\2', 'g');
+
 -- Names such as CST, PST, IST and BST stand for several zones, and are left out.
 create macro zone_offset(name) as map {
     'wet': '+00', 'west': '+01', 'cet': '+01', 'cest': '+02', 'mez': '+01', 'mesz': '+02', 'eet': '+02', 'eest': '+03',
