@@ -1,10 +1,14 @@
 """Parquet rows as documents."""
 
+import re
+
 import duckdb
 
 from reconcile._database import Database, identifier, literal, read_parquet
 from reconcile._errors import ReconcileError
 from reconcile.connectors._unpack import Unpacked
+
+_NAME_OR_FLOAT = re.compile(r'("[^"]*")|\bFLOAT\b(?! )')
 
 
 def documents(file: Unpacked, db: Database) -> str:
@@ -13,13 +17,22 @@ def documents(file: Unpacked, db: Database) -> str:
         columns = db.execute(f"describe from {table}").fetchall()
     except duckdb.Error as error:
         raise ReconcileError(file.name, "is not a whole Parquet file", "Export or copy it again.") from error
-    # As a JSON number, a decimal would later be read through a float.
-    pairs = ", ".join(
-        f"{literal(name)}, {identifier(name)}{'::varchar' if kind.startswith('DECIMAL') else ''}"
-        for name, kind, *_ in columns
-    )
+    pairs = ", ".join(f"{literal(name)}, {_as_written(identifier(name), kind)}" for name, kind, *_ in columns)
     return f"""
         select null::bigint as line, (row_number() over ())::integer as item,
             json_object({pairs})::varchar as document, null::varchar as problem
         from {table}
     """
+
+
+def _as_written(column: str, kind: str) -> str:
+    # As a JSON number, a decimal would later be read through a float.
+    if kind.startswith("DECIMAL"):
+        return f"{column}::varchar"
+    # A 32-bit 19.99 widens to 19.989999771118164, unless it goes by its text.
+    text, wide = _with_floats_as("VARCHAR", kind), _with_floats_as("DOUBLE", kind)
+    return column if wide == kind else f"{column}::{text}::{wide}"
+
+
+def _with_floats_as(other: str, kind: str) -> str:
+    return _NAME_OR_FLOAT.sub(lambda found: found[1] or other, kind)

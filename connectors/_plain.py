@@ -44,6 +44,10 @@ class Plain(Connector):
         """)
 
 
+class Parquet(Plain):
+    version = 2
+
+
 def _list_key(file: File) -> str | None:
     """The key of the rows in a wrapper such as {"orders": [...]}.
 

@@ -49,6 +49,21 @@ def test_parquet_with_typed_columns_and_an_odd_name(tmp_path):
     assert_read(audit_file(tmp_path, None, "it's [8].parquet"), ["item 1", "item 2"])
 
 
+@pytest.mark.parametrize(
+    ("value", "field"),
+    [
+        ("price", "cost"),
+        ("[price]", "cost[]"),
+        ("""{'FLOAT': 1, 'a "FLOAT", b': map {'net': [price]}}""", r"cost.a \"FLOAT\", b.net[]"),
+    ],
+)
+def test_a_32_bit_float_in_parquet_is_the_number_that_was_written(tmp_path, value, field):
+    rows = f"select 1 as id, '2026-08-01' as time, price as amount, {value} as cost from (select 19.99::float as price)"
+    duckdb.execute(f"copy ({rows}) to '{tmp_path}/export' (format parquet)")
+    audit = audit_file(tmp_path, None, match=field)
+    assert audit.sql("select match_values, amount from effects").rows() == [("19.99", Decimal("19.99"))]
+
+
 def test_a_bad_row_is_set_aside_with_its_place_and_the_rest_is_counted(tmp_path):
     audit = audit_file(tmp_path, gzip.compress((CSV + ",2026-08-03,a,1\n9,2026-08-03T10:0").encode())[:-8])
     assert audit.sql("select position, problem from rejected").rows() == [
