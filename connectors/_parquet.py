@@ -9,6 +9,7 @@ from reconcile._errors import ReconcileError
 from reconcile.connectors._unpack import Unpacked
 
 _NAME_OR_FLOAT = re.compile(r'("[^"]*")|\bFLOAT\b(?! )')
+_TEXT = r"[\P{Cc}\t\n\r]*"
 
 
 def documents(file: Unpacked, db: Database) -> str:
@@ -29,6 +30,10 @@ def _as_written(column: str, kind: str) -> str:
     # As a JSON number, a decimal would later be read through a float.
     if kind.startswith("DECIMAL"):
         return f"{column}::varchar"
+    # Impala and older writers leave text unmarked, and a queue's dump holds its JSON as bytes.
+    if kind == "BLOB":
+        text = f"try(decode({column}))"
+        return f"if(regexp_full_match({text}, {literal(_TEXT)}), {text}, {column}::varchar)"
     # A 32-bit 19.99 widens to 19.989999771118164, unless it goes by its text.
     text, wide = _with_floats_as("VARCHAR", kind), _with_floats_as("DOUBLE", kind)
     return column if wide == kind else f"{column}::{text}::{wide}"

@@ -64,6 +64,18 @@ def test_a_32_bit_float_in_parquet_is_the_number_that_was_written(tmp_path, valu
     assert audit.sql("select match_values, amount from effects").rows() == [("19.99", Decimal("19.99"))]
 
 
+def test_bytes_in_parquet_are_text_where_they_spell_one(tmp_path):
+    rows = r"""
+        select id, '2026-08-01'::blob as time, encode('{"order": "Zażółć"}') as body
+        from unnest(['\x00a'::blob, '\xFFa'::blob, 'a'::blob]) as ids(id)
+    """
+    duckdb.execute(f"copy ({rows}) to '{tmp_path}/export' (format parquet)")
+    audit = audit_file(tmp_path, None, match="body.order")
+    assert sorted(audit.sql("select effect_id, match_values from effects").rows()) == [
+        (id, "Zażółć") for id in (r"\x00a", r"\xFFa", "a")
+    ]
+
+
 def test_a_bad_row_is_set_aside_with_its_place_and_the_rest_is_counted(tmp_path):
     audit = audit_file(tmp_path, gzip.compress((CSV + ",2026-08-03,a,1\n9,2026-08-03T10:0").encode())[:-8])
     assert audit.sql("select position, problem from rejected").rows() == [
