@@ -14,7 +14,7 @@ from reconcile._store.reach import forgetful, unreached
 from reconcile._store.store import Store
 from reconcile.queries._fields import value_at
 from reconcile.queries._mapping import mapped_records, mapped_spans
-from reconcile.queries._steps import run
+from reconcile.queries._steps import WORDS, run
 
 
 def audited_parts(config: Config, store: Store) -> dict[int, Part]:
@@ -34,7 +34,7 @@ def prepare(db: Database, config: Config, store: Store, period: Period, decision
     # A join by a nested loop is quadratic, and DuckDB chooses one wherever it guesses that there are few rows.
     db.execute("set global asof_loop_join_threshold = 0")
     _settings(db, config, period)
-    for step in ("macros", "read/values", "window/whole"):
+    for step in WORDS:
         run(db, step)
     _catalogue(db, config, list(audited_parts(config, store).values()))
     _call_macros(db, list(config.tools.values()))

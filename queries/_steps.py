@@ -3,16 +3,20 @@
 import hashlib
 import re
 from collections.abc import Sequence
-from functools import cache
+from contextlib import AbstractContextManager
+from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
 
-from reconcile._database import Database, execute_in_room, literal
+from reconcile._database import Database, execute_in_room, literal, shared_cursor
+from reconcile._meanwhile import meanwhile
 
 PUBLISHED = ("tasks", "calls", "effects", "lineage", "daily", "trend", "bridge", "events", "rejected", "timeline")
+WORDS = ("macros", "read/values", "window/whole")
+"""They define what the steps share."""
 _FOLDERS = {
     "read": """
         records spans logged_spans resources journal messages deliveries expectations target_sightings target_records
@@ -56,13 +60,10 @@ class Statement(NamedTuple):
     parsed: duckdb.Statement
 
 
-_parsed: dict[str, list[Statement]] = {}
-
-
 def run(db: Database, step: str) -> None:
     unmet = set()
     try:
-        for condition, statement in statements_of(db, step):
+        for condition, statement in statements_of(step):
             if condition and (condition in unmet or not db.execute(f"select 1 from ({condition}) limit 1").fetchall()):
                 unmet.add(condition)
             else:
@@ -95,14 +96,18 @@ def text_of(step: str) -> str:
     return files(__package__).joinpath(f"{step}.sql").read_text(encoding="utf-8")
 
 
-def statements_of(db: Database, step: str) -> list[Statement]:
+@cache
+def statements_of(step: str) -> list[Statement]:
     """Parsed once for all the audits of a notebook: on a small month, parsing is a tenth of the work."""
-    if step not in _parsed:
-        _parsed[step] = [
+    with shared_cursor() as db:
+        return [
             Statement(found[1].replace("\n--", "") if (found := _CONDITION.search(each.query)) else None, each)
             for each in db.extract_statements(text_of(step))
         ]
-    return _parsed[step]
+
+
+def parsing_ahead() -> AbstractContextManager[None]:
+    return meanwhile(*(partial(statements_of, step) for step in (*WORDS, *STEPS)), partial(prerequisites, STEPS))
 
 
 @cache

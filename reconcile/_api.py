@@ -1,20 +1,18 @@
 """The Python API. The command line calls it too."""
 
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from reconcile._config import Config, load_config
-from reconcile._database import Database, connect, limit_memory
+from reconcile._database import connect, limit_memory
 from reconcile._diagnosis.diagnose import diagnose
 from reconcile._diagnosis.keeping import keep
 from reconcile._diagnosis.reruns import unless_unchanged
 from reconcile._diagnosis.result import Audit
 from reconcile._errors import ReconcileError, listed
 from reconcile._forgetting.sieve import catch_up
+from reconcile._meanwhile import meanwhile
 from reconcile._period import Period, choose_period
 from reconcile._store.audits import Audits
 from reconcile._store.cluster import runner
@@ -23,7 +21,7 @@ from reconcile._store.ingest import Ingested, Progress
 from reconcile._store.store import open_store
 from reconcile.queries._index import update_index
 from reconcile.queries._runner import run_queries
-from reconcile.queries._steps import STEPS, prerequisites, statements_of
+from reconcile.queries._steps import parsing_ahead
 from reconcile.queries._window import is_large
 from reconcile.reports._files import write_reports
 from reconcile.reports._html import compile_templates
@@ -109,30 +107,17 @@ def run_ingest(
 
 def run_audit(config: Config, period: Period, folder: Path, progress: Progress) -> Audit:
     def run() -> Audit:
-        run_queries(db, config, store, period, decisions, progress)
-        return keep(db, diagnose(db, config, period, warnings, decisions), store)
+        # The steps of a small month mostly wait for each other, which leaves a core idle.
+        with connect(store.scratch) as db, meanwhile(compile_templates):
+            run_queries(db, config, store, period, decisions, progress)
+            return keep(db, diagnose(db, config, period, warnings, decisions), store)
 
-    with open_store(folder) as store, connect(store.scratch) as db, _warming_up(db):
+    with open_store(folder) as store, parsing_ahead():
         warnings = catch_up(config, store, progress).warnings
         if period.end > datetime.now(UTC):
             warnings.append("The period is not over yet.")
         decisions = list(standing_decisions(folder).values())
         return unless_unchanged(run, config, store, period, warnings, decisions)
-
-
-@contextmanager
-def _warming_up(db: Database) -> Iterator[None]:
-    """A small month leaves a core idle, which does ahead what would else be done at first use."""
-    spare = ThreadPoolExecutor(1)
-    with db.cursor() as cursor:
-        try:
-            for step in STEPS:
-                spare.submit(statements_of, cursor, step)
-            spare.submit(prerequisites, STEPS)
-            spare.submit(compile_templates)
-            yield
-        finally:
-            spare.shutdown(cancel_futures=True)
 
 
 def _silent(doing: str, done: int, total: int) -> None:

@@ -6,7 +6,9 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
+from threading import Lock
 from typing import Any
 from uuid import uuid4
 
@@ -26,6 +28,7 @@ _BUSY_ROWS = 500_000  # for each thread, from which on one query keeps all of th
 _SIDE_BY_SIDE = 3
 _limits: list[int] = []  # Memory belongs to the process, so its limit does too.
 _alone: list[None] = []
+_starting = Lock()
 
 
 @contextmanager
@@ -79,6 +82,19 @@ def connect(scratch: Path, share: int = 1) -> Database:
     db.execute("set checkpoint_threshold = '1000GB'")  # a checkpoint compresses the tables, even in memory
     if _limits:  # DuckDB does not count the rows that are on their way through a query
         db.execute(f"set memory_limit = '{(min(_limits) - _OUTSIDE_BYTES) * 3 // 4 // share}B'")
+    return db
+
+
+def shared_cursor() -> Database:
+    """To one database that keeps running, and never spills. Starting DuckDB costs more than most small jobs."""
+    with _starting:
+        return _shared().cursor()
+
+
+@cache
+def _shared() -> Database:
+    db = connect(Path())
+    db.execute("set temp_directory = ''")
     return db
 
 

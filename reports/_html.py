@@ -1,25 +1,23 @@
 """report.html: one file, with no network."""
 
 from base64 import b64encode
-from functools import cache
 from hashlib import sha256
 from importlib.resources import files
-from typing import Any
+from typing import TYPE_CHECKING
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from reconcile._diagnosis.catalogue import CAUSES, KINDS, OWN_REMEDIES
-from reconcile._diagnosis.words import counted, length
-from reconcile.reports import _charts, _html_words, _state_words, _text
+from reconcile.reports import _charts, _text
 from reconcile.reports._harm import harm, overview, ranked
 from reconcile.reports._html_contents import Contents
 from reconcile.reports._html_timeline import Row, timeline
-from reconcile.reports._standing import given_back, next_step
+
+if TYPE_CHECKING:
+    from jinja2 import Template
 
 # The rest of the page lists only so many of anything, which keeps the whole under 10 MB.
 _BYTES_FOR_CASES = 6_000_000
-_DICT_METHODS = frozenset(dir(dict))
+_TEMPLATES = files("reconcile.reports") / "templates"
 
 
 def report_html(contents: Contents) -> str:
@@ -28,7 +26,7 @@ def report_html(contents: Contents) -> str:
     calendar = _charts.Calendar(summary)
     cases = _cases(contents)
     style, script = _asset("report.css"), _asset("report.js")
-    page = _environment().get_template("page.html")
+    page = _template("page.html")
     return page.render(
         summary=summary,
         title=_text.period_title(summary),
@@ -57,12 +55,13 @@ def report_html(contents: Contents) -> str:
 
 def compile_templates() -> None:
     """Ahead of their first use. It takes longer than rendering a small month."""
-    for name in _environment().list_templates(["html"]):
-        _environment().get_template(name)
+    for path in _TEMPLATES.iterdir():
+        if path.name.endswith(".html"):
+            _template(path.name)
 
 
 def _cases(contents: Contents) -> list[Row]:
-    template = _environment().get_template("case.html")
+    template = _template("case.html")
     steps = contents.steps.rows_by_key("case_id", named=True)
     cases, room = [], _BYTES_FOR_CASES
     for case in contents.cases.iter_rows(named=True):
@@ -74,35 +73,14 @@ def _cases(contents: Contents) -> list[Row]:
     return sorted(cases, key=lambda case: case["case_no"])
 
 
-class _Environment(Environment):
-    def getattr(self, obj: Any, attribute: str) -> Any:
-        """Rows are dicts, and Jinja would fail to find each key as an attribute first, which is slow."""
-        if type(obj) is dict and attribute in obj and attribute not in _DICT_METHODS:
-            return obj[attribute]
-        return super().getattr(obj, attribute)
+def _template(name: str) -> "Template":
+    from reconcile.reports._html_environment import ENVIRONMENT  # so that Jinja too can load while queries run
 
-
-@cache
-def _environment() -> Environment:
-    environment = _Environment(
-        loader=PackageLoader("reconcile.reports"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=_html_words.shown,
-        lstrip_blocks=True,
-    )
-    words = _html_words
-    filters = (words.compact, words.day, words.minute, words.rate, words.with_amounts, words.with_code)
-    shared = (_text.amount, _text.clock, _text.joined, _text.money, _text.number, _text.share, given_back, next_step)
-    environment.filters |= {each.__name__: each for each in (*filters, *shared)}
-    environment.filters |= {"counted": counted, "duration": length}
-    environment.globals |= {"words": words, "CAUSES": CAUSES, "KINDS": KINDS, "OWN_REMEDIES": OWN_REMEDIES}
-    environment.globals |= {"waterfall": _charts.waterfall, "state_words": _state_words}
-    return environment
+    return ENVIRONMENT.get_template(name)
 
 
 def _asset(name: str) -> Markup:
-    return Markup((files("reconcile.reports") / "templates" / name).read_text(encoding="utf-8"))
+    return Markup((_TEMPLATES / name).read_text(encoding="utf-8"))
 
 
 def _hash(text: str) -> str:

@@ -3,7 +3,6 @@
 import codecs
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
@@ -11,7 +10,16 @@ from uuid import uuid4
 import duckdb
 import polars as pl
 
-from reconcile._database import Database, connect, is_working_alone, literal, read_parquet, register, workers
+from reconcile._database import (
+    Database,
+    connect,
+    is_working_alone,
+    literal,
+    read_parquet,
+    register,
+    shared_cursor,
+    workers,
+)
 from reconcile._disk import sha256
 from reconcile._errors import ReconcileError
 from reconcile._schema import ROLES, SHAPES, shape_of
@@ -79,7 +87,7 @@ def has_separate_lines(input: Input, scratch: Path) -> bool:
 
 @contextmanager
 def workspace(path: Path, scratch: Path) -> Iterator[Database]:
-    """An empty database. Starting DuckDB costs more than reading a small file, so those share one that runs."""
+    """An empty database. Small files share one DuckDB."""
     if not path.is_file() or path.stat().st_size > _SMALL_BYTES or is_working_alone():
         with connect(scratch, share=workers()) as db:
             # It would gather lines until it has 2,048, and a collector writes half a megabyte on each.
@@ -87,19 +95,12 @@ def workspace(path: Path, scratch: Path) -> Iterator[Database]:
             yield db
         return
     name = f"file_{uuid4().hex}"
-    with _running().cursor() as db:
+    with shared_cursor() as db:
         db.execute(f"attach ':memory:' as {name}; use {name}; set timezone = 'UTC'")
         try:
             yield db
         finally:
             db.execute(f"use memory; detach {name}")
-
-
-@cache
-def _running() -> Database:
-    db = connect(Path())
-    db.execute("set temp_directory = ''")
-    return db
 
 
 def _check_encoding(input: Input) -> None:
