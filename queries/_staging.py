@@ -16,6 +16,13 @@ from reconcile.queries._fields import value_at
 from reconcile.queries._mapping import mapped_records, mapped_spans
 from reconcile.queries._steps import WORDS, run
 
+# They make no large month faster, and cost a small one a fourteenth of its queries' time.
+_IDLE_OPTIMIZERS = (
+    *("aggregate_reuse", "common_subplan", "duplicate_groups", "filter_pullup", "join_elimination"),
+    *("late_materialization", "outer_join_simplification", "partial_aggregate_pushdown", "projection_placement"),
+    *("projection_pullup", "self_join_aggregate", "top_n_window_elimination", "window_rewriter", "window_self_join"),
+)
+
 
 def audited_parts(config: Config, store: Store) -> dict[int, Part]:
     """By the number that places give them."""
@@ -33,6 +40,8 @@ def prepare(db: Database, config: Config, store: Store, period: Period, decision
     """All that the steps need but the stored rows."""
     # A join by a nested loop is quadratic, and DuckDB chooses one wherever it guesses that there are few rows.
     db.execute("set global asof_loop_join_threshold = 0")
+    known = [name for (name,) in db.execute("from duckdb_optimizers()").fetchall() if name in _IDLE_OPTIMIZERS]
+    db.execute(f"set global disabled_optimizers = {literal(','.join(known))}")
     _settings(db, config, period)
     for step in WORDS:
         run(db, step)
