@@ -1,6 +1,7 @@
 """The interface that every connector implements."""
 
 from abc import ABC, abstractmethod
+from functools import cache
 from importlib.resources import files
 from typing import ClassVar
 
@@ -38,5 +39,19 @@ class Connector(ABC):
         """
 
 
+class SpanQuery(Connector):
+    """Traces that one query reads, each document by itself, keeping its line and item. So files may be joined."""
+
+    roles = ("traces",)
+    resumable = True
+
+    def read(self, file: File) -> duckdb.DuckDBPyRelation:
+        return file.sql(self._query(file))
+
+    @abstractmethod
+    def _query(self, file: File) -> str: ...
+
+
+@cache
 def bundled_sql(*names: str) -> str:
     return "\n".join(files(__package__).joinpath(f"{name}.sql").read_text(encoding="utf-8") for name in names)

@@ -2,9 +2,7 @@
 
 import re
 
-import duckdb
-
-from reconcile.connectors._base import Connector
+from reconcile.connectors._base import SpanQuery
 from reconcile.connectors._file import File
 from reconcile.connectors._traces import first_rows, otel_sql
 
@@ -19,10 +17,7 @@ _NEEDED = (
 )
 
 
-class FlatSpans(Connector):
-    roles = ("traces",)
-    resumable = True
-
+class FlatSpans(SpanQuery):
     def recognises(self, file: File) -> bool:
         rows = first_rows(file, "traces", "data", "spans")
         return any(
@@ -30,5 +25,5 @@ class FlatSpans(Connector):
             for keys in {tuple(key.lower().replace("_", "") for key in row) for row in rows}
         )
 
-    def read(self, file: File) -> duckdb.DuckDBPyRelation:
-        return file.sql(otel_sql("flat_spans"))
+    def _query(self, file: File) -> str:
+        return otel_sql("flat_spans")

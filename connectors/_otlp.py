@@ -3,10 +3,8 @@
 import json
 import re
 
-import duckdb
-
 from reconcile._database import literal
-from reconcile.connectors._base import Connector
+from reconcile.connectors._base import SpanQuery
 from reconcile.connectors._file import File
 from reconcile.connectors._traces import otel_sql
 
@@ -14,15 +12,13 @@ _TOP = re.compile(rb'"(resourceSpans|resource_spans|batches(?="\s*:\s*\[\s*\{\s*
 _WRAPPER = re.compile(rb'\s*\{\s*"(trace|result)"\s*:\s*\{')
 
 
-class Otlp(Connector):
-    roles = ("traces",)
-    resumable = True
+class Otlp(SpanQuery):
     version = 2
 
     def recognises(self, file: File) -> bool:
         return file.container in ("json", "jsonl") and _TOP.search(file.head) is not None
 
-    def read(self, file: File) -> duckdb.DuckDBPyRelation:
+    def _query(self, file: File) -> str:
         # Tempo's second API and Jaeger's third wrap the request.
         wrapper = _WRAPPER.match(file.head)
         shape = {wrapper[1].decode(): _shape(file.head)} if wrapper else _shape(file.head)
@@ -30,7 +26,7 @@ class Otlp(Connector):
         looks_whole = "false" if file._unpacked.is_suspect else "document ^@ '{' and suffix(document, ']}]}]}')"
         valid = f"case when {looks_whole} then document when json_valid(document) then document end"
         parsed = f"from_json({valid}, {literal(json.dumps(shape))})"
-        return file.sql(otel_sql("otlp").replace("$request", f"nth({parsed}, 1)" if wrapper else parsed))
+        return otel_sql("otlp").replace("$request", f"nth({parsed}, 1)" if wrapper else parsed)
 
 
 def _shape(head: bytes) -> dict[str, object]:

@@ -10,6 +10,8 @@ import pytest
 from billing import command
 from fetched import SECRETS, Fetched
 from standins import Api, serving
+from stored import one_source
+from trace_formats import genai, lines, request, story
 
 import reconcile
 from reconcile._live import http
@@ -119,6 +121,19 @@ def test_a_download_that_is_cut_off_is_never_read_and_the_others_are_kept(source
     api.fail(*[(200, {"Content-Length": 999}, rows("torn"))] * 7, when=lambda path, _: path.endswith("b.csv"))
     assert ("the download was cut off" in source.fails(), source.ids()) == (True, ["a"])
     assert (counts(source), source.ids()) == ((1, 1), ["a", "b"])
+
+
+def test_small_traces_that_came_before_a_broken_download_are_kept(source, api):
+    keys = [f"traces/{order}" for order in "abcd"]
+    api.answer = lambda path, *_: (
+        listing(*keys) if path == "/shop" else (200, {}, lines([request(story(genai, path[-1]))]))
+    )
+    api.fail(*[(200, {"Content-Length": 999}, b"torn")] * 14, when=lambda path, _: path.endswith("c"))
+    config = one_source(source.config.parent, "s3://shop/traces/", "traces")
+    with pytest.raises(reconcile.ReconcileError, match="the download was cut off"):
+        reconcile.ingest(config)
+    assert counts(source) == (2, 2)
+    assert [(part["file"], part["count_rows"]) for part in source.parts()] == [(f"s3://shop/{key}", 5) for key in keys]
 
 
 def test_requests_are_signed_as_botocore_signs_them(source, api, monkeypatch):

@@ -34,6 +34,7 @@ class Object:
     key: str
     version: str
     """Changes when the content does."""
+    size: int | None
 
     @property
     def name(self) -> str:
@@ -73,7 +74,7 @@ class S3:
                     key = unquote_plus(key) if page.findtext("{*}EncodingType") else key
                     if fits(key) and not key.endswith("/"):
                         tag = tag.strip('"') or entry.findtext("{*}LastModified", "")
-                        yield Object(bucket, key, f"{size}:{tag}")
+                        yield Object(bucket, key, f"{size}:{tag}", int(size) if size.isdecimal() else None)
                 if page.findtext("{*}IsTruncated") == "false":
                     return
                 token = page.findtext("{*}NextContinuationToken")

@@ -13,7 +13,7 @@ from reconcile import _store, connectors
 from reconcile._database import limit_memory
 from reconcile._errors import ReconcileError
 from reconcile._store.inputs import Input
-from reconcile._store.jobs import Job, Reading, Runner, largest_first, run_alone, run_here
+from reconcile._store.jobs import Job, Reading, Runner, bundled, largest_first, run_alone, run_here
 from reconcile.connectors import _registry
 
 _POLL_SECONDS = 1
@@ -48,20 +48,21 @@ def runner(address: str | None, memory_limit: str | None) -> Iterator[Runner]:
 def _run(client: Any, place: str, limit: str | None, jobs: list[Job]) -> Generator[list[Reading], None, None]:
     from distributed import KilledWorker
 
-    ordered = largest_first(jobs)
+    bundles = bundled(jobs)
+    ordered = largest_first(bundles)
     futures = []
     try:
         if jobs:
             _await_worker(client, place)
             _check_release(client, place)
             futures = client.map(_checked, ordered, pure=False, release=_release(), place=place, limit=limit)
-        by_job = dict(zip(map(id, ordered), futures, strict=True))
-        for job in jobs:
+        by_bundle = dict(zip(map(id, ordered), futures, strict=True))
+        for bundle in bundles:
             try:
-                yield _result(client, place, by_job[id(job)])
+                yield from _result(client, place, by_bundle[id(bundle)])
             except KilledWorker as error:
                 problem = "every worker that took this file died"
-                raise ReconcileError(job.file.name, problem, "Give the workers more memory.") from error
+                raise ReconcileError(bundle[0].file.name, problem, "Give the workers more memory.") from error
     except CancelledError as error:
         raise _lost(place) from error
     finally:
@@ -69,11 +70,11 @@ def _run(client: Any, place: str, limit: str | None, jobs: list[Job]) -> Generat
             future.release()
 
 
-def _result(client: Any, place: str, future: Any) -> list[Reading]:
+def _result(client: Any, place: str, future: Any) -> list[list[Reading]]:
     """Dask gives a dead worker's jobs to the others, and would wait for ever if there were none."""
     while True:
         try:
-            readings: list[Reading] = future.result(timeout=_POLL_SECONDS)
+            readings: list[list[Reading]] = future.result(timeout=_POLL_SECONDS)
             return readings
         except TimeoutError:
             if future.status == "error":
@@ -107,19 +108,20 @@ def _check_release(client: Any, place: str) -> None:
             raise ReconcileError(place, f"{name} {found}, and this machine has {_release()}", _SAME_RELEASE)
 
 
-def _checked(job: Job, release: str, place: str, limit: str | None) -> list[Reading]:
+def _checked(bundle: list[Job], release: str, place: str, limit: str | None) -> list[list[Reading]]:
     """Runs on a worker, which may have joined at any time."""
     from distributed import get_worker
 
     worker = f"the worker {get_worker().address}"
     if release != _release():
         raise ReconcileError(place, f"{worker} has {_release()}, and this machine has {release}", _SAME_RELEASE)
-    if not job.scratch.is_dir():
-        raise ReconcileError(job.scratch.parent.parent, f"{worker} does not see this store", _SAME_PATHS)
-    if isinstance(job.file, Input) and not any(path.is_file() for path in (job.file.path, *job.file.path.parents)):
-        raise ReconcileError(job.file.path, f"{worker} does not see this file", _SAME_PATHS)
+    if not (scratch := bundle[0].scratch).is_dir():
+        raise ReconcileError(scratch.parent.parent, f"{worker} does not see this store", _SAME_PATHS)
+    for file in (job.file for job in bundle):
+        if isinstance(file, Input) and not any(path.is_file() for path in (file.path, *file.path.parents)):
+            raise ReconcileError(file.path, f"{worker} does not see this file", _SAME_PATHS)
     with limit_memory(limit):
-        return run_alone(job)
+        return run_alone(bundle)
 
 
 @cache

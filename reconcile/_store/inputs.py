@@ -31,6 +31,11 @@ class Input:
     fingerprint: str
     modified_ns: int
 
+    @property
+    def size(self) -> int:
+        """Of a file that is here, when it was found."""
+        return size_in(self.fingerprint)
+
 
 def fingerprint(path: Path, size: int | None = None) -> str:
     """The size and both ends, of the file or of its first `size` bytes."""

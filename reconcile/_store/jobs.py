@@ -4,6 +4,7 @@ or outlive its run, and the store is none the worse."""
 from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
+from itertools import chain, groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from threading import Semaphore
@@ -15,14 +16,17 @@ import polars as pl
 from reconcile._config import Source
 from reconcile._database import workers, working_alone
 from reconcile._errors import ReconcileError
+from reconcile._live.feed import BrokenOff
 from reconcile._live.s3 import S3, Object
 from reconcile._store.growth import Drafted, resume
 from reconcile._store.inputs import Input, Tally, fingerprint, inputs_of, opening, size_in
+from reconcile._store.joining import SMALL_BYTES, read_joined
 from reconcile._store.manifest import Part
 from reconcile._store.ranges import is_divisible, read_ranges
 from reconcile._store.reading import read_part
 
 TRUSTED_BYTES = 64 << 20
+_BUNDLE_BYTES, _BUNDLE_FILES = 32 << 20, 64
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,10 @@ class Download:
     @property
     def fingerprint(self) -> str:
         return self.object.version
+
+    @property
+    def size(self) -> int:
+        return _BUNDLE_BYTES if self.object.size is None else self.object.size
 
     @property
     def modified_ns(self) -> int:
@@ -69,48 +77,84 @@ Runner = Callable[[list[Job]], Generator[list[Reading], None, None]]
 
 
 def run_here(jobs: list[Job]) -> Generator[list[Reading], None, None]:
-    pool, slots = ThreadPoolExecutor(workers()), Semaphore(workers())
+    pool, slots, bundles = ThreadPoolExecutor(workers()), Semaphore(workers()), bundled(jobs)
     try:
-        futures = {id(job): pool.submit(run_job, job, slots) for job in largest_first(jobs)}
-        for job in jobs:
-            if isinstance(futures[id(job)].exception(), duckdb.OutOfMemoryException):
+        futures = {id(bundle): pool.submit(run_bundle, bundle, slots) for bundle in largest_first(bundles)}
+        for bundle in bundles:
+            error = futures[id(bundle)].exception()
+            if isinstance(error, duckdb.OutOfMemoryException):
                 wait(futures.values())
-                yield run_alone(job)
+                for job in bundle:
+                    yield from run_alone([job])
+            elif isinstance(error, BrokenOff) and len(bundle) > 1:  # the downloads before the broken one are kept
+                for job in bundle:
+                    yield from run_bundle([job], slots)
             else:
-                yield futures[id(job)].result()
+                yield from futures[id(bundle)].result()
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def run_alone(job: Job) -> list[Reading]:
+def run_alone(bundle: list[Job]) -> list[list[Reading]]:
     """One large JSON value cannot spill, and may need more than a thread's share of the memory."""
     try:
         with working_alone():
-            return run_job(job, Semaphore(1))
+            return run_bundle(bundle, Semaphore(1))
     except duckdb.OutOfMemoryException as error:
         fix = "Give a larger --memory-limit, or export it in smaller files or with one record a line."
-        raise ReconcileError(job.file.name, "does not fit in memory", fix) from error
+        raise ReconcileError(bundle[0].file.name, "does not fit in memory", fix) from error
 
 
-def largest_first(jobs: list[Job]) -> list[Job]:
+def bundled(jobs: list[Job]) -> list[list[Job]]:
+    """In order. Small new files of one source of traces go together, and any other job alone."""
+
+    def source_of(job: Job) -> str | None:
+        is_small = job.file.size <= SMALL_BYTES and not job.earlier
+        return job.file.source.name if is_small and job.file.source.role == "traces" else None
+
+    bundles: list[list[Job]] = []
+    for source, neighbours in groupby(jobs, source_of):
+        room = 0
+        for job in neighbours:
+            if source is None or room <= 0:
+                bundles.append([])
+                room = _BUNDLE_BYTES
+            bundles[-1].append(job)
+            room -= max(job.file.size, _BUNDLE_BYTES // _BUNDLE_FILES)
+    return bundles
+
+
+def largest_first(bundles: list[list[Job]]) -> list[list[Job]]:
     """So that no thread is left to finish a large file alone. Downloads keep their order, and are stored in it."""
-    return sorted(jobs, key=lambda job: -size_in(job.file.fingerprint) if isinstance(job.file, Input) else 0)
+    return sorted(bundles, key=lambda bundle: -sum(job.file.size for job in bundle if isinstance(job.file, Input)))
 
 
-def run_job(job: Job, slots: Semaphore) -> list[Reading]:
-    """One reading, or one for each file in a zip on S3. Whatever takes memory takes one of the `slots`."""
-    if isinstance(file := job.file, Input):
-        return [_read_steady(file, job, slots)]
-    with TemporaryDirectory(dir=job.scratch) as scratch:
-        S3(file.place).download(file.object, Path(scratch, "download"))
-        inputs = inputs_of(file.source, file.place, Path(scratch, "download"), file.name)
-        return [_read(replace(input, fingerprint=file.fingerprint, modified_ns=0), job, slots) for input in inputs]
+def run_bundle(bundle: list[Job], slots: Semaphore) -> list[list[Reading]]:
+    """For each job one reading, or one for each file in a zip on S3. Whatever takes memory takes one of the `slots`."""
+    with TemporaryDirectory(dir=bundle[0].scratch) as scratch:
+        inputs = [_inputs(job.file, Path(scratch, str(number))) for number, job in enumerate(bundle)]
+        joined = {}
+        if len(bundle) > 1:
+            with slots:
+                joined = read_joined([*chain(*inputs)], Path(scratch))
+        return [
+            [_read_steady(input, job, slots, joined.get(input.name)) for input in own]
+            for job, own in zip(bundle, inputs, strict=True)
+        ]
 
 
-def _read_steady(input: Input, job: Job, slots: Semaphore) -> Reading:
+def _inputs(file: Input | Download, path: Path) -> list[Input]:
+    if isinstance(file, Input):
+        return [file]
+    S3(file.place).download(file.object, path)
+    inputs = inputs_of(file.source, file.place, path, file.name)
+    return [replace(input, fingerprint=file.fingerprint, modified_ns=0) for input in inputs]
+
+
+def _read_steady(input: Input, job: Job, slots: Semaphore, joined: Drafted | None) -> Reading:
     """A log may be rotated, or an export replaced, at any moment. Its rows must not pass for those of the old one."""
-    reading = _read(input, job, slots)
-    if _is_as_found(input):
+    reading = _read(input, job, slots, joined)
+    if isinstance(job.file, Download) or _is_as_found(input):
         return reading
     drafted = [(replace(part, modified_ns=0, checksum=None), draft) for part, draft in reading.drafted]
     return Reading(drafted, reading.count_new)  # which no file will match, so the next run reads it again
@@ -124,10 +168,10 @@ def _is_as_found(input: Input) -> bool:
         return fingerprint(input.path, size_in(input.fingerprint)) == input.fingerprint
 
 
-def _read(input: Input, job: Job, slots: Semaphore) -> Reading:
+def _read(input: Input, job: Job, slots: Semaphore, joined: Drafted | None) -> Reading:
     with TemporaryDirectory(dir=job.scratch) as folder:
         prefix = _prefix(input, job)
-        drafted, whole = _drafts(input, job, prefix, Path(folder), slots)
+        drafted, whole = _drafts(input, job, prefix, Path(folder), slots, joined)
         count_new = sum(part.count_rows for part, draft in drafted if draft)
         if prefix and job.paths and drafted[0][0].is_resumable:
             lines = (pl.read_parquet(draft, columns=["line"], glob=False)["line"] for _, draft in drafted if draft)
@@ -155,11 +199,13 @@ def _prefix(input: Input, job: Job) -> Tally | None:
 
 
 def _drafts(
-    input: Input, job: Job, prefix: Tally | None, scratch: Path, slots: Semaphore
+    input: Input, job: Job, prefix: Tally | None, scratch: Path, slots: Semaphore, joined: Drafted | None
 ) -> tuple[list[Drafted], Tally | None]:
     """The file's parts, and its tally if it may grow."""
-    with slots:
-        drafted = resume(input, prefix, job.earlier, job.paths, scratch) if prefix and job.paths else None
+    drafted = [joined] if joined else None
+    if prefix and job.paths:
+        with slots:
+            drafted = resume(input, prefix, job.earlier, job.paths, scratch)
     if not drafted and is_divisible(input, scratch):
         is_local = isinstance(job.file, Input)
         size = size_in(input.fingerprint) if is_local else input.path.stat().st_size

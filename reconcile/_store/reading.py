@@ -60,7 +60,7 @@ class Window(NamedTuple):
 
 def read_part(input: Input, draft: Path, window: Window | None = None) -> Part:
     """Writes the part to `draft`, whose folder serves as scratch space."""
-    _check_encoding(input)
+    check_encoding(input)
     try:
         return _read(input, draft, window, mend=False)
     except (UnicodeDecodeError, duckdb.InvalidInputException, duckdb.NotImplementedException):
@@ -77,7 +77,7 @@ def has_separate_lines(input: Input, scratch: Path) -> bool:
     with input.path.open("rb") as saved:
         if saved.read(1) != b"{":
             return False
-    with workspace(scratch, scratch) as db:
+    with workspace(None, scratch) as db:
         file = File(input.path, input.name, db, scratch, options=input.source.options)
         if file.path != input.path or file._layout != "jsonl" or file._logged:
             return False
@@ -86,9 +86,9 @@ def has_separate_lines(input: Input, scratch: Path) -> bool:
 
 
 @contextmanager
-def workspace(path: Path, scratch: Path) -> Iterator[Database]:
-    """An empty database. Small files share one DuckDB."""
-    if not path.is_file() or path.stat().st_size > _SMALL_BYTES or is_working_alone():
+def workspace(path: Path | None, scratch: Path) -> Iterator[Database]:
+    """An empty database, in which to read `path`. Small files share one DuckDB."""
+    if path and (not path.is_file() or path.stat().st_size > _SMALL_BYTES or is_working_alone()):
         with connect(scratch, share=workers()) as db:
             # It would gather lines until it has 2,048, and a collector writes half a megabyte on each.
             db.execute("set enable_caching_operators = false")
@@ -103,7 +103,7 @@ def workspace(path: Path, scratch: Path) -> Iterator[Database]:
             db.execute(f"use memory; detach {name}")
 
 
-def _check_encoding(input: Input) -> None:
+def check_encoding(input: Input) -> None:
     encoding = input.source.options.get("encoding", "utf-8")
     try:
         b"text".decode(encoding, "reconcile.substitute")
@@ -133,7 +133,7 @@ def _read(input: Input, draft: Path, window: Window | None, *, mend: bool) -> Pa
         count_rows = write_rows(db, rows, draft)
         has_lines = _put_in_order(db, draft)
         is_resumable = (
-            connector.resumable and has_lines and file.container in ("jsonl", "csv") and _is_plain(input, file)
+            connector.resumable and has_lines and file.container in ("jsonl", "csv") and is_plain(input, file)
         )
         fields = _fields(db, draft, source.role) if shape == "records" else []
     return Part(
@@ -176,7 +176,7 @@ def _put_in_order(db: Database, draft: Path) -> bool:
     return not places["line"].has_nulls()
 
 
-def _is_plain(input: Input, file: File) -> bool:
+def is_plain(input: Input, file: File) -> bool:
     """Not packed, and not in an encoding that takes the whole file to tell."""
     if file.path == input.path or not input.path.is_file():
         return file.path == input.path
