@@ -129,6 +129,14 @@ def years(root: Path, requests: int, rounds: int) -> None:
     })  # fmt: skip
 
 
+def files(root: Path, requests: int, rounds: int) -> None:
+    one = made(root / "alone", workloads.months, requests // 20, 1)
+    many = made(root / "scattered", workloads.scattered, one, 4)
+    count, base = len(list(many.glob("evidence/traces*"))), "A month with its traces in one file"
+    compare(1, base, {base: lambda: cold(one), f"The same in {count:,} files": lambda: cold(many)})
+    assert count_duplicates(many) == count_duplicates(one)
+
+
 def hot(root: Path, requests: int, rounds: int) -> None:
     for count, name, make in (
         (requests // 3, "One call repeated {:,} times", workloads.one_call),
@@ -140,7 +148,7 @@ def hot(root: Path, requests: int, rounds: int) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (sample, month, years, hot, tenfold)}
+    parts = {part.__name__: part for part in (sample, month, years, files, hot, tenfold)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"run only these of: {', '.join(parts)}")
     parser.add_argument("--requests", type=int, default=150_000, help="in the month; the other sizes follow it")

@@ -7,6 +7,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 _GROWING = ("traces.jsonl", "stream.jsonl", "deliveries.csv", "mail.csv")
@@ -53,6 +54,14 @@ def copies(folder: Path, original: Path, count: int) -> None:
                     for pattern in patterns:
                         text = pattern.sub(rb"\g<0>" + mark, text)
                     copy.write(text)
+
+
+def scattered(folder: Path, original: Path, count_lines: int) -> None:
+    """With the traces in files of `count_lines`, as a collector writes them to a bucket."""
+    shutil.copytree(original, folder, ignore=shutil.ignore_patterns(".reconcile", "traces*", "made"))
+    with (original / "evidence/traces.jsonl").open("rb") as traces:
+        for number, text in enumerate(iter(lambda: b"".join(islice(traces, count_lines)), b"")):
+            (folder / f"evidence/traces{number:06}.jsonl").write_bytes(text)
 
 
 @contextmanager
