@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable
 from dataclasses import asdict
 from datetime import UTC, datetime
+from statistics import fmean
+from uuid import uuid4
 
 from reconcile._config import Config, Source, Tool
 from reconcile._database import Database, create_table, fit_to_rows, literal, read_parquet
@@ -16,6 +18,7 @@ from reconcile.queries._fields import value_at
 from reconcile.queries._mapping import mapped_records, mapped_spans
 from reconcile.queries._steps import WORDS, run
 
+_MANY_PARTS, _SMALL_PART_ROWS = 50, 1000
 # They make no large month faster, and cost a small one a fourteenth of its queries' time.
 _IDLE_OPTIMIZERS = (
     *("aggregate_reuse", "common_subplan", "duplicate_groups", "filter_pullup", "join_elimination"),
@@ -70,6 +73,10 @@ def stage(
             reading_no = f"{[reading_nos[number] for number in own]}[file_index::integer + 1]"
             numbered = f"{place} as place, {reading_no} as reading_no, file_row_number as row_no"
             rows = f"select {numbered}, * from {read_parquet(own.values())}"
+            if len(own) >= _MANY_PARTS and fmean(read[number].count_rows for number in own) < _SMALL_PART_ROWS:
+                # Several steps scan them, and opening such a part takes longer than reading it.
+                db.execute(f"create table {(table := f'stored_{uuid4().hex}')} as {rows}")
+                rows = f"from {table}"
             return f"select * exclude (row_no) from ({rows}) where {condition}"
         nulls = ", ".join(f"null::{kind} as {name}" for name, kind in SHAPES[shape].items())
         place = "null::struct(part_no integer, line bigint, item integer)"

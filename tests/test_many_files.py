@@ -103,3 +103,10 @@ def test_a_file_that_cannot_be_read_is_named_among_many_and_none_is_stored(confi
     with pytest.raises(reconcile.ReconcileError, match=r"33\.jsonl: is a PDF"):
         reconcile.ingest(config)
     assert rows(tmp_path / ".reconcile") == []
+
+
+def test_an_audit_of_many_small_files_knows_the_file_of_each_row(config):
+    query = "select match_values, file from calls order by file"
+    assert reconcile.audit("2026-08", config).sql(query).rows() == [
+        (f"order {number}", f"{number:02}.jsonl") for number in range(70) for _ in range(2)
+    ]
