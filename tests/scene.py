@@ -60,8 +60,8 @@ class Scene:
         self.tool["expects"] = '{ order = "payload.orders[]" }'
         return self
 
-    def message(self, id, at=0, request=None, orders=()):
-        payload = json.dumps({"orders": list(orders)})
+    def message(self, id, at=0, request=None, orders=(), **fields):
+        payload = json.dumps({"orders": list(orders), **fields})
         self.rows["messages"].append((id, request or f"r-{id}", iso(at), payload))
 
     def task(self, message, at=0, ack=None, worker="w1:101", attempt=None):
@@ -176,7 +176,9 @@ class Run:
 
     def call(self, order, start, end, returns=None, error=None, result=None, id=None, listed=True, **options):
         """With no `order`, the span has no arguments. `logged=False` leaves only the model's request."""
-        tool, amount = options.pop("tool", "charge"), options.pop("amount", None)
+        tool, arguments = options.pop("tool", "charge"), {"order": order, "amount": options.pop("amount", None)}
+        if "currency_code" in options:
+            arguments["currency_code"] = options.pop("currency_code")
         id = id or f"call_{next(self.scene.ids)}"
         if listed and self.response is not None:
             self.response.append({"type": "tool_call", "id": id, "name": tool})
@@ -186,7 +188,7 @@ class Run:
             "gen_ai.operation.name": "execute_tool",
             "gen_ai.tool.name": tool,
             "gen_ai.tool.call.id": id,
-            "gen_ai.tool.call.arguments": None if order is None else json.dumps({"order": order, "amount": amount}),
+            "gen_ai.tool.call.arguments": None if order is None else json.dumps(arguments),
             "gen_ai.tool.call.result": json.dumps({"id": returns}) if returns else result,
         }
         return self.span(start, end, values, error, **options)

@@ -2,7 +2,8 @@ import csv
 import json
 
 import pytest
-from billing import command
+from billing import command, double_charge
+from scene import found
 
 from reconcile import audit as run_audit
 
@@ -116,3 +117,63 @@ def test_the_evidence_says_where_a_duplicate_has_another_amount_than_its_origina
         "0.125, against 1.00 for the original, C1.",
         *("", ""),
     ]
+
+
+def test_a_repeat_that_may_correct_or_reverse_its_original_is_only_possible(scene):
+    scene.unique()
+    for order, at, first, second in [
+        ("in the second of the refund", 0, {"reversed_at": 4}, ("100", "EUR")),
+        ("after a refund without a time", 100, {"reversed": "true"}, ("100", "EUR")),
+        ("in another currency", 200, {"reversed_at": 9000}, ("10", "USD")),
+        ("refunded by a row", 300, {}, ("10", "EUR")),
+        ("refunded later", 400, {"reversed_at": 405}, ("10", "EUR")),
+    ]:
+        scene.message(order, at)
+        run = scene.task(order, at, ack=at + 9).run(end=at + 8)
+        run.turn(at + 1).call(order, at + 1, at + 2, returns=f"{at}-1")
+        run.turn(at + 4).call(order, at + 4, at + 5, returns=f"{at}-2")
+        scene.effect(f"{at}-1", order, at + 1, **first)
+        scene.effect(f"{at}-2", order, at + 4, *second)
+    scene.effect("refund", "refunded by a row", 9000, "-10")
+    assert [line.split()[:2] for line in scene.found()] == [
+        *(["possible_duplicate", f"{at}-2"] for at in (0, 100, 200, 300)),
+        *(["duplicate", "400-2"], ["orphan_effect", "refund"]),
+    ]
+
+
+def test_a_refund_of_any_original_is_credited_and_one_that_a_later_row_lacks_is_a_warning(scene):
+    scene.expecting().message("m1", orders=["A", "A"])
+    run = scene.task("m1", ack=9).run(end=8)
+    for at in (1, 3, 5):
+        run.turn(at).call("A", at, at + 1, returns=f"A{at}")
+        scene.effect(f"A{at}", "A", at + 0.5, reversed="10.00" if at == 3 else "0.00")
+    double_charge(scene, "B", 100, reversed="10.00")
+    scene.effect("B-2", "B", 104.5, reversed="0.00")
+    audit = scene.audit()
+    assert audit.findings.select("effect_id", "open_amount").rows() == [("A5", 0), ("B-2", 0)]
+    [warning] = audit.summary["warnings"]
+    assert "1 effect, such as B-2, that a later row does not" in warning
+
+
+def test_an_operation_that_never_happened_is_owed_once_however_often_it_was_tried(scene):
+    scene.unique().expecting().tool["worth"] = '{ amount = "payload.total" }'
+    for at, order, outcome in [
+        *((0, "A", {"error": "declined"}), (100, "A", {"error": "declined"})),
+        *((200, "B", {"returns": "x"}), (300, "B", {"returns": "y"})),
+    ]:
+        scene.message(f"m{at}", at, orders=[order], total=7)
+        scene.task(f"m{at}", at, ack=at + 9).run(end=at + 8).turn(at + 1).call(order, at + 1, at + 2, **outcome)
+    audit = scene.audit()
+    assert found(audit) == ["missing_effect A"] * 2 + ["lost_effect B"] * 2
+    assert audit.findings["amount"].to_list() == [7, 0, 7, 0]
+    assert audit.summary["money"][0]["never_collected"] == "14.00"
+
+
+def test_a_lost_call_is_priced_only_in_the_currency_that_it_names(scene):
+    for at, currency in enumerate(["eur", "eur", "eur", "eur", "jpy"], 1):
+        scene.message(f"m{at}", 100 * at)
+        run = scene.task(f"m{at}", 100 * at, ack=100 * at + 9).run(end=100 * at + 8).turn(100 * at + 1)
+        run.call(f"o{at}", 100 * at + 1, 100 * at + 2, returns=f"ch{at}", amount=at, currency_code=currency)
+        if at <= 3:
+            scene.effect(f"ch{at}", f"o{at}", 100 * at + 1.5, amount=at)
+    assert scene.audit().findings.select("amount", "currency").rows() == [(4, "EUR"), (None, None)]

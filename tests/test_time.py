@@ -29,6 +29,18 @@ def test_a_retry_across_the_months_edge_is_counted_once_and_carried(scene, zone,
     assert [(tool["calls"], tool["bridge"]["carried"], tool["effects"]) for tool in tools] == [(5, -1, 4), (2, 1, 3)]
 
 
+def test_exports_that_are_cut_at_the_months_edges_accuse_nobody(bare):
+    august = SEPTEMBER - 31 * DAY
+    bare.expecting().without("events").effect("its call was in July", "A", august + 0.4)
+    bare.healthy("usual", 0)
+    bare.healthy("its effect is in September", SEPTEMBER - 1.3, has_effect=False)
+    bare.message("its trace too", SEPTEMBER - 2, orders=["B"])
+    bare.task("its trace too", SEPTEMBER - 1.9, ack=SEPTEMBER + 3)
+    audit = bare.audit()
+    assert (audit.verdict, found(audit)) == ("incomplete", ["untraced_effect its call was in July"])
+    assert len(audit.summary["coverage"]["gaps"]) == 3
+
+
 def test_a_request_belongs_to_the_period_in_which_it_was_first_seen(scene):
     scene.message("m1", at=SEPTEMBER - 1)
     scene.task("m1", at=SEPTEMBER + 1, ack=SEPTEMBER + 2).run(end=SEPTEMBER + 2).turn(SEPTEMBER + 1.9)

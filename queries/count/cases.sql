@@ -36,6 +36,14 @@ asked_prices as (
     group by all
     having count(distinct (amount, currency)) = 1
 ),
+credits as (
+    select operation_no, currency, sum(reversed_amount)::decimal(38, 9) as credit
+    from acts
+    semi join valued using (operation_no)
+    anti join forks using (act_no)
+    join target_records using (effect_no)
+    group by operation_no, currency
+),
 joined as (
     select
         found.* exclude (request_id, tool, place, asked_at, copy_no, confidence),
@@ -57,7 +65,8 @@ joined as (
         coalesce(act.request_id, found.request_id) as request_id,
         coalesce(act.happened_at, asked_at) as happened_at,
         coalesce(act.key, found.ask) as key,
-        coalesce(act.amount, asked_prices.amount) as amount,
+        -- An operation is owed once, however often it was tried.
+        if(sign in ('lost_again', 'missing_again'), 0, coalesce(act.amount, asked_prices.amount)) as amount,
         case
             when act.amount is null then coalesce(asked_prices.currency, act.currency)
             else act.currency
@@ -65,10 +74,12 @@ joined as (
         coalesce(act.customer, original.customer) as customer,
         coalesce(act.place, found.place) as place,
         act.reversed_amount, act.is_reversed,
-        case when original.currency is not distinct from act.currency then original.reversed_amount end as credit,
+        original.operation_no, credit,
     from found
     left join valued as act on act.act_no = found.act_no
     left join valued as original on original.act_no = original_act_no
+    left join credits
+        on credits.operation_no = original.operation_no and credits.currency is not distinct from act.currency
     left join asked_prices
         on asked_prices.request_id = coalesce(
             found.request_id, case when finding = 'lost_effect' then act.request_id end
@@ -76,7 +87,7 @@ joined as (
             and asked_prices.tool = coalesce(found.tool, act.tool)
             and asked_prices.ask = coalesce(found.ask, act.ask)
 ),
--- Whichever effect was refunded, the customer has that much back. So a refund of the original is a credit to its
+-- Whichever effect was refunded, the customer has that much back. So a refund of an original is a credit to the
 -- duplicates: first to those recorded as refunded, for that is the refund that was meant, and last to those waived.
 settled as (
     select
@@ -85,7 +96,7 @@ settled as (
             when finding = 'duplicate' and amount is not null then greatest(amount - reversed_amount, 0)
         end as unreversed,
         sum(unreversed) over (
-            partition by original_act_no, currency
+            partition by operation_no, currency
             order by case when decision = 'refunded' then 1 when decision is null then 2 else 3 end, act_no
         ) - coalesce(credit, 0) as uncredited,
         bool_or(finding in ('missing_effect', 'lost_effect') and request_id is not null)
@@ -94,7 +105,7 @@ settled as (
     left join decided using (case_id)
 )
 select
-    * exclude (variant, reversed_amount, is_reversed, credit, unreversed, uncredited, has_missing_sibling),
+    * exclude (variant, reversed_amount, is_reversed, operation_no, credit, unreversed, uncredited, has_missing_sibling),
     coalesce(variant, case when cause = 'restart_replay' and has_missing_sibling then 'replay_swap' end) as variant,
     case when unreversed is not null then least(unreversed, greatest(uncredited, 0)) end::decimal(38, 9) as open_amount,
     case

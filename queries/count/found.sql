@@ -7,6 +7,18 @@ with of_any_tool as (
     group by effect_no
     having count(*) > 1
 ),
+-- A ledger holds a refund as a row of its own.
+two_signed as (
+    select digest(tool, key)
+    from shifted_effects
+    join (
+        select effect_no, amount as signed from target_records
+        where source in (select source from target_records where amount < 0)
+    ) using (effect_no)
+    where key is not null
+    group by tool, key
+    having min(signed) < 0 and max(signed) > 0
+),
 repeats as (
     select
         forks.*,
@@ -16,8 +28,12 @@ repeats as (
             when forks.sign = 'shared_id' and not act.is_unique then 'shared_id'
             -- A new order after a full refund is no duplicate, unless the refund is known to have come later.
             when act.is_unique and target.is_reversed and coalesce(
-                target.reversed_at < act.happened_at, act.request <> original.request
+                target.reversed_at < act.happened_at + act.resolution,
+                act.request <> original.request or own.amount <> target.amount
             ) then 'after_reversal'
+            -- No sum says what is still owed.
+            when target.is_reversed and own.currency <> target.currency then 'after_reversal'
+            when digest(act.tool, act.key) in (from two_signed) then 'opposite'
             -- The two are in one request only by a guess among several.
             when not act.is_unique and (
                 greatest(act.count_rivals, relative.count_rivals) > 1
@@ -36,6 +52,7 @@ repeats as (
     join acts as original on original.act_no = original_act_no
     join acts as relative on relative.act_no = relative_act_no
     left join target_records as target on target.effect_no = original.effect_no
+    left join target_records as own on own.effect_no = act.effect_no
 ),
 originals as (
     select acts.* from acts join tools using (tool) anti join forks using (act_no)
@@ -86,13 +103,27 @@ select
 from originals
 where call_no is null and has_call_log()
 union all by name
-select case outcome when 'lost' then 'lost_effect' else 'absorbed_repeat' end as finding, outcome as sign, act_no
+select
+    case outcome when 'lost' then 'lost_effect' else 'absorbed_repeat' end as finding,
+    case
+        when outcome = 'lost' and row_number() over (partition by operation_no, outcome order by act_no)
+            > greatest(count_originals - count_effects, 1) then 'lost_again'
+        else outcome
+    end as sign,
+    act_no,
 from acts
 join call_outcomes using (call_no)
+left join operations using (operation_no)
 where outcome in ('lost', 'absorbed')
 union all by name
 select
     'missing_effect' as finding,
-    case when count_tasks = 0 then 'never_delivered' else 'missing' end as sign,
+    case
+        when tool in (select tool from tools where is_unique and expects_all)
+            and row_number() over (partition by tool, ask, copy_no order by asked_at, request_id) > 1
+            then 'missing_again'
+        when count_tasks = 0 then 'never_delivered'
+        else 'missing'
+    end as sign,
     request_id, tool, ask, copy_no, asked_at, place,
 from missing;

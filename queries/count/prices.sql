@@ -1,5 +1,6 @@
 -- One row is one call without an effect, and what its effect would have been worth. An argument is taken for the amount
--- only if it equals the effect's amount, in major or minor units, in every pair that was compared.
+-- only if it equals the effect's amount, in major or minor units, in every pair that was compared. Likewise for
+-- the currency.
 create table prices as
 with pairs as (
     select logged_calls.tool, arguments, amount, currency
@@ -9,15 +10,15 @@ with pairs as (
     where amount is not null and arguments is not null and method <> 'time'
     qualify row_number() over (partition by logged_calls.tool, currency order by effect_no desc) <= 500
 ),
-numbers as (
+fields as (
     select
         tool, currency, amount, unnest(json_keys(arguments)) as name,
-        try_cast(unnest(arguments->>'$.*') as decimal(30, 9)) as value,
+        unnest(arguments->>'$.*') as text,
     from pairs
 ),
 agreeing as (
     select tool, currency, name, per_unit
-    from numbers
+    from (select *, try_cast(text as decimal(30, 9)) as value from fields)
     cross join (values (1), (100), (1000)) as units(per_unit)
     where value is not null
     group by tool, currency, name, per_unit
@@ -26,6 +27,11 @@ agreeing as (
 ),
 currencies as (
     select tool, count(distinct coalesce(currency, '')) as count_currencies from pairs group by tool
+),
+naming as (
+    select tool, list(name) as names
+    from (select tool, name from fields group by tool, name having bool_and(upper(text) = currency))
+    group by tool
 )
 select
     call_no,
@@ -36,4 +42,8 @@ from logged_calls
 anti join links using (call_no)
 join agreeing using (tool)
 join currencies using (tool)
-where coalesce(upper(arguments->>'currency') = currency, count_currencies = 1);
+left join naming using (tool)
+where coalesce(list_bool_and([
+    upper(field[2]) = currency for field in list_zip(json_keys(arguments), arguments->>'$.*')
+    if field[1] = 'currency' or list_contains(names, field[1])
+]), count_currencies = 1);

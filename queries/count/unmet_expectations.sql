@@ -37,7 +37,7 @@ unclear as (
 fates as (
     select
         request_id,
-        max(coalesce(last_span_at, began_at)) as last_seen_at,
+        max(greatest(last_span_at, began_at, acked_at)) as last_seen_at,
         arg_max(acked_at is not null or trace = 'whole' or exited_at <= closes_at, (began_at, task_no)) is true
             as is_over,
         bool_and(trace in ('whole', 'log')) as is_traced,

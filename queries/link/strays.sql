@@ -34,6 +34,8 @@ placed as (
         before.began_at as silent_since,
         after.began_at as silent_until,
         count(*) over (partition by before.began_at) as count_in_silence,
+        -- Exports begin at midnight, and its task may have begun just before.
+        day_of(shifted_at - greatest(longest_run, late_effect())) < day_of(shifted_at) as is_after_midnight,
         holes.count_runs is not null as is_in_hole,
         exists (
             from unreached
@@ -77,7 +79,8 @@ judged as (
         not has_role('tasks') and (not has_role('messages') or exists (from task_lives where trace = 'none'))
             and count_if(crashed_process_no is null) over () >= greatest(3, 0.1 * (from undisturbed)) as is_sampled,
         -- People write in bursts while the agent idles, so a silence in the middle takes more to be a gap.
-        count_in_silence >= case when silent_since is null or silent_until is null then 3 else 10 end as is_in_silence,
+        count_in_silence >= case when silent_since is null or silent_until is null then 3 else 10 end
+            or (silent_since is null and is_after_midnight) as is_in_silence,
         date_trunc('month', day_of(shifted_at)) not in (select date_trunc('month', day_of(began_at)) from task_times)
             as is_in_empty_month,
         not has_role('tasks')

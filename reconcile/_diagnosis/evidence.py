@@ -7,6 +7,7 @@ import polars as pl
 from reconcile._diagnosis.words import decimals_by_currency
 
 _REPEAT = "{subject} came {gap} {relative}."
+_COUNTED = "Its amount is counted with the operation's first finding."
 _SIGNS = {
     "one_call": "One call, {earlier_call}, made both, so something below the agent sent it again.",
     "checkpointed": "Both came during call {earlier_call}, which only a checkpoint shows, and a checkpoint keeps only "
@@ -76,6 +77,8 @@ _SIGNS = {
     "untraced_task": "No call for {effect_id} is logged; a task with an incomplete trace may have made it.",
     "untraced_alone": "No call for {effect_id} is logged, and the evidence is too thin to call it an orphan.",
     "lost": "Call {call_id} reported success, and the target has no effect for it.",
+    "lost_again": f"Call {{call_id}} reported success, and the target has no effect for it. {_COUNTED}",
+    "missing_again": f"Request {{request_id}} too expects this unique operation, which has no effect. {_COUNTED}",
     "absorbed": "Call {call_id} repeated an operation and made no further effect.",
     "missing": "Request {request_id} expects this operation. It has no effect, and no call that reported success.",
     "never_delivered": "Request {request_id} expects this operation, and its message never reached a worker.",
@@ -83,6 +86,7 @@ _SIGNS = {
 _DOUBTS = {
     "calls_only": "Call {later_call} repeats call {earlier_call}; only the target's records can confirm a duplicate.",
     "after_reversal": f"{_REPEAT} The original was fully reversed, so the repeat may have been wanted.",
+    "opposite": f"{_REPEAT} The target has amounts of both signs for these values, so one may reverse another.",
     "guessed_request": f"{_REPEAT} Only time ties them to one request, and one may have been someone else's.",
     "shared_target": f"{_REPEAT} Another tool writes to the same target, and may have made one of them.",
     "withdrawn": f"{_REPEAT} `where` leaves out a later state of one of them, which may have been undone.",
