@@ -75,7 +75,9 @@ def stage(
             rows = f"select {numbered}, * from {read_parquet(own.values())}"
             if len(own) >= _MANY_PARTS and fmean(read[number].count_rows for number in own) < _SMALL_PART_ROWS:
                 # Several steps scan them, and opening such a part takes longer than reading it.
-                db.execute(f"create table {(table := f'stored_{uuid4().hex}')} as {rows}")
+                # Without the sort, DuckDB would give each part blocks of its own.
+                table = f"stored_{uuid4().hex}"
+                db.execute(f"create table {table} as {rows} order by file_index, file_row_number")
                 rows = f"from {table}"
             return f"select * exclude (row_no) from ({rows}) where {condition}"
         nulls = ", ".join(f"null::{kind} as {name}" for name, kind in SHAPES[shape].items())

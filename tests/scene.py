@@ -11,6 +11,7 @@ import csv
 import json
 from datetime import UTC, datetime, timedelta
 from itertools import count
+from unittest.mock import patch
 
 import reconcile
 
@@ -111,7 +112,9 @@ class Scene:
         return config
 
     def audit(self, month="2026-08", **options):
-        return reconcile.audit(month, self.write(), **options)
+        """As on one core, since the tests fill the others. Those that call the product themselves use all."""
+        with patch("os.sched_getaffinity", return_value={0}, create=True):
+            return reconcile.audit(month, self.write(), **options)
 
     def found(self, month="2026-08"):
         return found(self.audit(month))

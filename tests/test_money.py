@@ -124,7 +124,7 @@ def test_a_repeat_that_may_correct_or_reverse_its_original_is_only_possible(scen
     for order, at, first, second in [
         ("in the second of the refund", 0, {"reversed_at": 4}, ("100", "EUR")),
         ("after a refund without a time", 100, {"reversed": "true"}, ("100", "EUR")),
-        ("in another currency", 200, {"reversed_at": 9000}, ("10", "USD")),
+        ("in another currency", 200, {"reversed": "9.00"}, ("10", "USD")),
         ("refunded by a row", 300, {}, ("10", "EUR")),
         ("refunded later", 400, {"reversed_at": 405}, ("10", "EUR")),
     ]:
@@ -161,11 +161,11 @@ def test_an_operation_that_never_happened_is_owed_once_however_often_it_was_trie
         *((0, "A", {"error": "declined"}), (100, "A", {"error": "declined"})),
         *((200, "B", {"returns": "x"}), (300, "B", {"returns": "y"})),
     ]:
-        scene.message(f"m{at}", at, orders=[order], total=7)
+        scene.message(f"m{at}", at, orders=[order], total=7 if at else None)
         scene.task(f"m{at}", at, ack=at + 9).run(end=at + 8).turn(at + 1).call(order, at + 1, at + 2, **outcome)
     audit = scene.audit()
     assert found(audit) == ["missing_effect A"] * 2 + ["lost_effect B"] * 2
-    assert audit.findings["amount"].to_list() == [7, 0, 7, 0]
+    assert audit.findings["amount"].to_list() == [0, 7, 7, 0]
     assert audit.summary["money"][0]["never_collected"] == "14.00"
 
 

@@ -36,6 +36,9 @@ def test_exports_that_are_cut_at_the_months_edges_accuse_nobody(bare):
     bare.healthy("its effect is in September", SEPTEMBER - 1.3, has_effect=False)
     bare.message("its trace too", SEPTEMBER - 2, orders=["B"])
     bare.task("its trace too", SEPTEMBER - 1.9, ack=SEPTEMBER + 3)
+    bare.message("timed out", SEPTEMBER - 3, orders=["C"])
+    run = bare.task("timed out", SEPTEMBER - 3, ack=SEPTEMBER + 5, worker="w2:202").run(end=SEPTEMBER + 4)
+    run.turn(SEPTEMBER - 1).call("C", SEPTEMBER - 1, SEPTEMBER + 3, error="ReadTimeout")
     audit = bare.audit()
     assert (audit.verdict, found(audit)) == ("incomplete", ["untraced_effect its call was in July"])
     assert len(audit.summary["coverage"]["gaps"]) == 3

@@ -65,8 +65,7 @@ joined as (
         coalesce(act.request_id, found.request_id) as request_id,
         coalesce(act.happened_at, asked_at) as happened_at,
         coalesce(act.key, found.ask) as key,
-        -- An operation is owed once, however often it was tried.
-        if(sign in ('lost_again', 'missing_again'), 0, coalesce(act.amount, asked_prices.amount)) as amount,
+        coalesce(act.amount, asked_prices.amount) as amount,
         case
             when act.amount is null then coalesce(asked_prices.currency, act.currency)
             else act.currency
@@ -101,11 +100,21 @@ settled as (
         ) - coalesce(credit, 0) as uncredited,
         bool_or(finding in ('missing_effect', 'lost_effect') and request_id is not null)
             over (partition by request_id, tool) as has_missing_sibling,
+        -- However often it was tried, an operation is owed once in a month's report.
+        debt_no is not null and count_owed < row_number() over (
+            partition by debt_no, date_trunc('month', day_of(happened_at)) order by amount is null, happened_at, case_id
+        ) as is_counted,
     from joined
     left join decided using (case_id)
 )
 select
-    * exclude (variant, reversed_amount, is_reversed, operation_no, credit, unreversed, uncredited, has_missing_sibling),
+    * exclude (
+        variant, reversed_amount, is_reversed, operation_no, credit, unreversed, uncredited, has_missing_sibling,
+        debt_no, count_owed, is_counted
+    ) replace (
+        if(is_counted, 0, amount) as amount,
+        if(is_counted, if(finding = 'lost_effect', 'lost_again', 'missing_again'), sign) as sign
+    ),
     coalesce(variant, case when cause = 'restart_replay' and has_missing_sibling then 'replay_swap' end) as variant,
     case when unreversed is not null then least(unreversed, greatest(uncredited, 0)) end::decimal(38, 9) as open_amount,
     case

@@ -1,4 +1,5 @@
 -- One row is one finding or note, at any time. The diagnosis puts its `sign` into words.
+-- The losses with one `debt_no` are of one operation, which is owed `count_owed` times.
 create table found as
 with of_any_tool as (
     select effect_no
@@ -19,6 +20,13 @@ two_signed as (
     group by tool, key
     having min(signed) < 0 and max(signed) > 0
 ),
+refunded as (
+    select operation_no, min(currency) as least_currency, max(currency) as greatest_currency
+    from acts
+    anti join forks using (act_no)
+    join (select effect_no, currency from target_records where is_reversed or reversed_amount > 0) using (effect_no)
+    group by operation_no
+),
 repeats as (
     select
         forks.*,
@@ -32,7 +40,7 @@ repeats as (
                 act.request <> original.request or own.amount <> target.amount
             ) then 'after_reversal'
             -- No sum says what is still owed.
-            when target.is_reversed and own.currency <> target.currency then 'after_reversal'
+            when own.currency <> least_currency or own.currency <> greatest_currency then 'other_currency'
             when digest(act.tool, act.key) in (from two_signed) then 'opposite'
             -- The two are in one request only by a guess among several.
             when not act.is_unique and (
@@ -53,6 +61,7 @@ repeats as (
     join acts as relative on relative.act_no = relative_act_no
     left join target_records as target on target.effect_no = original.effect_no
     left join target_records as own on own.effect_no = act.effect_no
+    left join refunded on refunded.operation_no = original.operation_no
 ),
 originals as (
     select acts.* from acts join tools using (tool) anti join forks using (act_no)
@@ -105,12 +114,9 @@ where call_no is null and has_call_log()
 union all by name
 select
     case outcome when 'lost' then 'lost_effect' else 'absorbed_repeat' end as finding,
-    case
-        when outcome = 'lost' and row_number() over (partition by operation_no, outcome order by act_no)
-            > greatest(count_originals - count_effects, 1) then 'lost_again'
-        else outcome
-    end as sign,
-    act_no,
+    outcome as sign, act_no,
+    case when outcome = 'lost' then operation_no end as debt_no,
+    greatest(count_originals - count_effects, 1) as count_owed,
 from acts
 join call_outcomes using (call_no)
 left join operations using (operation_no)
@@ -118,12 +124,9 @@ where outcome in ('lost', 'absorbed')
 union all by name
 select
     'missing_effect' as finding,
-    case
-        when tool in (select tool from tools where is_unique and expects_all)
-            and row_number() over (partition by tool, ask, copy_no order by asked_at, request_id) > 1
-            then 'missing_again'
-        when count_tasks = 0 then 'never_delivered'
-        else 'missing'
-    end as sign,
+    case when count_tasks = 0 then 'never_delivered' else 'missing' end as sign,
+    case when tool in (select tool from tools where is_unique and expects_all) then digest(tool, ask, copy_no) end
+        as debt_no,
+    1 as count_owed,
     request_id, tool, ask, copy_no, asked_at, place,
 from missing;

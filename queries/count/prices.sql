@@ -45,5 +45,5 @@ join currencies using (tool)
 left join naming using (tool)
 where coalesce(list_bool_and([
     upper(field[2]) = currency for field in list_zip(json_keys(arguments), arguments->>'$.*')
-    if field[1] = 'currency' or list_contains(names, field[1])
+    if regexp_matches(field[1], '(?i)^currency(_?code)?$') or list_contains(names, field[1])
 ]), count_currencies = 1);

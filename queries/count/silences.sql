@@ -58,22 +58,30 @@ select
 from stretches
 left join totals using (source);
 
+-- One row is one target, and the days of its first and its last record.
+create table export_days as
+select source as dated_source, day_of(min(happened_at)) as first_day, day_of(max(happened_at)) as last_day
+from target_records
+group by source;
+
 -- Whether a target's export says nothing about some of the time between two moments.
--- Exports are cut at midnight, so what spans one, with no record on its other side, needs no further witness.
+-- Exports are cut at midnight, so what spans one beyond all the records needs no further witness.
 -- Inner columns are renamed so as not to capture the arguments.
 create macro is_unverifiable(target, first_moment, last_moment) as
     target is null
     or target not in (select source from target_records)
     or exists (
         from (
-            select source as gap_source, silent_since, silent_until, is_gap as is_sure
-            from silences
-            where is_gap or silent_since is null or silent_until is null
-            union all select *, true from unreached
+            select source as gap_source, silent_since, silent_until from silences where is_gap
+            union all from unreached
         )
         where gap_source = target
-            and (is_sure or day_of(first_moment) < day_of(last_moment))
             and (last_moment < silent_since or first_moment > silent_until) is not true
+    )
+    or exists (
+        from export_days
+        where dated_source = target and day_of(first_moment) < day_of(last_moment)
+            and (day_of(first_moment) < first_day or last_day < day_of(last_moment))
     );
 
 -- Whether a row that was set aside may be the very record that is looked for.

@@ -69,6 +69,7 @@ _SETTLERS = {
     "calls_only": [("", "Add the target's records as a source with the role effects.")],
     "unknown_request": [("", "Add the queue as a source with the role messages, with its request_id.")],
     "after_reversal": [("", "Map reversed_time, to show whether the refund came before the repeat.")],
+    "other_currency": [("", "Compare the refund with the repeat by hand, and record it with `reconcile resolve`.")],
     "opposite": [("", "Leave refunds out with `where`, and map what was given back to reversed.")],
     "shared_target": [_TRACES, ("", "Give the tools `expects`, or keep the traces of all tasks.")],
     "withdrawn": [("", "Map the state that undoes an effect to reversed, in place of leaving it out with `where`.")],

@@ -7,7 +7,7 @@ import polars as pl
 from reconcile._diagnosis.words import decimals_by_currency
 
 _REPEAT = "{subject} came {gap} {relative}."
-_COUNTED = "Its amount is counted with the operation's first finding."
+_COUNTED = "Its amount is counted with another finding of this operation and month."
 _SIGNS = {
     "one_call": "One call, {earlier_call}, made both, so something below the agent sent it again.",
     "checkpointed": "Both came during call {earlier_call}, which only a checkpoint shows, and a checkpoint keeps only "
@@ -86,6 +86,7 @@ _SIGNS = {
 _DOUBTS = {
     "calls_only": "Call {later_call} repeats call {earlier_call}; only the target's records can confirm a duplicate.",
     "after_reversal": f"{_REPEAT} The original was fully reversed, so the repeat may have been wanted.",
+    "other_currency": f"{_REPEAT} An original was refunded in another currency, so no sum says what is owed.",
     "opposite": f"{_REPEAT} The target has amounts of both signs for these values, so one may reverse another.",
     "guessed_request": f"{_REPEAT} Only time ties them to one request, and one may have been someone else's.",
     "shared_target": f"{_REPEAT} Another tool writes to the same target, and may have made one of them.",

@@ -17,7 +17,7 @@ from reconcile._store.reading import check_encoding, has_separate_lines, is_plai
 from reconcile.connectors import File, _registry
 from reconcile.connectors._base import SpanQuery
 
-SMALL_BYTES = 8 << 20
+SMALL_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
