@@ -86,30 +86,11 @@ select 'unused_target' as kind, source as tool from sources anti join tools usin
 union all by name
 select 'no_message_ids' as kind, source as tool from runs where has_work group by source having count(message_id) = 0;
 
--- A refund stands once any row has shown it, since events and exports come in any order. But it may have failed since.
--- Only if any: from cases where finding = 'duplicate' and reversed_amount > 0
+-- Only if any: from doubtful_refunds
 insert into remarks by name
-with sightings as (
-    select
-        *, if(is_reversed, 'infinity', abs(reversed_amount)::double) as given_back,
-        format in ('csv', 'json', 'jsonl', 'parquet') as is_plain,
-    from target_sightings
-    join (select part_no, format from parts) on part_no = place.part_no
-    where reversed is not null and excluded is null
-),
-failed as (
-    select source, reverses as effect_id from target_rows where reverses is not null and exact_amount = 0
-),
-taken_back as (
-    select source, effect_id
-    from sightings
-    group by source, effect_id
-    having arg_max(coalesce(given_back, 0), order_of(place)) < max(given_back)
-        and (bool_and(is_plain) or (source, effect_id) in (select (source, effect_id) from failed))
-)
 select 'refund_withdrawn' as kind, source as tool, count(*) as count_rows, [min(effect_id)] as names
 from target_records
-semi join taken_back using (source, effect_id)
+semi join doubtful_refunds using (source, effect_id)
 where effect_no in (
     select effect_no from acts where act_no in (
         select unnest([act_no, original_act_no]) from cases where finding = 'duplicate' and is_in_period(happened_at)

@@ -130,3 +130,25 @@ semi join (
                 <> arg_max(reading_no, order_of(place)) filter (excluded is null)
         )
 ) using (source, effect_id);
+
+-- One row is one effect whose refund a later row lacks. The refund stands, since events and exports come in any order.
+create table doubtful_refunds (source varchar, effect_id varchar);
+
+-- Only if any: from target_records where is_reversed or reversed_amount > 0
+insert into doubtful_refunds
+with sightings as (
+    select
+        source, effect_id, place, if(is_reversed, 'infinity', abs(reversed_amount)::double) as given_back,
+        place.part_no in (select part_no from parts where format in ('csv', 'json', 'jsonl', 'parquet')) as is_plain,
+    from target_sightings
+    semi join (from target_records where is_reversed or reversed_amount > 0) using (source, effect_id)
+    where reversed is not null and excluded is null
+),
+failed as (
+    select (source, reverses) from target_rows where reverses is not null and exact_amount = 0
+)
+select source, effect_id
+from sightings
+group by source, effect_id
+having arg_max(coalesce(given_back, 0), order_of(place)) < max(given_back)
+    and (bool_and(is_plain) or (source, effect_id) in (from failed));
