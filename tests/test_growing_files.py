@@ -297,6 +297,33 @@ def test_only_the_new_rows_of_an_older_file_count_as_newer(tmp_path, form, count
     assert sorted(rows(tmp_path / ".reconcile"), key=lambda row: row["file"]) == whole(config)
 
 
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("log.csv.10.gz", "log.csv.2.gz", "log.csv.1", "log.csv.0", "log.csv"),
+        ("log.csv-20260731.gz", "log.csv-20260801", "log.csv"),
+        ("log.csv.2026-07-31_23", "log.csv.2026-08-01_00", "log.csv"),
+        ("log.csv", "log (1).csv", "log(2).csv", "log (10).csv"),
+        ("log-9.csv", "log-10.csv.gz", "log-11.csv"),
+    ],
+)
+def test_files_that_are_read_together_count_in_the_order_of_their_names(tmp_path, names):
+    for number, name in reversed(list(enumerate(names))):
+        (tmp_path / name).write_bytes(SAVED["gzip" if name.endswith(".gz") else "csv"](charge(0, number)))
+    reconcile.ingest(one_source(tmp_path, "log*"))
+    assert [row["file"] for row in rows(tmp_path / ".reconcile")] == list(names)
+
+
+def test_a_rotated_logs_last_rows_are_older_than_the_new_logs(tmp_path):
+    config, log = one_source(tmp_path, "log*"), tmp_path / "log.csv"
+    log.write_text(HEADER + charges(range(3)))
+    notes(config)
+    append(log, charge(0, 20))
+    log.rename(tmp_path / "log.csv.1")
+    log.write_text(HEADER + charge(0, 30))
+    assert notes(config) == {"e0": "30"}
+
+
 def test_a_large_old_file_that_was_not_expected_to_grow_keeps_its_rank_too(tmp_path, monkeypatch):
     monkeypatch.setattr(planning, "_LARGE_BYTES", 0)
     config = one_source(tmp_path)

@@ -13,6 +13,7 @@ from reconcile._store.erasures import is_forgotten
 from reconcile._store.inputs import Input, begins_with, find_inputs, size_in
 from reconcile._store.jobs import Download, Job
 from reconcile._store.manifest import Part, readings
+from reconcile._store.naming import oldest_first
 from reconcile._store.store import Store
 from reconcile.connectors import _registry
 
@@ -97,7 +98,7 @@ class Planner:
                 plan.warnings.append(
                     f"The path {pattern!r} of {source.name} matches no file; its stored rows are used."
                 )
-            files |= {file.name: file for file in found}
+            files |= {file.name: file for file in sorted(found, key=lambda file: oldest_first(file.name))}
         return files
 
     def _changed(

@@ -1,0 +1,22 @@
+"""What files' names say of their order. Modification times say less, since a copy or a checkout resets them."""
+
+import re
+
+_PACKING = re.compile(r"\.(gz|zst|bz2|xz)$")
+_ROTATED = re.compile(r"(?P<log>.+\.[A-Za-z]\w*)[.-](?:(?P<age>\d{1,3})|(?P<date>\d{4}[\dT_.:-]*))")
+_SAVED_AGAIN = re.compile(r"(?P<stem>.+?) ?\((?P<number>\d{1,3})\)(?P<suffix>\.\w+)")
+
+
+def oldest_first(name: str) -> tuple[str, int, str]:
+    """A key to sort by: log.csv.2, log.csv.1, log.csv, then log (1).csv, as a browser names a second download."""
+    name = _PACKING.sub("", name)
+    if found := _ROTATED.fullmatch(name):
+        return _padded(found["log"]), -1 - int(found["age"] or 0), _padded(found["date"] or "")
+    if found := _SAVED_AGAIN.fullmatch(name):
+        return _padded(found["stem"] + found["suffix"]), int(found["number"]), ""
+    return _padded(name), 0, ""
+
+
+def _padded(name: str) -> str:
+    """So that 9 comes before 10."""
+    return re.sub(r"[0-9]+", lambda number: number[0].zfill(20), name)
