@@ -131,6 +131,18 @@ def work(scene, message, order, at, worker="w1:101", **call):
     return scene.task(message, at, at + 4, worker).run(end=at + 3.5).turn(at + 1).call(order, at + 1.1, at + 2, **call)
 
 
+def test_a_ledgers_refund_of_another_month_is_seen(bare, large):
+    scene = traffic(bare).without("events")
+    double_charge(scene, "A", 0)
+    double_charge(scene, "B", 100)
+    for order, day in (("A", 61), ("other", 64)):
+        scene.effect(f"back-{order}", order, day * DAY, amount="-10.00")
+    large()
+    audit = scene.audit()
+    assert found(audit) == ["possible_duplicate A-2 timeout_retry likely", "duplicate B-2 timeout_retry certain"]
+    assert (audit.summary["warnings"], months(audit)) == ([], [8])
+
+
 def test_every_tie_to_another_time_is_followed(bare, large):
     scene = traffic(bare).without("events")
     for name, sent, taken in (("first", -61 * DAY, -55 * DAY), ("second", -49 * DAY, 0)):

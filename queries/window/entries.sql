@@ -1,9 +1,9 @@
 -- One row is one stored row, or one trace or call at its place, with its time and the keys that tie it to other rows.
 -- A `stream` is the rows that stand in for each other as witnesses, such as the calls of one tool. A `series` is the
 -- rows of a source that have the same columns filled. `identity` is the same for copies of a row.
-create macro operation_keys(operations, lasting_tools) as [
+create macro operation_keys(operations, among_tools) as [
     digest(each.tool, key_of(match_values(each.match_values)))
-    for each in operations if list_contains(lasting_tools, each.tool)
+    for each in operations if list_contains(among_tools, each.tool)
 ];
 
 create macro id_keys(kind, ids) as [digest(kind, id) for id in ids if id is not null];
@@ -25,8 +25,11 @@ from (select *, concat_ws(' ', time, ack_time, end_time, reversed_time) as dates
 where source in (from respelt_sources) and (day_order is not null or has_comma);
 
 create table entries as
-with lasting as (
-    select list(tool) as unique_tools, list(tool) filter (expects_all) as named_tools from tools where is_unique
+with tool_lists as (
+    select
+        list(tool) filter (is_unique) as unique_tools, list(tool) filter (is_unique and expects_all) as named_tools,
+        list(tool) filter (not is_unique) as other_tools,
+    from tools
 ),
 told as (
     select
@@ -81,7 +84,13 @@ select
         when reverses is not null then digest('effect', reverses)
         when role = 'messages' then digest('request', message_id)
     end as annex_key,
-from told, lasting
+    -- A ledger's refund has only its values in common with its payment, and so have other requests' payments.
+    case
+        when is_payment and exact_amount <> 0 and source in (select source from tools where not is_unique)
+            then operation_keys(matched, other_tools)
+    end as value_keys,
+    exact_amount < 0 as is_negative,
+from told, tool_lists
 union all by name
 select
     place, started_at as moment, true as is_row, problem is not null as is_unread, excluded,

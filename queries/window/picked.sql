@@ -42,7 +42,7 @@ from (select distinct hour_of(moment) as hour from moments);
 -- One row is one place in a part. Events are few, and a process may have begun at any time.
 create table picked as
 with timely as (
-    select place, keys from entries where is_near(moment) or hour_of(moment) in (from hours)
+    select place, keys, value_keys from entries where is_near(moment) or hour_of(moment) in (from hours)
 ),
 related as (
     select place from timely
@@ -50,6 +50,9 @@ related as (
     select place from kin
     union all
     select place from entries where annex_key is not null and annex_key in (select unnest(keys) from timely)
+    union all
+    select place from (select place, unnest(value_keys) as key from entries where is_negative)
+    where key in (select unnest(value_keys) from timely)
     union all
     select place from entries
     where place.part_no in (select part_no from parts join sources using (source) where role = 'events')
