@@ -6,7 +6,7 @@ from itertools import starmap
 
 from reconcile._config import Condition, Config, Source, Tool
 from reconcile._database import literal, pointer
-from reconcile._schema import ROLES, plain_name
+from reconcile._schema import FAILED, ROLES, plain_name
 from reconcile._store.manifest import Part
 from reconcile.queries._fields import Field, for_each_element, is_list, split_field, value_at, values_at
 
@@ -14,6 +14,7 @@ _COLUMNS = sorted({column for role in ROLES.values() for column in role.columns}
 _AMOUNT = re.compile("amount|total|sum|value|cents", re.IGNORECASE)
 _MATCHED = "struct(tool varchar, match_values varchar[])[]"
 _EXPECTED = "struct(tool varchar, match_values varchar[], amount varchar, currency varchar)[]"
+_STATUSES = ("status", "state", "outcome", "result")
 _NO_FIELD = ("null::varchar", "")
 
 
@@ -78,6 +79,7 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
                 nullif(excluded, 'reversal'), case when problem is null and not ({is_wanted}) then 'filtered' end,
                 excluded
             ) as excluded,
+            {_failure(source, row)} as failure,
             {bool(_AMOUNT.search(source.columns.get("reversed", "")))} as is_refund_amount,
             given_cells[-4] as same_as, json_extract_string(given_cells[-3], '$[*]') as aliases,
             given_cells[-2] as reverses, given_cells[-1] = 'true' as has_more,
@@ -93,6 +95,17 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
             )
         )
     """
+
+
+def _failure(source: Source, row: _Row) -> str:
+    """The field and the word by which a plain table's row says that it failed, unless `where` judges that field."""
+    unjudged = {*map(plain_name, row.fields)} - {plain_name(each.field) for each in source.where}
+    cells = {name: row.locate(name)[0] for name in _STATUSES if name in unjudged and source.role == "effects"}
+    cases = " ".join(
+        f"when given is null and regexp_full_match(trim({cell}), '{FAILED}') then ['{name}', lower(trim({cell}))]"
+        for name, cell in cells.items()
+    )
+    return f"case {cases} end" if cases else "null::varchar[]"
 
 
 def _matched(tool: Tool, row: _Row) -> str:

@@ -31,6 +31,8 @@ ROLES = {
     "events": Role(("time", "kind"), ("host", "pid", "instance_id", "version", "exit_code", "signal")),
 }
 OFTEN_EMPTY = {"ack_time", "end_time", "reversed_time", "reversed", "error", "signal", "exit_code"}
+FAILED = r"(?i)fail(ed|ure)|declined|rejected|denied|error(ed)?"
+"""The status of a target's row that says nothing happened."""
 
 # The columns of a stored part; docs/connectors.md says what each holds. They are store format 1.
 _POSITION = {"line": "bigint", "item": "integer", "problem": "varchar"}

@@ -81,3 +81,35 @@ def test_a_repeat_whose_later_state_is_filtered_is_only_possible(bare):
     assert findings.select("effect_id", "finding").sort("effect_id").rows() == [
         *(("A2", "possible_duplicate"), ("B2", "duplicate"))
     ]
+
+
+def with_statuses(scene, where=None, **statuses):
+    """The target gains a column, which says `paid` of every other effect."""
+    config, target = scene.write(), scene.folder / "effects.csv"
+    header, *lines = target.read_text().splitlines()
+    lines = [f"{line},{statuses.get(line.partition(',')[0], 'paid')}" for line in lines]
+    target.write_text("\n".join([f"{header},Status", *lines, ""]))
+    if where:
+        config.write_text(config.read_text().replace('role = "effects"', f'role = "effects"\nwhere = {{ {where} }}'))
+    return reconcile.audit("2026-08", config)
+
+
+def test_a_row_that_says_it_failed_accuses_nobody_until_where_judges_it(scene):
+    for order, at in (("A", 0), ("B", 100)):
+        scene.message(order, at)
+        run = scene.task(order, at, ack=at + 9).run(end=at + 8).turn(at + 1).call(order, at + 1, at + 2, error="402")
+        scene.effect(order, order, at + 1.5)
+    run.turn(104).call("B", 104, 105, returns="retry")
+    scene.effect("retry", "B", 104.5)
+    statuses = {"A": "FAILED", "B": "declined"}
+
+    audit = with_statuses(scene, **statuses)
+    assert (audit.verdict, found(audit)) == ("incomplete", ["possible_duplicate retry timeout_retry likely"])
+    [gap] = audit.summary["coverage"]["gaps"]
+    setting = 'status = { not = ["declined", "failed"] }'
+    assert f"has 2 effects whose rows say that they failed. If nothing happened there, add {setting} to" in gap
+
+    assert with_statuses(scene, setting, **statuses).verdict == "clean"
+    assert found(with_statuses(scene, 'status = "*"', **statuses)) == [
+        *("unacknowledged_effect A", "duplicate retry timeout_retry certain")
+    ]

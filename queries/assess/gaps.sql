@@ -62,7 +62,7 @@ witnessed as (
     left join queued_messages using (message_id)
     where has_role('messages') and message_id is not null and is_listed is not true
 )
-select 'empty_source' as kind, source from held where count_rows = 0
+select 'empty_source' as kind, source, null::varchar as setting from held where count_rows = 0
 union all by name
 select 'silent_source' as kind, source from held
 where count_rows > 0 and count_in_period = 0 and role <> 'events'
@@ -118,3 +118,14 @@ where message_id in (
     select message_id from task_lives where is_in_period(began_at)
 )
 having count_rows > 0;
+
+-- Only if any: from failed_effects
+insert into gaps by name
+select
+    'failed_effects' as kind, source, count(*) as count_rows,
+    format('{} = {{ not = ["{}"] }}', failure[1], string_agg(distinct failure[2], '", "' order by failure[2]))
+        as setting,
+from target_records
+join failed_effects using (effect_no)
+where is_in_period(happened_at) and source in (select source from tools)
+group by source, failure[1];

@@ -32,6 +32,8 @@ repeats as (
         forks.*,
         case
             when act.effect_no is null then 'calls_only'
+            when act.effect_no in (select effect_no from failed_effects)
+                or original.effect_no in (select effect_no from failed_effects) then 'marked_failed'
             when forks.sign is null then 'reported'
             when forks.sign = 'shared_id' and not act.is_unique then 'shared_id'
             -- A new order after a full refund is no duplicate, unless the refund is known to have come later.
@@ -95,6 +97,7 @@ join operations using (operation_no)
 join (select effect_no, effect_id from target_records) using (effect_no)
 left join (select call_no, unread_result from logged_calls) using (call_no)
 where count_calls > 0 and count_failed_calls = count_calls and count_unlogged = 0 and not may_be_acknowledged
+    and effect_no not in (select effect_no from failed_effects)
     -- The id may be there after all, in an envelope that is not known.
     and contains(unread_result, effect_id) is not true
 union all by name

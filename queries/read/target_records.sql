@@ -131,6 +131,17 @@ semi join (
         )
 ) using (source, effect_id);
 
+-- One row is one effect whose record says that it failed. It counts, since only the user knows what failed.
+create table failed_effects (effect_no bigint, failure varchar[]);
+
+-- Only if any: from records where failure is not null
+insert into failed_effects
+select effect_no, min(failure)
+from target_records
+join (select source, effect_id, failure from target_sightings where failure is not null and excluded is null)
+    using (source, effect_id)
+group by effect_no;
+
 -- One row is one effect whose refund a later row lacks. The refund stands, since events and exports come in any order.
 create table doubtful_refunds (source varchar, effect_id varchar);
 

@@ -35,6 +35,8 @@ _GAPS = {
     "The queue and the traces may be cut off or sampled, or someone else wrote them.",
     "keyless_effects": "The source {source} has {effects} without match values, "
     "which cannot be compared with any other.",
+    "failed_effects": "The source {source} has {effects} whose rows say that they failed. "
+    'If nothing happened there, add {setting} to its `where`. To count them, set that field to "*".',
     "undelivered_runs": "The traces have {runs} from {first} to {last} whose deliveries are not on record. "
     "Export the deliveries of that time.",
     "undated_deliveries": "{tasks} from {first} to {last} are deliveries of a redelivered message, and share one time. "
@@ -71,6 +73,7 @@ _SETTLERS = {
     "after_reversal": [("", "Map reversed_time, to show whether the refund came before the repeat.")],
     "other_currency": [("", "Compare the refund with the repeat by hand, and record it with `reconcile resolve`.")],
     "opposite": [("", "Leave refunds out with `where`, and map what was given back to reversed.")],
+    "marked_failed": [("", "Leave the rows that failed out with `where`.")],
     "shared_target": [_TRACES, ("", "Give the tools `expects`, or keep the traces of all tasks.")],
     "withdrawn": [("", "Map the state that undoes an effect to reversed, in place of leaving it out with `where`.")],
     "batched": [("", "Give each message of a batch a span of its own, with its message id.")],
@@ -103,7 +106,7 @@ def coverage(db: Database, config: Config) -> Coverage:
         sources=_sources(db, config),
         whole_trace_share=whole,
         link_shares=dict(db.execute(links).fetchall()),
-        gaps=[_gap(db, config, gap) for gap in fetch_dicts(db, "from gaps order by kind, source, first_at")],
+        gaps=[_gap(db, config, gap) for gap in fetch_dicts(db, "from gaps order by kind, source, first_at, setting")],
         limits=limits,
         other_tools=[name for name in traced_tools(db) if name not in config.tools],
         next_source=_next_source(db, config),
@@ -180,6 +183,7 @@ def _gap(db: Database, config: Config, gap: dict[str, Any]) -> str:
     nouns = ("row", "task", "call", "operation", "effect", "run", "id")
     return _GAPS[gap["kind"]].format(
         source=gap["source"],
+        setting=gap["setting"],
         first=gap["first_at"] and minute(gap["first_at"], config.timezone),
         last=gap["last_at"] and minute(gap["last_at"], config.timezone),
         first_bad=gap["kind"] == "rejected_rows" and first_bad_row(db, gap["source"], is_set_aside=True),

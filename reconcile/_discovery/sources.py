@@ -10,7 +10,7 @@ from reconcile._discovery.folder import family_of, patterns_for
 from reconcile._discovery.guess import Guess, Section
 from reconcile._discovery.queue import USUAL_KEY
 from reconcile._errors import listed
-from reconcile._schema import plain_name
+from reconcile._schema import FAILED, plain_name
 
 _MOST_KINDS = 20
 _ROWS = {
@@ -87,7 +87,7 @@ def _where(group: Group) -> Iterator[Guess]:
         each.name: values
         for each in fields
         if each.name in words.STATUS
-        if (values := sorted(value for value in each.counts if re.fullmatch(words.FAILED, value)))
+        if (values := sorted(value for value in each.counts if re.fullmatch(FAILED, value)))
     }
     where = {name: {"not": failed[name]} for name in list(failed)[:1]}
     doubts = [f"Did rows with such a {name} have no effect? They are left out." for name in where]

@@ -110,4 +110,3 @@ LABEL = Words(r"subject|title|headline|topic|item|product|article|name|address|t
 CONTENT = Words(r"(subject|title|body|sku|quantity)$")
 NONCE = Words(r"idempotency|idem|nonce|dedup(e|lication)?|trace|traceparent|span|(tool_)?call_id|attempt|retry")
 UUID = r"(?i:[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12})"
-FAILED = r"(?i)fail(ed|ure)|declined|rejected|denied|error(ed)?"
