@@ -314,6 +314,23 @@ def test_files_that_are_read_together_count_in_the_order_of_their_names(tmp_path
     assert [row["file"] for row in rows(tmp_path / ".reconcile")] == list(names)
 
 
+@pytest.mark.parametrize("copy", ["a.csv.gz", "a.csv.2.gz", "backup.csv"])
+def test_a_copy_of_an_old_file_is_no_newer_state(tmp_path, copy):
+    config, old = one_source(tmp_path, "*.csv*"), tmp_path / "a.csv"
+    old.write_text(HEADER + charges(range(70)))
+    if copy == "a.csv.2.gz":
+        notes(config)
+        append(old, charge(70, 10))
+    notes(config)
+    (tmp_path / "b.csv").write_text(HEADER + charge(0, 20))
+    assert notes(config) == {"e0": "20"}
+    (tmp_path / copy).write_bytes(gzip.compress(old.read_bytes()) if copy.endswith(".gz") else old.read_bytes())
+    assert notes(config) == {"e0": "20"}
+    old.unlink()
+    assert notes(config) == {"e0": "20"}
+    assert reconcile.ingest(config).files_read == 0
+
+
 def test_a_rotated_logs_last_rows_are_older_than_the_new_logs(tmp_path):
     config, log = one_source(tmp_path, "log*"), tmp_path / "log.csv"
     log.write_text(HEADER + charges(range(3)))

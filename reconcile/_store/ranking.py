@@ -10,6 +10,7 @@ from reconcile._config import Config
 from reconcile._database import Database, connect, read_parquet
 from reconcile._disk import publish, sha256
 from reconcile._store.manifest import Part, readings
+from reconcile._store.naming import oldest_first
 from reconcile._store.reading import content_hash, write_rows
 from reconcile._store.store import Store
 
@@ -31,7 +32,9 @@ class Ranking:
         stored = readings(self.before)
         latest = {(reading[0].source, reading[0].file): reading for reading in stored}
         known = {reading[0].identity: reading for reading in stored}
-        by_source = defaultdict(list)
+        by_size, by_source = defaultdict(list), defaultdict(list)
+        for reading in stored:
+            by_size[_size(reading)].append(reading)
         for part in self.before:
             by_source[part.source].append(part)
         placed, last = [(places[key], part) for key, part in kept.items()], []
@@ -39,7 +42,11 @@ class Ranking:
             first, own = parts[0], by_source[parts[0].source]
             old = known.get((outgrown or parts)[0].identity) or latest.get((first.source, first.file), [])
             is_same = old and old[0].fingerprint == first.fingerprint and old[0].checksum in (None, first.checksum)
-            if old and id(old[0]) not in kept and self.config.sources[first.source].role in _WITH_STATES:
+            has_states = self.config.sources[first.source].role in _WITH_STATES
+            if has_states and not old and (original := self._original(parts, by_size[_size(parts)])):
+                placed[:0] = [(places[id(original[0])], part) for part in parts]
+                continue
+            if has_states and old and id(old[0]) not in kept:
                 settled = _overtaken(old, own, is_same=bool(is_same))
                 heads, parts = self._cut(parts, settled, is_sure=bool(is_same or outgrown))
                 placed += [(places[id(was)], part) for was, part in zip(settled, heads, strict=False)]
@@ -49,6 +56,19 @@ class Ranking:
                 last += parts
                 own += parts
         return [part for _, part in sorted(placed, key=lambda pair: pair[0])] + last
+
+    def _original(self, parts: list[Part], equally_long: list[list[Part]]) -> list[Part] | None:
+        """The reading of which a new file is only a copy, as when an old export is compressed."""
+        hashes, log = [part.sha256 for part in parts], oldest_first(parts[0].file)[0]
+        for old in reversed(equally_long):
+            if [part.sha256 for part in old] == hashes:
+                return old
+            # A log that was read as it grew is in other parts.
+            if oldest_first(old[0].file)[0] == log and not any(part.sha256 in self.damaged for part in old):
+                with connect(self.store.scratch) as db:
+                    if self._rows(db, old).equals(self._rows(db, parts)):
+                        return old
+        return None
 
     def _cut(self, parts: list[Part], old: list[Part], *, is_sure: bool) -> tuple[list[Part], list[Part]]:
         """A part for the rows of each `old` one, and the rest. Unless that `is_sure`, they must begin with those."""
@@ -94,6 +114,10 @@ class Ranking:
         part = replace(parts[0], count_rows=count_rows, sha256=sha256(draft))
         publish(draft, self.store.path(part))
         return part
+
+
+def _size(reading: list[Part]) -> tuple[str, str, int]:
+    return reading[0].source, reading[0].shape, sum(part.count_rows for part in reading)
 
 
 def _overtaken(reading: list[Part], own: list[Part], *, is_same: bool) -> list[Part]:
