@@ -18,6 +18,7 @@ def _recipients(send: str) -> dict[str, str]:
 
 class Ses(Preset):
     roles = ("effects",)
+    version = 2
     signs = (
         {"eventType|notificationType": "(?!Received)", "mail.messageId": ""},
         {"notificationType": "AmazonSnsSubscriptionSucceeded$"},
@@ -26,16 +27,23 @@ class Ses(Preset):
     fields = {
         "_send": "`mail.messageId`",
         "_type": "`eventType|notificationType`",
+        "_is_stopped": "regexp_matches(_type, '^(Reject|Rendering ?Failure)')",
         "subject": "`mail.commonHeaders.subject`",
         "recipients": "list_of(`mail.destination`)",
         "_rank": "unnest(range(1, greatest(len(recipients), 1) + 1))",
         "recipient": r"coalesce(captured(recipients[_rank], '<(.+)>\s*$'), recipients[_rank])",
     }
-    columns = {"effect_id": _EFFECT_ID, "same_as": "_send", "time": "`mail.timestamp`", "customer": "recipient"}
+    columns = {
+        "effect_id": _EFFECT_ID,
+        "same_as": "_send",
+        "time": "`mail.timestamp`",
+        "customer": "recipient",
+        "is_final": "nullif(_is_stopped, false)",
+    }
     excluded = {
         "not a sent mail": "`mail` is null or _type = 'Received'",
         # A rejection follows its Send.
-        "never sent": "bool_or(regexp_matches(_type, '^(Reject|Rendering ?Failure)')) over (partition by _send)",
+        "never sent": "bool_or(_is_stopped) over (partition by _send)",
     }
 
 
@@ -151,6 +159,7 @@ class Postfix(Preset):
 
 class Twilio(Preset):
     roles = ("effects",)
+    version = 2
     signs = (
         {"sid|MessageSid|SmsSid": "(SM|MM)[0-9a-zA-Z]{32}$", "status|MessageStatus|SmsStatus": ""},
         {"sid": "(SM|MM)", "account_sid": "", "direction": ""},
@@ -158,15 +167,20 @@ class Twilio(Preset):
     )
     rows = ("messages[]",)
     _has_more = "`next_page_uri` is not null"
-    fields = {"_id": "`sid|MessageSid|SmsSid`", "_status": "lower(`status|MessageStatus|SmsStatus`)"}
+    fields = {
+        "_id": "`sid|MessageSid|SmsSid`",
+        "_status": "lower(`status|MessageStatus|SmsStatus`)",
+        "_is_stopped": "_status in ('failed', 'undelivered', 'canceled')",
+    }
     columns = {
         "effect_id": "_id",
         "time": "in_utc(`date_created|date_sent|SentDate|log.time`)",
         "customer": "`to`",
+        "is_final": "nullif(_is_stopped, false)",
     }
     excluded = {
         "inbound": "lower(`direction`) in ('inbound', 'incoming') or _status in ('received', 'receiving')",
         # A message is `sent` before it turns out to be `undelivered`.
-        "not delivered": "bool_or(_status in ('failed', 'undelivered', 'canceled')) over (partition by _id)",
+        "not delivered": "bool_or(_is_stopped) over (partition by _id)",
         "unsettled": "_status in ('accepted', 'scheduled', 'queued', 'sending')",
     }

@@ -6,11 +6,17 @@ _ID = r"(ch|py|pi|re|pyr)_"
 _REPORT_TIME = "Created date (UTC)|Created (UTC)"
 
 
+def _ungrouped(amount: str) -> str:
+    """In a currency without fractions, any mark parts thousands."""
+    is_grouped = rf"_unit = 1 and regexp_matches({amount}, '^\d{{1,3}}([.,]\d{{3}})+$')"
+    return rf"if({is_grouped}, regexp_replace({amount}, '\D', '', 'g'), {amount})"
+
+
 class Stripe(Preset):
     roles = ("effects",)
-    version = 2
+    version = 3
     signs = (
-        {"object": "(charge|payment_intent|refund|balance_transaction)$", "id": ""},
+        {"object": "(charge|payment_intent|refund|dispute|balance_transaction)$", "id": ""},
         {"object": "event$", "data.object": r"\{"},
         {"object": "(list|search_result)$", "data": r"\[\]"},
         {"id": _ID, "created": "", "amount": r"\d+(\.0+)?$", "amount_refunded|amount_received|livemode": ""},
@@ -27,11 +33,21 @@ class Stripe(Preset):
     fields = {
         # A row of the balance stands for the charge or refund that is its source.
         "_entry": "lower(coalesce(`reporting_category`, case when `net` is not null then `type` end))",
-        "_own_id": "case when _entry is null then `id` else `source.id|source_id|source|charge_id` end",
-        "_status": "case when _entry is null then replace(lower(`status`), ' ', '_') else 'succeeded' end",
+        # A bank debit is booked before it settles, and taken out again if it fails.
+        "_is_bounce": "_entry in ('charge_failure', 'payment_failure_refund')",
+        "_own_id": """case
+            when _entry is null then `id`
+            when _is_bounce then `charge_id|source.charge|source.id|source_id|source`
+            else `source.id|source_id|source|charge_id`
+        end""",
+        "_status": """case
+            when _entry is null then replace(lower(`status`), ' ', '_')
+            when _is_bounce or _entry = 'refund_failure' then 'failed'
+            else 'succeeded'
+        end""",
         "_object": f"""case
-            when _entry in ('charge', 'payment') then 'charge'
-            when _entry in ('refund', 'payment_refund') then 'refund'
+            when _entry in ('charge', 'payment') or _is_bounce then 'charge'
+            when _entry in ('refund', 'payment_refund', 'refund_failure') then 'refund'
             when _entry is not null then 'other'
             when `object` is not null then `object`
             when regexp_matches(_own_id, '^(re|pyr)_') then 'refund'
@@ -72,7 +88,7 @@ class Stripe(Preset):
             when _object = 'charge' then _own_id
             when _object = 'payment_intent' and _outcome is null
                 then `latest_charge.id|latest_charge|latest_charge_id|charges.data.0.id`
-            when _object = 'refund' then `charge.id|charge|charge_id|source.charge`
+            when _object in ('refund', 'dispute') then `charge.id|charge|charge_id|source.charge`
         end""",
         "_time": f"""case
             when `gross` is not null then coalesce(in_utc(`created_utc`), `created`)
@@ -101,12 +117,20 @@ class Stripe(Preset):
         "_is_major": r"_is_report or bool_or(regexp_matches(_asked, '[.,]\d*[1-9]')) over () is true",
         "_taken": "try_cast(coalesce(nullif(`amount_captured|amount_received`, '0'), _asked) as bigint)",
         "_refunded": "`amount_refunded|latest_charge.amount_refunded|charges.data.0.amount_refunded`",
+        # What a partial capture released was never taken, yet API versions before 2025-03-31 count it as refunded.
+        # Only events name their version. Elsewhere, one charge that does not count it speaks for its file.
         "_released": "try_cast(_asked as bigint) - _taken",
-        "_amount": r"""case
-            when not _is_major then coalesce((_taken * _unit)::varchar, _asked)
-            when _unit = 1 and regexp_matches(_asked, '^\d{1,3}([.,]\d{3})+$')
-                then regexp_replace(_asked, '\D', '', 'g')
-            else _asked
+        "_counts_release": """case
+            when _released = 0 or try_cast(_refunded as bigint) < _released then false
+            when try_cast(_refunded as bigint) > _taken then true
+            else coalesce(
+                `event.api_version` < '2025-03-31',
+                bool_or(_outcome is null and try_cast(_refunded as bigint) < _released) over () is not true
+            )
+        end""",
+        "_amount": f"""case
+            when _is_major then {_ungrouped("_asked")}
+            else coalesce((_taken * _unit)::varchar, _asked)
         end""",
         # An export without ids still tells its rows apart.
         "_name": "md5(concat_ws('|', _time, _asked, _currency, `customer_id`))[:12]",
@@ -126,17 +150,19 @@ class Stripe(Preset):
     columns = {
         "effect_id": "_id",
         "time": "_time",
-        # A refund that failed gives nothing back.
-        "amount": "case when _object = 'refund' and _outcome in ('declined', 'canceled') then '0' else _amount end",
+        # A refund that failed gives nothing back, nor does a dispute that was won after all.
+        "amount": """case
+            when _object = 'refund' and _outcome in ('declined', 'canceled') or _status = 'won' then '0'
+            when _object = 'refund' and _status = 'requires_action' then null
+            else _amount
+        end""",
         "currency": "_currency",
         "customer": "`customer.id|customer|customer_id`",
-        "reversed": """case
-            when _object = 'refund' then null
+        "reversed": f"""case
+            when _object in ('refund', 'dispute') then null
             when _status = 'refunded' or lower(`refunded|latest_charge.refunded`) = 'true' then 'true'
-            when _is_major then coalesce(nullif(_refunded, '0'), '0.00')
-            -- What a partial capture released was never taken, yet older API versions count it as refunded.
-            when try_cast(_refunded as bigint) >= _released then ((_refunded::bigint - _released) * _unit)::varchar
-            else (try_cast(_refunded as bigint) * _unit)::varchar
+            when _is_major then coalesce(nullif({_ungrouped("_refunded")}, '0'), '0.00')
+            else ((try_cast(_refunded as bigint) - coalesce(if(_counts_release, _released, 0), 0)) * _unit)::varchar
         end""",
         "reversed_time": """coalesce(
             in_utc(`Refunded date (UTC)`),
@@ -148,12 +174,23 @@ class Stripe(Preset):
             when `event.type` in ('charge.succeeded', 'payment_intent.succeeded', 'refund.created')
                 then `event.request.idempotency_key`
         end""",
-        "aliases": "case when _object <> 'refund' and _outcome is distinct from 'declined' then [_intent] end",
+        "aliases": """case
+            when _object in ('refund', 'dispute') or _outcome = 'declined' then null
+            when _object = 'payment_intent' and _charge is not null then [_intent, _charge]
+            else [_intent]
+        end""",
         "same_as": """case
             when _object = 'payment_intent' then coalesce(_charge, _intent)
             when _entry is not null then _id
         end""",
-        "reverses": "case when _object = 'refund' then coalesce(_charge, _intent, _own_id) end",
+        "reverses": """case
+            when _object = 'refund' or _object = 'dispute' and _status in ('lost', 'won')
+                then coalesce(_charge, _intent, _own_id)
+        end""",
+        # An intent may be tried again.
+        "is_final": "case when _object <> 'payment_intent' and _outcome in ('declined', 'canceled') then true end",
+        # Within one second, the event that made an object comes first.
+        "sequence": "try_cast(`event.created` as integer) * 2.0 - ends_with(`event.type`, '.succeeded')::integer",
     }
     excluded = {
         **{

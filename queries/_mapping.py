@@ -15,6 +15,7 @@ _AMOUNT = re.compile("amount|total|sum|value|cents", re.IGNORECASE)
 _MATCHED = "struct(tool varchar, match_values varchar[])[]"
 _EXPECTED = "struct(tool varchar, match_values varchar[], amount varchar, currency varchar)[]"
 _STATUSES = ("status", "state", "outcome", "result")
+_MODES = {"livemode": "true", "mode": "live"}
 _NO_FIELD = ("null::varchar", "")
 
 
@@ -49,7 +50,7 @@ class _Row:
 
 def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[Part]) -> str:
     row = _Row({field for part in parts if part.source == source.name for field in part.fields}, source.decimal_mark)
-    given = [*ROLES[source.role].columns, "same_as", "aliases", "reverses", "has_more"]
+    given = [*ROLES[source.role].columns, "is_final", "sequence", "same_as", "aliases", "reverses", "has_more"]
 
     def column(name: str) -> str:
         located = row.locate(field := source.columns.get(name) or name, is_amount=name in ("amount", "reversed"))
@@ -79,8 +80,9 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
                 nullif(excluded, 'reversal'), case when problem is null and not ({is_wanted}) then 'filtered' end,
                 excluded
             ) as excluded,
-            {_failure(source, row)} as failure,
+            {_disclaimers(source, row)},
             {bool(_AMOUNT.search(source.columns.get("reversed", "")))} as is_refund_amount,
+            given_cells[-6] = 'true' as is_final, try_cast(given_cells[-5] as double) as sequence,
             given_cells[-4] as same_as, json_extract_string(given_cells[-3], '$[*]') as aliases,
             given_cells[-2] as reverses, given_cells[-1] = 'true' as has_more,
             {"end_time" in source.columns or "end_time" in map(plain_name, row.fields)} as has_end_times,
@@ -97,15 +99,26 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
     """
 
 
-def _failure(source: Source, row: _Row) -> str:
-    """The field and the word by which a plain table's row says that it failed, unless `where` judges that field."""
+def _disclaimers(source: Source, row: _Row) -> str:
+    """The field and the word by which a target's row says that it failed or is a test, unless `where` judges that."""
     unjudged = {*map(plain_name, row.fields)} - {plain_name(each.field) for each in source.where}
-    cells = {name: row.locate(name)[0] for name in _STATUSES if name in unjudged and source.role == "effects"}
-    cases = " ".join(
-        f"when given is null and regexp_full_match(trim({cell}), '{FAILED}') then ['{name}', lower(trim({cell}))]"
-        for name, cell in cells.items()
-    )
-    return f"case {cases} end" if cases else "null::varchar[]"
+    held = [name for name in (*_STATUSES, *_MODES) if name in unjudged and source.role == "effects"]
+    cells = {name: row.locate(name)[0] for name in held}
+
+    def first(names: Iterable[str], pattern: str) -> str:
+        cases = " ".join(
+            f"when regexp_full_match({cell}, '{pattern}') then ['{name}', lower({cell})]"
+            for name in names
+            if (cell := cells.get(name))
+        )
+        return f"case {cases} end" if cases else "null::varchar[]"
+
+    is_live = " or ".join(f"lower({cells[name]}) = '{word}'" for name, word in _MODES.items() if name in cells)
+    # A format that reads a status has excluded what failed.
+    return f"""
+        case when given is null then {first(_STATUSES, FAILED)} end as failure,
+        {first(_MODES, "(?i)false|test")} as test_mark, {is_live or "false"} as is_live_mode
+    """
 
 
 def _matched(tool: Tool, row: _Row) -> str:

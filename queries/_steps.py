@@ -20,7 +20,7 @@ WORDS = ("macros", "read/values", "window/whole")
 _FOLDERS = {
     "read": """
         records spans logged_spans resources journal messages deliveries expectations target_sightings target_records
-        target_names lifecycle_events first_rows checkpointed shared_ids
+        target_doubts target_names lifecycle_events first_rows checkpointed shared_ids
     """,
     "survey": "row_counts empty_columns mixed_messages unread_effects bad_rows source_days traced_tools clues",
     "runs": """

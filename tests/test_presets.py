@@ -211,6 +211,7 @@ def test_stripes_payments_export(read):
         "ID;Created date (UTC);Amount;Amount Refunded;Currency;Captured;Status;order (metadata)",
         "ch_1;2026-08-10 12:00:00;19,99;5,00;eur;TRUE;Partially refunded;A",
         "ch_2;2026-08-10 12:00;12,000;0;jpy;TRUE;Refunded;B",
+        "ch_5;2026-08-10 12:00;12.000;2.000;jpy;TRUE;Paid;B",
         "ch_3;2026-08-10 12:00;1,00;0;eur;FALSE;Failed;C",
         ";2026-08-10 12:00;1,00;;eur;;requires_payment_method;D",
         "ch_4;2026-08-10 12:00;1,00;0;eur;;Levitating;E",
@@ -218,6 +219,7 @@ def test_stripes_payments_export(read):
     assert table(rows, "effect_id", "time", "amount", "reversed") == [
         ("ch_1", "2026-08-10 12:00:00 UTC", "19,99", "5,00"),
         ("ch_2", "2026-08-10 12:00 UTC", "12000", "true"),
+        ("ch_5", "2026-08-10 12:00 UTC", "12000", "2000"),
         *("declined", "unsettled", "a status that is not known"),
     ]
     assert rows[0]["record"]["metadata"] == {"order": "A"}
@@ -269,12 +271,24 @@ def test_stripes_objects_in_their_currencys_units(read):
         made("payment_intent", "pi_3", amount=900, status="requires_capture"),
         made("charge", "ch_4", **part, amount_refunded=600, refunded=True),
         made("charge", "ch_5", **part, amount_refunded=100),
-        made("charge", "ch_6", **part, amount_refunded=500),
+        made("charge", "ch_6", **part, amount_refunded=700),
     )
     assert table(rows, "effect_id", "amount", "reversed") == [
         *(("ch_1", "500.000", None), ("ch_1", "500.000", None), ("pi_2", "0.700", None), "unsettled"),
-        *(("ch_4", "6.000", "true"), ("ch_5", "6.000", "1.000"), ("ch_6", "6.000", "1.000")),
+        *(("ch_4", "6.000", "true"), ("ch_5", "6.000", "1.000"), ("ch_6", "6.000", "3.000")),
     ]
+
+
+def test_only_older_versions_of_stripe_count_a_released_hold_as_refunded(read):
+    def refunded(*amounts, version=None):
+        charge = {"object": "charge", "id": "ch_1", "status": "succeeded", "amount": 1000, "amount_captured": 600}
+        rows = [charge | {"amount_refunded": amount} for amount in amounts]
+        events = [{"object": "event", "api_version": version, "data": {"object": row}} for row in rows]
+        return [float(row["reversed"]) for row in read("stripe", *(events if version else rows))]
+
+    assert refunded(400, 500) == refunded(400, 500, version="2025-02-24.acacia") == [0, 1]
+    assert refunded(400, 500, version="2025-03-31.basil") == [4, 5]
+    assert refunded(0, 500) == [0, 5]
 
 
 @pytest.mark.parametrize("amounts", [("1999", "500"), ("19.99", "5")], ids=["cents", "converted"])

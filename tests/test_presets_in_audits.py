@@ -5,6 +5,7 @@ import os
 from datetime import timedelta
 from decimal import Decimal
 
+import pytest
 from scene import DAY, START, found, iso
 
 import reconcile
@@ -84,6 +85,122 @@ def test_refunds_without_payments_are_the_target_of_a_refund_tool(bare):
     audit = audit_with(bare.without("events"), "effects", {"alone": alone, "mixed": mixed}, "metadata.order", where)
     assert found(audit) == ["duplicate re_2 timeout_retry certain"]
     assert audit.sql("select amount, reversed_amount from effects").rows() == [(Decimal(10), 0)] * 2
+
+
+def event(kind, about, at, **others):
+    return {"object": "event", "type": kind, "created": T0 + at, "data": {"object": about}} | others
+
+
+def audit_stripe(scene, settings="", **files):
+    """The target alone, in which an order is paid once."""
+    scene.unique().without("messages", "tasks", "traces", "events")
+    return audit_with(scene, "effects", files, "metadata.order", settings)
+
+
+def owed(audit):
+    return audit.sql("select effect_id, finding, open_amount::double from findings order by all").rows()
+
+
+BALANCE = "reporting_category,source_id,charge_id,created_utc,gross,currency,payment_metadata[order]"
+
+
+def test_a_payment_that_fails_in_any_file_never_happened(bare):
+    first = [stripe("charge", f"py_{order}", 0, order) for order in "ABC"]
+    again = [stripe("charge", f"ch_{order}", 900, order) for order in "ABCD"]
+    tried = stripe("payment_intent", "pi_D", 0, "D")
+    declined = tried | {"status": "requires_payment_method", "last_payment_error": {"code": "card_declined"}}
+    audit = audit_stripe(
+        bare,
+        a=[first[0] | {"status": "failed"}, tried],
+        b=[*first, *again, declined],
+        c=[BALANCE, "charge_failure,pyr_1,py_B,2026-08-14 12:00:00,-10.00,eur,B"],
+    )
+    assert owed(audit) == [("ch_C", "duplicate", 10), ("ch_D", "duplicate", 10)]
+
+
+def test_what_was_given_back_is_credited_once_and_in_its_own_currency(bare):
+    orders = ("both", "foreign", "bounced", "lost", "open", "won", "waiting", "failed")
+    payments = [stripe("charge", f"ch_{order}{at}", at, order) for order in orders for at in (1, 2)]
+    payments[-1] |= {"refunded": True}
+    payments += [stripe("payment_intent", f"pi_{at}", at, "intent", latest_charge=f"ch_{at}") for at in (1, 2)]
+    disputes = [("lost", "lost"), ("open", "under_review"), ("won", "lost"), ("won", "won")]
+    audit = audit_stripe(
+        bare,
+        payments=payments,
+        refunds=[
+            stripe("refund", "re_intent", 50, charge="ch_2", payment_intent="pi_2"),
+            stripe("refund", "re_both", 50, charge="ch_both2"),
+            stripe("refund", "re_waiting", 50, charge="ch_waiting2", status="requires_action"),
+            stripe("refund", "re_failed", 50, charge="ch_failed2", status="failed"),
+        ],
+        disputes=[stripe("dispute", f"dp_{name}", 90, charge=f"ch_{name}2", status=end) for name, end in disputes],
+        balance=[
+            BALANCE,
+            "refund,re_both,ch_both2,2026-08-10 12:00:50,-8.50,gbp,",
+            "refund,re_foreign,ch_foreign2,2026-08-10 12:00:50,-8.50,gbp,",
+            "refund,re_bounced,ch_bounced2,2026-08-10 12:00:50,-10.00,eur,",
+            "refund_failure,re_bounced,ch_bounced2,2026-08-12 12:00:00,10.00,eur,",
+        ],
+    )
+    assert {id: amount for id, _, amount in owed(audit)} == {
+        **dict.fromkeys(("pi_2", "ch_both2", "ch_lost2", "ch_failed2"), 0),
+        **dict.fromkeys(("ch_bounced2", "ch_open2", "ch_won2", "ch_waiting2"), 10),
+        "ch_foreign2": None,
+    }
+    [warning] = [each for each in audit.summary["warnings"] if "given back" in each]
+    assert "a refund of 1 effect, such as ch_failed2" in warning
+
+
+def test_a_refund_that_a_later_list_lacks_is_a_warning_and_one_that_an_event_lacks_is_none(bare):
+    charges = {(order, at): stripe("charge", f"ch_{order}{at}", at, order) for order in "AB" for at in (1, 2)}
+    audit = audit_stripe(
+        bare,
+        a=[each | {"amount_refunded": 1000 * (at - 1)} for (_, at), each in charges.items()],
+        b=[charges["B", 2] | {"amount_refunded": 0}],
+        c=[event("charge.succeeded", charges["A", 2] | {"amount_refunded": 0}, 2)],
+    )
+    [warning] = audit.summary["warnings"]
+    assert "a refund of 1 effect, such as ch_B2" in warning
+
+
+@pytest.mark.parametrize("step", [1, -1], ids=["oldest first", "newest first"])
+def test_a_charge_is_as_its_latest_event_has_it(bare, step):
+    events = [
+        event("charge.succeeded", stripe("charge", "ch_1", 0, "A"), 0),
+        event("charge.updated", stripe("charge", "ch_1", 0, "B"), 0),
+        event("charge.succeeded", stripe("charge", "ch_2", 10, "A"), 10),
+        event("charge.succeeded", stripe("charge", "ch_3", 20), 20),
+        event("charge.updated", stripe("charge", "ch_3", 20, "A"), 30),
+        event("charge.updated", stripe("charge", "ch_3", 20, "B"), 40),
+    ]
+    assert owed(audit_stripe(bare, events=events[::step])) == [("ch_3", "duplicate", 10)]
+
+
+def test_test_mode_beside_live_mode_accuses_nobody(bare):
+    tests = [stripe("charge", f"ch_test{at}", at, "A", livemode=False) for at in (1, 2)]
+    assert owed(audit_stripe(bare, tests=tests)) == [("ch_test2", "duplicate", 10)]
+    audit = audit_stripe(bare, live=[stripe("charge", "ch_live", 3, "A", livemode=True)])
+    assert (audit.verdict, {finding for _, finding, _ in owed(audit)}) == ("incomplete", {"possible_duplicate"})
+    setting = 'livemode = { not = ["false"] }'
+    assert audit.summary["coverage"]["gaps"] == [
+        f"The source effects has 2 effects of test mode among real ones. Add {setting} to its `where`."
+    ]
+    assert audit_stripe(bare, f"where = {{ {setting} }}").verdict == "clean"
+
+
+def test_a_message_that_a_later_file_shows_undelivered_is_no_effect(bare):
+    def text(number, status):
+        return {"sid": f"SM{number:032}", "status": status, "to": "+31", "date_created": iso(number)}
+
+    [sent], _ = ses("mail1", 1, ["a@example.com"])
+    files = {
+        "a": [text(1, "sent"), text(2, "delivered")],
+        "b": [text(1, "undelivered")],
+        "c": [sent | {"eventType": "Reject"}],
+        "d": [sent],
+    }
+    bare.without("messages", "tasks", "traces", "events")
+    assert audit_with(bare, "effects", files, "to").sql("select effect_id from effects").rows() == [(f"SM{2:032}",)]
 
 
 def ses(id, at, recipients):

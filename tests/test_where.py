@@ -107,7 +107,7 @@ def test_a_row_that_says_it_failed_accuses_nobody_until_where_judges_it(scene):
     assert (audit.verdict, found(audit)) == ("incomplete", ["possible_duplicate retry timeout_retry likely"])
     [gap] = audit.summary["coverage"]["gaps"]
     setting = 'status = { not = ["declined", "failed"] }'
-    assert f"has 2 effects whose rows say that they failed. If nothing happened there, add {setting} to" in gap
+    assert f"has 2 effects marked as failed. If nothing happened there, add {setting} to" in gap
 
     assert with_statuses(scene, setting, **statuses).verdict == "clean"
     assert found(with_statuses(scene, 'status = "*"', **statuses)) == [

@@ -119,13 +119,12 @@ where message_id in (
 )
 having count_rows > 0;
 
--- Only if any: from failed_effects
+-- Only if any: from disclaimed
 insert into gaps by name
 select
-    'failed_effects' as kind, source, count(*) as count_rows,
-    format('{} = {{ not = ["{}"] }}', failure[1], string_agg(distinct failure[2], '", "' order by failure[2]))
-        as setting,
+    reason || '_effects' as kind, source, count(distinct effect_no) as count_rows,
+    format('{} = {{ not = ["{}"] }}', mark[1], string_agg(distinct mark[2], '", "' order by mark[2])) as setting,
 from target_records
-join failed_effects using (effect_no)
+join disclaimed using (effect_no)
 where is_in_period(happened_at) and source in (select source from tools)
-group by source, failure[1];
+group by source, reason, mark[1];

@@ -32,8 +32,8 @@ repeats as (
         forks.*,
         case
             when act.effect_no is null then 'calls_only'
-            when act.effect_no in (select effect_no from failed_effects)
-                or original.effect_no in (select effect_no from failed_effects) then 'marked_failed'
+            when act.effect_no in (select effect_no from disclaimed)
+                or original.effect_no in (select effect_no from disclaimed) then 'disclaimed'
             when forks.sign is null then 'reported'
             when forks.sign = 'shared_id' and not act.is_unique then 'shared_id'
             -- A new order after a full refund is no duplicate, unless the refund is known to have come later.
@@ -42,7 +42,8 @@ repeats as (
                 act.request <> original.request or own.amount <> target.amount
             ) then 'after_reversal'
             -- No sum says what is still owed.
-            when own.currency <> least_currency or own.currency <> greatest_currency then 'other_currency'
+            when own.currency <> least_currency or own.currency <> greatest_currency
+                or own.has_foreign_refund or target.has_foreign_refund then 'other_currency'
             when digest(act.tool, act.key) in (from two_signed) then 'opposite'
             -- The two are in one request only by a guess among several.
             when not act.is_unique and (
@@ -97,7 +98,7 @@ join operations using (operation_no)
 join (select effect_no, effect_id from target_records) using (effect_no)
 left join (select call_no, unread_result from logged_calls) using (call_no)
 where count_calls > 0 and count_failed_calls = count_calls and count_unlogged = 0 and not may_be_acknowledged
-    and effect_no not in (select effect_no from failed_effects)
+    and effect_no not in (select effect_no from disclaimed)
     -- The id may be there after all, in an envelope that is not known.
     and contains(unread_result, effect_id) is not true
 union all by name

@@ -98,5 +98,6 @@ select
     coalesce(has_equal and is_unique, false) as has_equal,
     (has_call_log() or has_queue())
         and (is_sampled or is_in_hole or is_unreached or is_in_silence or is_in_empty_month) as is_in_gap,
-    (has_call_log() or has_queue()) and not is_in_gap and not may_be_erased as is_orphan,
+    (has_call_log() or has_queue()) and not is_in_gap and not may_be_erased
+        and effect_no not in (select effect_no from disclaimed) as is_orphan,
 from judged;

@@ -30,8 +30,9 @@ read as (
             and (try_cast(reversed as double) <= abs(exact_amount)) is not true as is_reversal_time,
         case when not is_reversal_time then plain_amount(reversed, decimal_mark) end as reversed_amount,
         case
-            when lower(reversed) in ('false', 'f', 'no', 'n') then false
-            when lower(reversed) in ('true', 't', 'yes', 'y') then true
+            when regexp_full_match(reversed, '(?i)f(alse)?|no?|ok|paid|succe(ss|eded)|captured|settled|completed?')
+                then false
+            when regexp_full_match(reversed, '(?i)t(rue)?|y(es)?|refunded|reversed|void(ed)?|cancell?ed') then true
             when is_reversal_time or regexp_matches(reversed, '^\d{4}-\d\d?-') then true
         end as is_reversed,
         case

@@ -1,4 +1,14 @@
--- One row is one id in a target, in its latest state. It is an effect unless every sighting of it was excluded.
+-- One row is one sighting that another follows in the target's own order, which may not be the file's.
+create table superseded (record_no bigint);
+
+-- Only if any: from records where sequence is not null
+insert into superseded
+select record_no
+from target_rows
+where sequence is not null
+qualify sequence < max(sequence) over (partition by digest(source, effect_id), excluded is null);
+
+-- One row is one id in a target, in its latest state. It is an effect unless it was excluded always, or for good.
 create table target_records as
 with flags as (
     -- A column of only 0 and 1 is a flag, unless it is named like an amount.
@@ -10,8 +20,8 @@ with flags as (
 ranked as (
     select
         *,
-        order_of(place) + if(excluded is null, 2::hugeint << 120, 0) + if(same_as is null, 1::hugeint << 120, 0)
-            as recency,
+        order_of(place) + if(excluded is null, 4::hugeint << 120, 0) + if(same_as is null, 2::hugeint << 120, 0)
+            + if(record_no in (from superseded), 0, 1::hugeint << 120) as recency,
     from target_sightings
     left join flags using (source)
 ),
@@ -21,7 +31,7 @@ merged as (
         effect_id,
         coalesce(min(case when same_as is null then happened_at end), min(happened_at)) as happened_at,
         arg_min_null(earlier_at, happened_at) as earlier_at,
-        case when count(excluded) = count(*) then min(excluded) end as excluded,
+        coalesce(min(if(is_final, excluded, null)), if(count(excluded) = count(*), min(excluded), null)) as excluded,
         arg_max(exact_amount, recency) as amount,
         upper(arg_max(currency, recency)) as currency,
         arg_max(customer, recency) as customer,
@@ -51,15 +61,16 @@ other_names as (
     where same_as is not null or len(aliases) > 1 or aliases[1] is not null
     group by source, effect_id
 ),
--- A refund that failed in the end has the amount 0.
+-- A refund that failed in the end has the amount 0. A balance may show the same refund in another currency.
 refunds as (
     select
-        source, min(reverses) as name, min(currency) as currency, min(exact_amount) as amount,
+        source, currency, min(min(reverses)) over refund as name, min(exact_amount) as amount,
         min(happened_at) as given_at,
     from target_sightings
     where reverses is not null
-    group by source, effect_id
-    having min(exact_amount) > 0
+    group by source, effect_id, currency
+    window refund as (partition by source, effect_id)
+    qualify min(amount) over refund > 0
 ),
 named as (
     select source, effect_id, name
@@ -82,17 +93,20 @@ credited as (
             greatest(reversed_at, given_at) as reversed_at
         ),
         matched, also_matched, aliases,
+        given_back.amount as listed_refunds, has_refund_rows,
     from numbered
     join (select record_no as latest_record_no, matched from target_rows) using (latest_record_no)
     left join other_names using (source, effect_id)
     left join given_back using (source, effect_id, currency)
+    left join (select distinct source, effect_id, true as has_refund_rows from given_back) using (source, effect_id)
 )
 select
-    * exclude (is_marked_reversed) replace (
+    * exclude (is_marked_reversed, has_refund_rows) replace (
         case when is_marked_reversed then amount else coalesce(reversed_amount, 0) end as reversed_amount
     ),
     coalesce(is_marked_reversed or (reversed_amount > 0 and reversed_amount >= coalesce(amount, 0)), false)
         as is_reversed,
+    has_refund_rows and is_marked_reversed is not true and coalesce(reversed_amount, 0) = 0 as has_foreign_refund,
 from credited;
 
 -- One row is one target whose ids are serial numbers, and so give the order of effects that share a time.
@@ -108,58 +122,3 @@ from (
 )
 group by source
 having count_if(is_rising) >= greatest(10, 0.95 * (count(*) - 1));
-
--- One row is one effect whose later state `where` leaves out. It still counts, since that may be only a later event.
-create table withdrawn (effect_no bigint);
-
--- Only if any: from records where role = 'effects' and excluded = 'filtered'
-insert into withdrawn
-select effect_no
-from target_records
-semi join (
-    select source, effect_id
-    from target_sightings
-    join sources using (source)
-    where same_as is null
-    group by source, effect_id, happened_at, is_live
-    having max(order_of(place)) filter (excluded = 'filtered') > max(order_of(place)) filter (excluded is null)
-        -- The rows of one export are of one moment, and fetched rows each of their own.
-        and (
-            is_live
-            or arg_max(reading_no, order_of(place)) filter (excluded = 'filtered')
-                <> arg_max(reading_no, order_of(place)) filter (excluded is null)
-        )
-) using (source, effect_id);
-
--- One row is one effect whose record says that it failed. It counts, since only the user knows what failed.
-create table failed_effects (effect_no bigint, failure varchar[]);
-
--- Only if any: from records where failure is not null
-insert into failed_effects
-select effect_no, min(failure)
-from target_records
-join (select source, effect_id, failure from target_sightings where failure is not null and excluded is null)
-    using (source, effect_id)
-group by effect_no;
-
--- One row is one effect whose refund a later row lacks. The refund stands, since events and exports come in any order.
-create table doubtful_refunds (source varchar, effect_id varchar);
-
--- Only if any: from target_records where is_reversed or reversed_amount > 0
-insert into doubtful_refunds
-with sightings as (
-    select
-        source, effect_id, place, if(is_reversed, 'infinity', abs(reversed_amount)::double) as given_back,
-        place.part_no in (select part_no from parts where format in ('csv', 'json', 'jsonl', 'parquet')) as is_plain,
-    from target_sightings
-    semi join (from target_records where is_reversed or reversed_amount > 0) using (source, effect_id)
-    where reversed is not null and excluded is null
-),
-failed as (
-    select (source, reverses) from target_rows where reverses is not null and exact_amount = 0
-)
-select source, effect_id
-from sightings
-group by source, effect_id
-having arg_max(coalesce(given_back, 0), order_of(place)) < max(given_back)
-    and (bool_and(is_plain) or (source, effect_id) in (from failed));

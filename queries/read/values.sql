@@ -81,6 +81,10 @@ create macro bare_amount(text) as regexp_replace(
     '^\((.*)\)$|^(.*\d)-$', '-\1\2'
 );
 
+create macro currency_in(text) as nullif(
+    replace(replace(regexp_replace(text, '[\d\s\x{a0}\x{2009}\x{202f}''’.,()+−-]', '', 'g'), '€', 'EUR'), '£', 'GBP'), ''
+);
+
 -- "1,234" could be either of two amounts, and stays unread.
 create macro read_amount(text) as try_cast(case
     when regexp_matches(text, '^[+-]?\d*\.?\d+([eE][+-]?\d+)?$') then text
@@ -242,6 +246,7 @@ marked_amounts as (
             when regexp_matches(bare, '\..*\.') then ','
             when regexp_matches(bare, '[.,]') then '.'
         end as own_mark,
+        case when read_amount(bare) is not null or reads_two_ways(bare) then currency_in(text) end as own_currency,
     from texts
     where not is_time and text is not null
 ),
@@ -258,6 +263,8 @@ amounts as (
             by_mark(bare, mark),
             case when not regexp_matches(text, '^[+-]?\d*\.?\d+$') then read_amount(bare)::varchar end
         ) as common,
+        -- One sign for all says nothing, but amounts under several must not be added.
+        case when min(own_currency) over source <> max(own_currency) over source then own_currency end as signed_in,
     from marked_amounts
     window file as (partition by reading_no), source as (partition by source)
 )
@@ -269,6 +276,7 @@ select
         coalesce(first.common, time) as time,
         coalesce(second.common, second_time) as ack_time,
         coalesce(paid.common, amount) as amount,
+        coalesce(currency, paid.signed_in) as currency,
         coalesce(refunded.common, refund_time.common, reversed) as reversed,
         '' as decimal_mark,
         [

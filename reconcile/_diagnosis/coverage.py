@@ -35,8 +35,9 @@ _GAPS = {
     "The queue and the traces may be cut off or sampled, or someone else wrote them.",
     "keyless_effects": "The source {source} has {effects} without match values, "
     "which cannot be compared with any other.",
-    "failed_effects": "The source {source} has {effects} whose rows say that they failed. "
+    "failed_effects": "The source {source} has {effects} marked as failed. "
     'If nothing happened there, add {setting} to its `where`. To count them, set that field to "*".',
+    "test_effects": "The source {source} has {effects} of test mode among real ones. Add {setting} to its `where`.",
     "undelivered_runs": "The traces have {runs} from {first} to {last} whose deliveries are not on record. "
     "Export the deliveries of that time.",
     "undated_deliveries": "{tasks} from {first} to {last} are deliveries of a redelivered message, and share one time. "
@@ -73,7 +74,7 @@ _SETTLERS = {
     "after_reversal": [("", "Map reversed_time, to show whether the refund came before the repeat.")],
     "other_currency": [("", "Compare the refund with the repeat by hand, and record it with `reconcile resolve`.")],
     "opposite": [("", "Leave refunds out with `where`, and map what was given back to reversed.")],
-    "marked_failed": [("", "Leave the rows that failed out with `where`.")],
+    "disclaimed": [("", "Leave out with `where` the rows that failed or are tests.")],
     "shared_target": [_TRACES, ("", "Give the tools `expects`, or keep the traces of all tasks.")],
     "withdrawn": [("", "Map the state that undoes an effect to reversed, in place of leaving it out with `where`.")],
     "batched": [("", "Give each message of a batch a span of its own, with its message id.")],

@@ -86,9 +86,9 @@ _SIGNS = {
 _DOUBTS = {
     "calls_only": "Call {later_call} repeats call {earlier_call}; only the target's records can confirm a duplicate.",
     "after_reversal": f"{_REPEAT} The original was fully reversed, so the repeat may have been wanted.",
-    "other_currency": f"{_REPEAT} An original was refunded in another currency, so no sum says what is owed.",
+    "other_currency": f"{_REPEAT} A refund was made in another currency, so no sum says what is owed.",
     "opposite": f"{_REPEAT} The target has amounts of both signs for these values, so one may reverse another.",
-    "marked_failed": f"{_REPEAT} The target's record of one of them says that it failed.",
+    "disclaimed": f"{_REPEAT} The target's record of one of them says that it failed, or is a test.",
     "guessed_request": f"{_REPEAT} Only time ties them to one request, and one may have been someone else's.",
     "shared_target": f"{_REPEAT} Another tool writes to the same target, and may have made one of them.",
     "withdrawn": f"{_REPEAT} `where` leaves out a later state of one of them, which may have been undone.",

@@ -1,0 +1,70 @@
+-- One row is one effect whose later state `where` leaves out. It still counts, since that may be only a later event.
+create table withdrawn (effect_no bigint);
+
+-- Only if any: from records where role = 'effects' and excluded = 'filtered'
+insert into withdrawn
+select effect_no
+from target_records
+semi join (
+    select source, effect_id
+    from target_sightings
+    join sources using (source)
+    where same_as is null
+    group by source, effect_id, happened_at, is_live
+    having max(order_of(place)) filter (excluded = 'filtered') > max(order_of(place)) filter (excluded is null)
+        -- The rows of one export are of one moment, and fetched rows each of their own.
+        and (
+            is_live
+            or arg_max(reading_no, order_of(place)) filter (excluded = 'filtered')
+                <> arg_max(reading_no, order_of(place)) filter (excluded is null)
+        )
+) using (source, effect_id);
+
+-- One row is one effect whose record says that it failed, or that it is a test among real ones. It counts, since only
+-- the user knows what that means. The `mark` is the field and its word.
+create table disclaimed (effect_no bigint, reason varchar, mark varchar[]);
+
+-- Only if any: from records where failure is not null or test_mark is not null
+insert into disclaimed
+with marked as (
+    select source, effect_id, 'failed' as reason, failure as mark
+    from target_sightings
+    where failure is not null and excluded is null
+    union all
+    select source, effect_id, 'test', test_mark
+    from target_sightings
+    where test_mark is not null and source in (select source from target_rows where is_live_mode)
+)
+select distinct effect_no, reason, mark from target_records join marked using (source, effect_id) where excluded is null;
+
+-- One row is one effect whose refund has failed, or is not in a later row. The refund stands, since events and exports
+-- come in any order.
+create table doubtful_refunds (source varchar, effect_id varchar);
+
+-- Only if any: from target_records where is_reversed or reversed_amount > 0
+insert into doubtful_refunds
+with refunded as (
+    from target_records where is_reversed or reversed_amount > 0
+),
+states as (
+    select
+        source, effect_id, place, reading_no,
+        coalesce(if(is_reversed, 'infinity', abs(reversed_amount)::double), 0) as given_back,
+        place.part_no in (select part_no from parts where format in ('csv', 'json', 'jsonl', 'parquet')) as is_plain,
+    from target_sightings
+    semi join refunded using (source, effect_id)
+    where reversed is not null and excluded is null and sequence is null and same_as is null
+),
+failed as (
+    select source, reverses as name from target_rows where reverses is not null and exact_amount = 0
+)
+select source, effect_id
+from states
+group by source, effect_id
+having arg_max(given_back, order_of(place)) < max(given_back)
+    and (bool_and(is_plain) or arg_max(reading_no, order_of(place)) <> arg_max(reading_no, given_back))
+union
+select source, effect_id
+from (select *, unnest(list_prepend(effect_id, aliases)) as name from refunded)
+semi join failed using (source, name)
+where reversed_amount > coalesce(listed_refunds, 0);
