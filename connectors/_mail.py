@@ -85,6 +85,7 @@ class SendGrid(Preset):
 
 class Postfix(Preset):
     roles = ("effects",)
+    version = 2
     pattern = (
         r"^(?:<\d+>\d? ?)?(?P<logged>[A-Z][a-z]{2} +\d\d? [\d:.]{8,}|\d{4}-\d\d-\d\d[T ]\S+)? ?"
         r"(?:(?:(?P<host>\S+) )?(?P<program>postfix[\w.-]*/[\w/-]+)(?:\[\d+\])?: (?:\[ID [^\]]*\] )?"
@@ -130,7 +131,12 @@ class Postfix(Preset):
         "_hops": """list(_hop) filter (_hop.next is not null or starts_with(`text`, 'message-id=')) over (
             partition by coalesce(message_id, _entry)
         )""",
-        "_is_passed_on": "list_contains([hop.queue_id for hop in _hops], _hop.next) is true",
+        "_is_passed_on": """case
+            when message_id is not null then list_contains([hop.queue_id for hop in _hops], _hop.next)
+            -- The log was rotated after the mail came in.
+            else _hop.next is not null
+                and bool_or(starts_with(`text`, 'message-id=')) over (partition by coalesce(_hop.next, `queue_id`))
+        end is true""",
         "_first": "coalesce([hop for hop in _hops if hop.next = `queue_id`][1], _hop)",
         # Files can disagree on the second, so a mail is named by its hour, and numbered if its id recurs within that.
         "_hour": "_first.queue_id || strftime(_first.accepted, '@%m-%dT%H')",

@@ -69,6 +69,7 @@ class Stripe(Preset):
             for key in json_keys(record) if regexp_matches(key, '\(metadata\)$|metadata\[')
         ]) end""",
         "_outcome": """case
+            when _object = 'dispute' and _status in ('lost', 'won') then 'dispute'
             when _object not in ('charge', 'payment_intent', 'refund') then 'not a payment or refund'
             when _status in ('failed', 'blocked') or _has_failed then 'declined'
             when _status in ('canceled', 'cancelled', 'expired') then 'canceled'
@@ -183,19 +184,18 @@ class Stripe(Preset):
             when _object = 'payment_intent' then coalesce(_charge, _intent)
             when _entry is not null then _id
         end""",
-        "reverses": """case
-            when _object = 'refund' or _object = 'dispute' and _status in ('lost', 'won')
-                then coalesce(_charge, _intent, _own_id)
+        "reverses": "case when _object = 'refund' or _outcome = 'dispute' then coalesce(_charge, _intent, _own_id) end",
+        # An intent may be tried again, and a row without an id goes by its intent's.
+        "is_final": """case
+            when _object <> 'payment_intent' and _own_id is not null and _outcome in ('declined', 'canceled') then true
         end""",
-        # An intent may be tried again.
-        "is_final": "case when _object <> 'payment_intent' and _outcome in ('declined', 'canceled') then true end",
         # Within one second, the event that made an object comes first.
         "sequence": "try_cast(`event.created` as integer) * 2.0 - ends_with(`event.type`, '.succeeded')::integer",
     }
     excluded = {
         **{
             outcome: f"_outcome = '{outcome}'"
-            for outcome in ("not a payment or refund", "declined", "canceled", "unsettled")
+            for outcome in ("not a payment or refund", "dispute", "declined", "canceled", "unsettled")
         },
         "reversal": "_object = 'refund' and bool_or(_object <> 'refund' and _outcome is null) over ()",
     }

@@ -5,6 +5,7 @@ from reconcile.connectors._preset import Preset
 
 class Shopify(Preset):
     roles = ("effects",)
+    version = 2
     signs = (
         {"Name": "", "Created at": "", "Lineitem name|Lineitem quantity|Lineitem sku": ""},
         {"Name": "", "Created at": "", "Financial Status": "", "Total": ""},
@@ -15,8 +16,9 @@ class Shopify(Preset):
     rows = ("orders[]", "order", "data.orders.edges[]", "data.orders.nodes[]", "node")
     fields = {
         # The CSV has a row for each line item, and fills most columns only on an order's first.
-        "_order": "coalesce(case when `line_items|total_price` is null then `Name` end, row_no::varchar)",
         "_total": "`Total|total_price|totalPriceSet.shopMoney.amount`",
+        "_name": "coalesce(case when `line_items|total_price` is null then `Name` end, row_no::varchar)",
+        "_order": "(_name, greatest(count(_total) over (partition by _name order by row_no), 1))",
         "_id": "regexp_replace(max(`id`) over (partition by _order), '^gid://shopify/Order/', '')",
         "line_items": """case when `Lineitem name|Lineitem sku` is not null then list({
             'name': `Lineitem name`, 'sku': `Lineitem sku`, 'quantity': `Lineitem quantity`, 'price': `Lineitem price`
@@ -25,32 +27,49 @@ class Shopify(Preset):
         # Cancelling an order that stays paid gives nothing back.
         "_is_undone": """_status in ('refunded', 'voided')
             or (`cancelled_at` is not null and regexp_matches(_status, '^(paid|partially_)') is not true)""",
-        "_refunded": """coalesce(`Refunded Amount|totalRefundedSet.shopMoney.amount`, list_sum([
-            try_cast(json_extract_string(each, 'amount') as decimal(18, 3))
-            for each in try(json_extract(`refunds`, '$[*].transactions[*]'))
-            if json_extract_string(each, 'kind') = 'refund' and json_extract_string(each, 'status') = 'success'
-        ])::varchar)""",
+        # Webhooks of refunds and fulfillments may lie among those of orders.
+        "_parent": "case when _total is null then `order_id` end",
+        "_paid_back": """[
+            each for each in try(from_json(
+                if(_parent is null, json_extract(`refunds`, '$[*].transactions[*]')::json, `transactions`::json),
+                '[{"kind": "varchar", "status": "varchar", "amount": "decimal(18, 3)", "currency": "varchar"}]'
+            ))
+            if each.kind = 'refund' and each.status = 'success'
+        ]""",
+        "_sum": "list_sum([each.amount for each in _paid_back])::varchar",
+        "_currency": "coalesce(`currency|currencyCode|totalPriceSet.shopMoney.currencyCode`, _paid_back[1].currency)",
+        # A transaction is in the customer's currency. Words in place of an amount give a warning.
+        "_refunded": """coalesce(
+            `Refunded Amount|totalRefundedSet.shopMoney.amount`,
+            case when _paid_back[1].currency <> _currency then 'refunded in ' || _paid_back[1].currency end,
+            _sum,
+            case when _status = 'partially_refunded' then _status end
+        )""",
     }
     columns = {
         "effect_id": "coalesce(_id, `Name`)",
         "same_as": "case when _id is null then `Name` end",
         "aliases": "[`Name`, `order_number`, 'gid://shopify/Order/' || _id]",
         "time": "`created_at`",
-        "amount": "_total",
-        "currency": "`currency|currencyCode|totalPriceSet.shopMoney.currencyCode`",
+        "amount": "if(_parent is null, _total, _sum)",
+        "currency": "_currency",
         "customer": "`email|customer.email|customer.id`",
         "reversed": "case when _is_undone then 'true' else coalesce(nullif(_refunded, '0'), '0.00') end",
         "reversed_time": """coalesce(
             list_max(try(json_extract_string(`refunds`, '$[*].created_at'))), `cancelled_at`
         )""",
+        "reverses": "case when _sum is not null then _parent end",
+        "sequence": "epoch(try_cast(`updated_at` as timestamptz))",
     }
     excluded = {
         "line item": "`__parentId` is not null or (_total is null and count(_total) over (partition by _order) > 0)",
+        "not an order": "_parent is not null",
     }
 
 
 class GitHub(Preset):
     roles = ("effects",)
+    version = 2
     signs = (
         {"repository.full_name": "", "sender.login": ""},
         {"zen": "", "hook_id": ""},
@@ -63,9 +82,12 @@ class GitHub(Preset):
         # A comment's payload holds its issue too.
         "_inside": "`comment|review|release|discussion|pull_request|issue`",
         "_made": "case when not _is_webhook then record when is_json(_inside, '{') then _inside end",
+        "_id": "coalesce(_made->>'id', _made->>'url')",
     }
     columns = {
-        "effect_id": "coalesce(_made->>'id', _made->>'url')",
+        "effect_id": "_id",
+        # The command line's id is the API's node_id.
+        "same_as": "case when try_cast(_id as bigint) is null then _id end",
         "aliases": "json_extract_string(_made, ['number', 'node_id', 'html_url', 'url'])",
         "time": "coalesce(_made->>'submitted_at', _made->>'published_at', _made->>'created_at', _made->>'createdAt')",
     }

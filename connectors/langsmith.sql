@@ -35,7 +35,7 @@ merged as (
         min(line) as line,
         min(item) as item,
         any_value(problem) as problem,
-        arg_max(columns(* exclude (id, run_id, line, item, problem)), (line, item)),
+        arg_max(columns(* exclude (id, run_id, line, item, problem)), (end_time is not null, line, item)),
     from filled
     group by span_id, case when coalesce(id, run_id) is null then (line, item) end
 ),
@@ -102,8 +102,10 @@ select
     case
         when kind = 'tool' then output
         when run_type is not null or response is not null then null
-        -- A lone patch may be a model's, so unless it is a tool's message only its ids are kept.
+        -- A lone patch may be a model's, so unless it is a tool's message only its ids are kept, or that it failed.
         when is_tool_message(output) then output
+        when regexp_matches(output, '(?i)^(error|failed)\b|^\{[^{}]*"status": ?"(failed|error|declined)"')
+            then '{"status": "failed"}'
         when output is not null
             then to_json(try(map_from_entries(kept_ids(flattened('', printed_json(output))))))::varchar
     end as result,

@@ -12,10 +12,11 @@ from reconcile.queries._fields import Field, for_each_element, is_list, split_fi
 
 _COLUMNS = sorted({column for role in ROLES.values() for column in role.columns})
 _AMOUNT = re.compile("amount|total|sum|value|cents", re.IGNORECASE)
+_OWN_STATUS = re.compile("(?!.*(refund|revers|void|cancel|return|credit|dispute)).*(status|state)", re.IGNORECASE)
 _MATCHED = "struct(tool varchar, match_values varchar[])[]"
 _EXPECTED = "struct(tool varchar, match_values varchar[], amount varchar, currency varchar)[]"
 _STATUSES = ("status", "state", "outcome", "result")
-_MODES = {"livemode": "true", "mode": "live"}
+_MODES = ("livemode", "mode")
 _NO_FIELD = ("null::varchar", "")
 
 
@@ -82,6 +83,7 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
             ) as excluded,
             {_disclaimers(source, row)},
             {bool(_AMOUNT.search(source.columns.get("reversed", "")))} as is_refund_amount,
+            {bool(_OWN_STATUS.match(source.columns.get("reversed", "")))} as is_own_status,
             given_cells[-6] = 'true' as is_final, try_cast(given_cells[-5] as double) as sequence,
             given_cells[-4] as same_as, json_extract_string(given_cells[-3], '$[*]') as aliases,
             given_cells[-2] as reverses, given_cells[-1] = 'true' as has_more,
@@ -100,24 +102,25 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
 
 
 def _disclaimers(source: Source, row: _Row) -> str:
-    """The field and the word by which a target's row says that it failed or is a test, unless `where` judges that."""
-    unjudged = {*map(plain_name, row.fields)} - {plain_name(each.field) for each in source.where}
-    held = [name for name in (*_STATUSES, *_MODES) if name in unjudged and source.role == "effects"]
-    cells = {name: row.locate(name)[0] for name in held}
+    """Whether a target's row says that it failed or is a test. A mark is the field and word, unless in `where`."""
+    held, judged = {*map(plain_name, row.fields)}, {plain_name(each.field) for each in source.where}
+    cells = {name: row.locate(name)[0] for name in (*_STATUSES, *_MODES) if name in held and source.role == "effects"}
 
-    def first(names: Iterable[str], pattern: str) -> str:
-        cases = " ".join(
-            f"when regexp_full_match({cell}, '{pattern}') then ['{name}', lower({cell})]"
-            for name in names
-            if (cell := cells.get(name))
-        )
-        return f"case {cases} end" if cases else "null::varchar[]"
+    def saying(names: Iterable[str], pattern: str) -> dict[str, str]:
+        return {name: f"regexp_full_match({cells[name]}, '{pattern}')" for name in names if name in cells}
 
-    is_live = " or ".join(f"lower({cells[name]}) = '{word}'" for name, word in _MODES.items() if name in cells)
+    def mark(tests: dict[str, str]) -> str:
+        cases = [
+            f"when {test} then ['{name}', lower({cells[name]})]" for name, test in tests.items() if name not in judged
+        ]
+        return f"case {' '.join(cases)} end" if cases else "null::varchar[]"
+
     # A format that reads a status has excluded what failed.
+    failures = {name: f"given is null and {test}" for name, test in saying(_STATUSES, FAILED).items()}
     return f"""
-        case when given is null then {first(_STATUSES, FAILED)} end as failure,
-        {first(_MODES, "(?i)false|test")} as test_mark, {is_live or "false"} as is_live_mode
+        {" or ".join(failures.values()) or "false"} as has_failed, {mark(failures)} as failure_mark,
+        {" or ".join(saying(_MODES, "(?i)true|live").values()) or "false"} as is_live_mode,
+        {mark(saying(_MODES, "(?i)false|test"))} as test_mark
     """
 
 

@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import random
+import shutil
 from pathlib import Path
 
 import pytest
@@ -314,8 +315,8 @@ def test_files_that_are_read_together_count_in_the_order_of_their_names(tmp_path
     assert [row["file"] for row in rows(tmp_path / ".reconcile")] == list(names)
 
 
-@pytest.mark.parametrize("copy", ["a.csv.gz", "a.csv.2.gz", "backup.csv"])
-def test_a_copy_of_an_old_file_is_no_newer_state(tmp_path, copy):
+@pytest.mark.parametrize("copy", ["a.csv.gz", "a.csv.2.gz"])
+def test_an_old_file_that_is_compressed_is_no_newer_state(tmp_path, copy):
     config, old = one_source(tmp_path, "*.csv*"), tmp_path / "a.csv"
     old.write_text(HEADER + charges(range(70)))
     if copy == "a.csv.2.gz":
@@ -324,11 +325,13 @@ def test_a_copy_of_an_old_file_is_no_newer_state(tmp_path, copy):
     notes(config)
     (tmp_path / "b.csv").write_text(HEADER + charge(0, 20))
     assert notes(config) == {"e0": "20"}
-    (tmp_path / copy).write_bytes(gzip.compress(old.read_bytes()) if copy.endswith(".gz") else old.read_bytes())
+    (tmp_path / copy).write_bytes(gzip.compress(old.read_bytes()))
     assert notes(config) == {"e0": "20"}
     old.unlink()
     assert notes(config) == {"e0": "20"}
     assert reconcile.ingest(config).files_read == 0
+    shutil.copy(tmp_path / copy, tmp_path / "c.csv.gz")
+    assert notes(config) == {}
 
 
 def test_a_rotated_logs_last_rows_are_older_than_the_new_logs(tmp_path):

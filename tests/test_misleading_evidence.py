@@ -1,6 +1,7 @@
 """Evidence that invites a wrong accusation, a wrong cause or a false "clean"."""
 
 import pytest
+from billing import double_charge
 from scene import DAY, Task, found
 
 import reconcile
@@ -207,3 +208,25 @@ def test_with_a_shared_target_alone_no_repeat_hides_or_is_sure(bare):
     assert bare.audit().findings.select("effect_id", "finding").sort("effect_id").rows() == [
         *(("A2", "possible_duplicate"), ("B2", "duplicate"))
     ]
+
+
+def test_a_later_row_without_values_hides_none(scene):
+    scene.without("events").tool["expects"] = '{ order = "payload.order" }'
+    double_charge(scene, "A", 0)
+    scene.effect("A-2", None, 4.5)
+    scene.message("m1", 100, order="B")
+    scene.message("m1", 100)
+    scene.task("m1", 100, ack=104).run(end=103)
+    assert scene.found() == ["duplicate A-2 timeout_retry certain", "missing_effect B"]
+
+
+def test_a_duplicate_that_was_renamed_is_not_clean(scene):
+    scene.without("events").message("m1")
+    run = scene.task("m1", ack=9).run(end=8)
+    for at, title in ((1, "A"), (4, "[dup] A")):
+        run.turn(at).call("A", at, at + 1, returns=f"issue{at}")
+        scene.effect(f"issue{at}", title, at + 0.5)
+    audit = scene.audit()
+    assert audit.verdict == "incomplete"
+    [gap] = audit.summary["coverage"]["gaps"]
+    assert "differ in their match values, though equal calls made them (1 operation" in gap

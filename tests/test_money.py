@@ -179,10 +179,11 @@ def test_a_lost_call_is_priced_only_in_the_currency_that_it_names(scene):
     assert scene.audit().findings.select("amount", "currency").rows() == [(4, "EUR"), (None, None)]
 
 
-def test_amounts_under_several_signs_are_not_added_and_a_status_may_be_the_refund(scene):
+def test_amounts_under_several_signs_are_not_added_and_a_refunds_status_is_not_guessed(scene):
     for at, amount in enumerate(("$50.00", "¥5000", "20.00 EUR", "€1.00")):
-        double_charge(scene, f"A{at}", 100 * at, amount=amount, currency=None, reversed="paid")
-    double_charge(scene, "B", 900, amount="€7.00", currency=None, reversed="Voided")
+        double_charge(scene, f"A{at}", 100 * at, amount=amount, currency=None)
+    double_charge(scene, "B", 900, amount="€7.00", currency=None, reversed="canceled")
     audit = scene.without("events").audit()
-    assert {each["currency"]: float(each["open"]) for each in audit.summary["money"]} == {"$": 50, "¥": 5000, "EUR": 21}
-    assert audit.summary["warnings"] == []
+    assert {each["currency"]: float(each["open"]) for each in audit.summary["money"]} == {"$": 50, "¥": 5000, "EUR": 28}
+    [warning] = audit.summary["warnings"]
+    assert 'the amount "canceled" cannot be read' in warning

@@ -353,6 +353,17 @@ def test_postfix_follows_a_mail_through_a_filter_a_new_year_and_a_reused_id(read
     assert (rows[2]["aliases"], rows[0]["record"]["from"]) == (["AAAAA1", "one@x", "<one@x>"], "agent@x")
 
 
+def test_postfix_sees_a_hand_over_after_a_rotation(read):
+    lines = [
+        "BBBBB2: message-id=<one@x>",
+        "AAAAA1: to=<a@x>, delay=4, status=sent (queued as BBBBB2)",
+        "BBBBB2: to=<a@x>, delay=1, status=sent (queued as FFFFF9)",
+        "CCCCC3: to=<b@x>, delay=1, status=sent (queued as FFFFF8)",
+    ]
+    rows = read("postfix", *(f"2026-08-10T12:00:09Z mx postfix/smtp[7]: {line}" for line in lines))
+    assert table(rows, "customer") == ["not a delivery", "passed on", ("a@x",), ("b@x",)]
+
+
 def test_postfix_keeps_the_offset_of_an_iso_time(read):
     line = "2026-08-10T12:00:09.5+09:00 mx postfix/smtp[7]: 4Xyz1T0bcdz9sWP: to=<a@x>, delay=9, status=sent (ok)"
     assert table(read("postfix", line), "time") == [("2026-08-10 12:00:00.5+09:00",)]
@@ -377,7 +388,8 @@ def test_shopifys_csv_has_one_effect_for_all_the_lines_of_an_order(read):
         "Name,Financial Status,Total,Created at,Lineitem name,Lineitem sku,Cancelled at,Refunded Amount,Id",
         *("#1,partially_refunded,30.00,t,Tea,T1,,5.00,11", "#1,,,t,Cup,C1,,,"),
         *("#2,pending,9.00,t,Tea,T1,u,0.00,12", "#3,paid,9.00,t,Tea,T1,u,0.00,13"),
-    )
+        "#1,partially_refunded,30.00,t,Tea,T1,,5.00,11",  # of a second export, joined on
+    )[:4]
     assert table(rows, "effect_id", "amount", "reversed") == [
         *(("11", "30.00", "5.00"), "line item", ("12", "9.00", "true"), ("13", "9.00", "0.00"))
     ]

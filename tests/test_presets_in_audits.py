@@ -114,6 +114,7 @@ def test_a_payment_that_fails_in_any_file_never_happened(bare):
         a=[first[0] | {"status": "failed"}, tried],
         b=[*first, *again, declined],
         c=[BALANCE, "charge_failure,pyr_1,py_B,2026-08-14 12:00:00,-10.00,eur,B"],
+        d=["id,Created (UTC),Amount,Status,PaymentIntent ID", ",2026-08-10 12:00,10.00,Failed,pi_D"],
     )
     assert owed(audit) == [("ch_C", "duplicate", 10), ("ch_D", "duplicate", 10)]
 
@@ -122,6 +123,8 @@ def test_what_was_given_back_is_credited_once_and_in_its_own_currency(bare):
     orders = ("both", "foreign", "bounced", "lost", "open", "won", "waiting", "failed")
     payments = [stripe("charge", f"ch_{order}{at}", at, order) for order in orders for at in (1, 2)]
     payments[-1] |= {"refunded": True}
+    payments[7] |= {"amount_refunded": 300}
+    payments[11] |= {"amount_refunded": 100}
     payments += [stripe("payment_intent", f"pi_{at}", at, "intent", latest_charge=f"ch_{at}") for at in (1, 2)]
     disputes = [("lost", "lost"), ("open", "under_review"), ("won", "lost"), ("won", "won")]
     audit = audit_stripe(
@@ -133,7 +136,9 @@ def test_what_was_given_back_is_credited_once_and_in_its_own_currency(bare):
             stripe("refund", "re_waiting", 50, charge="ch_waiting2", status="requires_action"),
             stripe("refund", "re_failed", 50, charge="ch_failed2", status="failed"),
         ],
-        disputes=[stripe("dispute", f"dp_{name}", 90, charge=f"ch_{name}2", status=end) for name, end in disputes],
+        disputes=[
+            stripe("dispute", f"dp_{name}", 90, charge=f"ch_{name}2", status=end, amount=700) for name, end in disputes
+        ],
         balance=[
             BALANCE,
             "refund,re_both,ch_both2,2026-08-10 12:00:50,-8.50,gbp,",
@@ -144,7 +149,8 @@ def test_what_was_given_back_is_credited_once_and_in_its_own_currency(bare):
     )
     assert {id: amount for id, _, amount in owed(audit)} == {
         **dict.fromkeys(("pi_2", "ch_both2", "ch_lost2", "ch_failed2"), 0),
-        **dict.fromkeys(("ch_bounced2", "ch_open2", "ch_won2", "ch_waiting2"), 10),
+        **dict.fromkeys(("ch_bounced2", "ch_open2", "ch_waiting2"), 10),
+        "ch_won2": 9,
         "ch_foreign2": None,
     }
     [warning] = [each for each in audit.summary["warnings"] if "given back" in each]
@@ -166,8 +172,9 @@ def test_a_refund_that_a_later_list_lacks_is_a_warning_and_one_that_an_event_lac
 @pytest.mark.parametrize("step", [1, -1], ids=["oldest first", "newest first"])
 def test_a_charge_is_as_its_latest_event_has_it(bare, step):
     events = [
-        event("charge.succeeded", stripe("charge", "ch_1", 0, "A"), 0),
-        event("charge.updated", stripe("charge", "ch_1", 0, "B"), 0),
+        event("charge.succeeded", stripe("charge", "ch_1", 0, "A", payment_intent="pi_1"), 0),
+        event("charge.updated", stripe("charge", "ch_1", 0, "B", payment_intent="pi_1"), 0),
+        event("payment_intent.succeeded", stripe("payment_intent", "pi_1", 0), 1),
         event("charge.succeeded", stripe("charge", "ch_2", 10, "A"), 10),
         event("charge.succeeded", stripe("charge", "ch_3", 20), 20),
         event("charge.updated", stripe("charge", "ch_3", 20, "A"), 30),
@@ -186,6 +193,9 @@ def test_test_mode_beside_live_mode_accuses_nobody(bare):
         f"The source effects has 2 effects of test mode among real ones. Add {setting} to its `where`."
     ]
     assert audit_stripe(bare, f"where = {{ {setting} }}").verdict == "clean"
+    report = ["id,Created (UTC),Amount,Status,Mode,order (metadata)", "ch_t,2026-08-10 12:09,10.00,Paid,Test,A"]
+    audit = audit_stripe(bare, f"where = {{ {setting} }}", report=report)
+    assert owed(audit) == [("ch_t", "possible_duplicate", None)]
 
 
 def test_a_message_that_a_later_file_shows_undelivered_is_no_effect(bare):
@@ -201,6 +211,41 @@ def test_a_message_that_a_later_file_shows_undelivered_is_no_effect(bare):
     }
     bare.without("messages", "tasks", "traces", "events")
     assert audit_with(bare, "effects", files, "to").sql("select effect_id from effects").rows() == [(f"SM{2:032}",)]
+
+
+def audit_target(scene, match, **files):
+    return audit_with(scene.unique().without("messages", "tasks", "traces", "events"), "effects", files, match)
+
+
+def test_shopifys_refunds_and_edits_in_any_order(bare):
+    def order(id, at=0, **others):
+        fields = {"id": id, "email": f"{id // 10}@x", "order_number": 1000 + id, "line_items": [], "currency": "EUR"}
+        return fields | {"total_price": "100.00", "created_at": iso(id), "updated_at": iso(id + at)} | others
+
+    def refund(currency):
+        return {"transactions": [{"kind": "refund", "status": "success", "amount": "20.00", "currency": currency}]}
+
+    rows = [order(11, 60, total_price="140.00"), *map(order, (10, 11, 20, 21, 30, 40))]
+    rows += [
+        refund("EUR") | {"id": 9, "order_id": 21, "created_at": iso(90)},
+        {"id": 8, "order_id": 21, "created_at": iso(80), "tracking_number": "T"},
+        order(31, refunds=[refund("SEK")]),
+        order(41, financial_status="partially_refunded"),
+    ]
+    audit = audit_target(bare, "email", hooks=rows)
+    assert [(id, amount) for id, _, amount in owed(audit)] == [("11", 140), ("21", 80), ("31", 100), ("41", 100)]
+    assert audit.summary["tools"]["charge"]["effects"] == 8
+    [warning] = audit.summary["warnings"]
+    assert "2 rows counted with a value left unread" in warning
+    assert '"refunded in SEK"' in warning
+
+
+def test_an_issue_from_the_api_and_the_command_line_is_one(bare):
+    url = "https://github.com/o/r/issues/{}".format
+    api = {"id": 1, "node_id": "I_1", "user": {}, "html_url": url(7), "created_at": iso(0), "title": "Disk full"}
+    listed = [{"id": f"I_{n}", "url": url(n + 6), "createdAt": iso(n - 1), "title": "Disk full"} for n in (1, 2)]
+    bare_listed = {key: value for key, value in listed[0].items() if key != "id"}
+    assert owed(audit_target(bare, "title", a=[api], b=[*listed, bare_listed])) == [("I_2", "duplicate", None)]
 
 
 def ses(id, at, recipients):

@@ -189,6 +189,17 @@ def test_each_format_gives_the_audit_its_evidence_and_the_store_no_prompt(bare):
     assert spans["requested"].drop_nulls().list.len().to_list() == [1] * 2 * (len(writers) - 1)
 
 
+def test_a_langsmith_run_keeps_its_outcome_however_it_is_sent(read):
+    def run(id, **fields):
+        return {"id": id, "trace_id": "t", "dotted_order": "x", **fields}
+
+    posted = run("a", run_type="tool", name="charge", start_time=iso(0), outputs={})
+    outputs = ({"id": "ch_1"}, {"id": "ch_2", "status": "failed", "why": ANSWER}, f"Error: {ANSWER}")
+    patches = [run(id, end_time=iso(1), outputs={"output": each}) for id, each in zip("abc", outputs, strict=True)]
+    results = list(map(json.loads, read("langsmith", lines([*patches, posted]))["result"]))
+    assert results == [{"id": "ch_1"}, {"status": "failed"}, {"status": "failed"}]
+
+
 def test_what_only_looks_like_an_execution_is_none_and_structured_values_are_read_whole(read):
     def value(plain):
         if isinstance(plain, dict):

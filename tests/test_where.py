@@ -110,6 +110,34 @@ def test_a_row_that_says_it_failed_accuses_nobody_until_where_judges_it(scene):
     assert f"has 2 effects marked as failed. If nothing happened there, add {setting} to" in gap
 
     assert with_statuses(scene, setting, **statuses).verdict == "clean"
-    assert found(with_statuses(scene, 'status = "*"', **statuses)) == [
+    assert found(with_statuses(scene, "status.not = []", **statuses)) == [
         *("unacknowledged_effect A", "duplicate retry timeout_retry certain")
     ]
+
+
+def log_of_states(folder, *rows, settings=""):
+    """A target alone, whose rows are an id, an order, a minute and a status."""
+    lines = [
+        f"{id},{order},2026-08-10 12:0{minute},10.00,{status}" for id, order, minute, status in map(str.split, rows)
+    ]
+    (folder / "log.csv").write_text("\n".join(["effect_id,order,time,amount,status", *lines, ""]))
+    (folder / "reconcile.toml").write_text(f"""
+        sources.log = {{ role = "effects", path = "log.csv"{settings} }}
+        tools.pay = {{ effects = "log", match.order = "order", unique = true }}
+    """)
+    return reconcile.audit("2026-08", folder / "reconcile.toml")
+
+
+@pytest.mark.parametrize("settings", ["", ', where.status.not = "failed"'])
+def test_a_record_has_failed_if_its_last_row_says_so(tmp_path, settings):
+    rows = ("a1 A 1 failed", "a1 A 0 pending", "a2 A 2 paid", "b1 B 1 paid", "b1 B 0 failed", "b2 B 2 paid")
+    findings = log_of_states(tmp_path, *rows, settings=settings).findings
+    assert findings.select("effect_id", "finding").sort("effect_id").rows() == [
+        *(("a2", "possible_duplicate"), ("b2", "duplicate"))
+    ]
+
+
+def test_a_status_may_say_that_a_record_was_undone(tmp_path):
+    rows = ("a1 A 0 paid", "a2 A 1 Voided", "b1 B 0 succeeded", "b2 B 1 succeeded")
+    audit = log_of_states(tmp_path, *rows, settings=', columns.reversed = "status"')
+    assert (audit.findings.sort("effect_id")["open_amount"].to_list(), audit.summary["warnings"]) == ([0, 10], [])

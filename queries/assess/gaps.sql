@@ -29,6 +29,12 @@ holes as (
     where is_untraced
     group by streak_no
 ),
+called as not materialized (
+    select acts.*, source, call.key as called_key
+    from acts
+    join (select call_no, source, key from logged_calls) as call using (call_no)
+    where effect_no is not null
+),
 witnessed as (
     select
         if(call_no in (select call_no from filtered_calls), 'filtered_calls', 'unverified_calls') as kind, source,
@@ -48,6 +54,13 @@ witnessed as (
     from acts
     join target_records using (effect_no)
     where key is null and not is_orphan
+    union all
+    -- Equal calls made a duplicate, unless their records are right to differ.
+    select 'edited_effects', source, max(happened_at)
+    from called
+    where called_key in (select called_key from called where called_key <> key)
+    group by source, tool, called_key, if(is_unique, null, request)
+    having min(key) <> max(key) and min(call_no) <> max(call_no)
     union all
     select 'undelivered_runs', null, began_at
     from task_lives

@@ -2,8 +2,8 @@
 -- names, and `amount` is as it was written.
 create table expectations as
 with latest as (
-    -- A later export of a message corrects an earlier one.
-    select max(order_of(place)) as position
+    -- A later export of a message corrects an earlier one, unless it lacks the payload.
+    select arg_max(order_of(place), order_of(place) + if(has_values(expected), 1::hugeint << 120, 0)) as position
     from records
     where problem is null and excluded is null and len(expected) > 0
     group by source, message_id

@@ -30,9 +30,12 @@ read as (
             and (try_cast(reversed as double) <= abs(exact_amount)) is not true as is_reversal_time,
         case when not is_reversal_time then plain_amount(reversed, decimal_mark) end as reversed_amount,
         case
-            when regexp_full_match(reversed, '(?i)f(alse)?|no?|ok|paid|succe(ss|eded)|captured|settled|completed?')
+            when lower(reversed) in ('false', 'f', 'no', 'n') then false
+            when lower(reversed) in ('true', 't', 'yes', 'y', 'refunded') then true
+            -- Of a refund, these would say the opposite.
+            when is_own_status and regexp_full_match(reversed, '(?i)reversed|void(ed)?|cancell?ed') then true
+            when is_own_status and regexp_full_match(reversed, '(?i)ok|paid|succe(ss|eded)|captured|settled|completed?')
                 then false
-            when regexp_full_match(reversed, '(?i)t(rue)?|y(es)?|refunded|reversed|void(ed)?|cancell?ed') then true
             when is_reversal_time or regexp_matches(reversed, '^\d{4}-\d\d?-') then true
         end as is_reversed,
         case
@@ -76,7 +79,7 @@ judged as (
 select
     * exclude (
         zone, date_order, decimal_mark, record, time, ack_time, end_time, reversed_time, second_time, parts,
-        second_parts, clock, second_clock, plain_at, second_plain_at, amount, is_reversal_time, excluded
+        second_parts, clock, second_clock, plain_at, second_plain_at, amount, is_reversal_time, is_own_status, excluded
     ),
     case when problem is not null then record end as unread_text,
     coalesce(excluded, case when kind is not null and event_kind is null then 'not a start, exit, deploy or scale' end)

@@ -20,16 +20,26 @@ semi join (
         )
 ) using (source, effect_id);
 
+-- One row is one row of a plain table that says it failed, unless its record has a later one that does not.
+create view failures with (defer_binding) as
+from target_sightings
+semi join (from target_sightings where has_failed) as failed using (source, effect_id)
+qualify has_failed and rank() over (partition by source, effect_id order by happened_at desc, place.part_no desc) = 1;
+
+-- Only if any: from records where has_failed and excluded = 'filtered'
+insert into withdrawn
+select effect_no from target_records semi join (from failures where excluded = 'filtered') using (source, effect_id);
+
 -- One row is one effect whose record says that it failed, or that it is a test among real ones. It counts, since only
 -- the user knows what that means. The `mark` is the field and its word.
 create table disclaimed (effect_no bigint, reason varchar, mark varchar[]);
 
--- Only if any: from records where failure is not null or test_mark is not null
+-- Only if any: from records where failure_mark is not null or test_mark is not null
 insert into disclaimed
 with marked as (
-    select source, effect_id, 'failed' as reason, failure as mark
-    from target_sightings
-    where failure is not null and excluded is null
+    select source, effect_id, 'failed' as reason, failure_mark as mark
+    from failures
+    where failure_mark is not null and excluded is null
     union all
     select source, effect_id, 'test', test_mark
     from target_sightings
@@ -56,7 +66,9 @@ states as (
     where reversed is not null and excluded is null and sequence is null and same_as is null
 ),
 failed as (
-    select source, reverses as name from target_rows where reverses is not null and exact_amount = 0
+    select source, reverses as name
+    from target_rows
+    where reverses is not null and exact_amount = 0 and excluded is distinct from 'dispute'
 )
 select source, effect_id
 from states
@@ -67,4 +79,4 @@ union
 select source, effect_id
 from (select *, unnest(list_prepend(effect_id, aliases)) as name from refunded)
 semi join failed using (source, name)
-where reversed_amount > coalesce(listed_refunds, 0);
+where reversed_amount > coalesce(listed_amount, 0);

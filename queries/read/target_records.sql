@@ -6,7 +6,7 @@ insert into superseded
 select record_no
 from target_rows
 where sequence is not null
-qualify sequence < max(sequence) over (partition by digest(source, effect_id), excluded is null);
+qualify sequence < max(sequence) over (partition by digest(source, effect_id), excluded is null, same_as is null);
 
 -- One row is one id in a target, in its latest state. It is an effect unless it was excluded always, or for good.
 create table target_records as
@@ -20,7 +20,7 @@ with flags as (
 ranked as (
     select
         *,
-        order_of(place) + if(excluded is null, 4::hugeint << 120, 0) + if(same_as is null, 2::hugeint << 120, 0)
+        order_of(place) + if(excluded is null, 8::hugeint << 120, 0) + if(same_as is null, 4::hugeint << 120, 0)
             + if(record_no in (from superseded), 0, 1::hugeint << 120) as recency,
     from target_sightings
     left join flags using (source)
@@ -37,7 +37,7 @@ merged as (
         arg_max(customer, recency) as customer,
         arg_max(idempotency_key, recency) as idempotency_key,
         lower(arg_max(traceparent, recency)) as traceparent,
-        arg_max(record_no, recency) as latest_record_no,
+        arg_max(record_no, recency + if(has_values(matched), 2::hugeint << 120, 0)) as latest_record_no,
         bool_or(is_reversed or (is_flag and reversed in ('1', '1.0')) or (reversed is null and second_at is not null))
             as is_marked_reversed,
         max(case when not is_flag then abs(reversed_amount) end) as reversed_amount,
@@ -65,7 +65,7 @@ other_names as (
 refunds as (
     select
         source, currency, min(min(reverses)) over refund as name, min(exact_amount) as amount,
-        min(happened_at) as given_at,
+        min(happened_at) as given_at, bool_or(excluded = 'dispute') is true as is_dispute,
     from target_sightings
     where reverses is not null
     group by source, effect_id, currency
@@ -80,7 +80,10 @@ named as (
     select source, name, name from refunds
 ),
 given_back as (
-    select source, effect_id, currency, sum(amount)::decimal(38, 9) as amount, max(given_at) as given_at
+    select
+        source, effect_id, currency, max(given_at) as given_at,
+        sum(if(is_dispute, 0, amount))::decimal(38, 9) as listed_refunds,
+        sum(if(is_dispute, amount, 0))::decimal(38, 9) as charged_back,
     from named
     join refunds using (source, name)
     where source in (select source from target_rows where excluded is null and reverses is null)
@@ -89,11 +92,14 @@ given_back as (
 credited as (
     select
         numbered.* exclude (latest_record_no) replace (
-            greatest(reversed_amount, given_back.amount) as reversed_amount,
+            -- A record's own sum has its refunds, and not its disputes. A bank may take more than was left.
+            case
+                when charged_back > 0 then least(greatest(reversed_amount, listed_refunds) + charged_back, amount)
+                else greatest(reversed_amount, listed_refunds)
+            end as reversed_amount,
             greatest(reversed_at, given_at) as reversed_at
         ),
-        matched, also_matched, aliases,
-        given_back.amount as listed_refunds, has_refund_rows,
+        matched, also_matched, aliases, listed_refunds + charged_back as listed_amount, has_refund_rows,
     from numbered
     join (select record_no as latest_record_no, matched from target_rows) using (latest_record_no)
     left join other_names using (source, effect_id)

@@ -174,12 +174,12 @@ def _conditions(table: Table, path: tuple[str, ...] = ()) -> Iterator[Condition]
             yield from _conditions(table.table(key), (*path, key))
             continue
         values = given if isinstance(given, list) else [given]
-        if not values or not all(isinstance(value, str | int) for value in values):
+        is_negated = key == "not" and bool(path)
+        if not (values or is_negated) or not all(isinstance(value, str | int) for value in values):
             raise table.error(
                 f"{key} is {given!r}", "Make it a text, a whole number, true or false, or a list of them."
             )
         texts = tuple(str(value).lower() if isinstance(value, bool) else str(value) for value in values)
-        is_negated = key == "not" and bool(path)
         yield Condition(".".join(path if is_negated else (*path, key)), texts, is_negated)
 
 

@@ -35,8 +35,10 @@ _GAPS = {
     "The queue and the traces may be cut off or sampled, or someone else wrote them.",
     "keyless_effects": "The source {source} has {effects} without match values, "
     "which cannot be compared with any other.",
+    "edited_effects": "The source {source} has records that differ in their match values, though equal calls made "
+    "them ({operations}, from {first} to {last}). If one was edited, it is a duplicate: match on fields that stay.",
     "failed_effects": "The source {source} has {effects} marked as failed. "
-    'If nothing happened there, add {setting} to its `where`. To count them, set that field to "*".',
+    "If nothing happened there, add {setting} to its `where`. To count them, add it with an empty list.",
     "test_effects": "The source {source} has {effects} of test mode among real ones. Add {setting} to its `where`.",
     "undelivered_runs": "The traces have {runs} from {first} to {last} whose deliveries are not on record. "
     "Export the deliveries of that time.",

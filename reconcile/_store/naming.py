@@ -17,6 +17,12 @@ def oldest_first(name: str) -> tuple[str, int, str]:
     return _padded(name), 0, ""
 
 
+def may_be_packed(name: str, packed: str) -> bool:
+    """Whether `packed` is named as that file would be once it is compressed, and perhaps rotated or moved."""
+    one, other = (oldest_first(each.rpartition("/")[2])[0] for each in (name, packed))
+    return one == other and bool(_PACKING.search(packed)) and not _PACKING.search(name)
+
+
 def _padded(name: str) -> str:
     """So that 9 comes before 10."""
     return re.sub(r"[0-9]+", lambda number: number[0].zfill(20), name)

@@ -10,7 +10,7 @@ from reconcile._config import Config
 from reconcile._database import Database, connect, read_parquet
 from reconcile._disk import publish, sha256
 from reconcile._store.manifest import Part, readings
-from reconcile._store.naming import oldest_first
+from reconcile._store.naming import may_be_packed
 from reconcile._store.reading import content_hash, write_rows
 from reconcile._store.store import Store
 
@@ -58,13 +58,9 @@ class Ranking:
         return [part for _, part in sorted(placed, key=lambda pair: pair[0])] + last
 
     def _original(self, parts: list[Part], equally_long: list[list[Part]]) -> list[Part] | None:
-        """The reading of which a new file is only a copy, as when an old export is compressed."""
-        hashes, log = [part.sha256 for part in parts], oldest_first(parts[0].file)[0]
+        """The reading whose file has only been compressed. Any other file with the same rows may be a new export."""
         for old in reversed(equally_long):
-            if [part.sha256 for part in old] == hashes:
-                return old
-            # A log that was read as it grew is in other parts.
-            if oldest_first(old[0].file)[0] == log and not any(part.sha256 in self.damaged for part in old):
+            if may_be_packed(old[0].file, parts[0].file) and not any(part.sha256 in self.damaged for part in old):
                 with connect(self.store.scratch) as db:
                     if self._rows(db, old).equals(self._rows(db, parts)):
                         return old
