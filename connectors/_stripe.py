@@ -69,7 +69,7 @@ class Stripe(Preset):
             for key in json_keys(record) if regexp_matches(key, '\(metadata\)$|metadata\[')
         ]) end""",
         "_outcome": """case
-            when _object = 'dispute' and _status in ('lost', 'won') then 'dispute'
+            when _object = 'dispute' then 'dispute'
             when _object not in ('charge', 'payment_intent', 'refund') then 'not a payment or refund'
             when _status in ('failed', 'blocked') or _has_failed then 'declined'
             when _status in ('canceled', 'cancelled', 'expired') then 'canceled'
@@ -155,6 +155,7 @@ class Stripe(Preset):
         "amount": """case
             when _object = 'refund' and _outcome in ('declined', 'canceled') or _status = 'won' then '0'
             when _object = 'refund' and _status = 'requires_action' then null
+            when _object = 'dispute' and _status is distinct from 'lost' then null
             else _amount
         end""",
         "currency": "_currency",
@@ -184,10 +185,11 @@ class Stripe(Preset):
             when _object = 'payment_intent' then coalesce(_charge, _intent)
             when _entry is not null then _id
         end""",
-        "reverses": "case when _object = 'refund' or _outcome = 'dispute' then coalesce(_charge, _intent, _own_id) end",
-        # An intent may be tried again, and a row without an id goes by its intent's.
+        "reverses": "case when _object in ('refund', 'dispute') then coalesce(_charge, _intent, _own_id) end",
+        # An intent may be tried again, a row without an id goes by its intent's, and an unpaid one may be pending.
         "is_final": """case
-            when _object <> 'payment_intent' and _own_id is not null and _outcome in ('declined', 'canceled') then true
+            when _object = 'payment_intent' or _own_id is null or _status is null then null
+            when _outcome in ('declined', 'canceled') then true
         end""",
         # Within one second, the event that made an object comes first.
         "sequence": "try_cast(`event.created` as integer) * 2.0 - ends_with(`event.type`, '.succeeded')::integer",

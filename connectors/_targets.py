@@ -18,7 +18,10 @@ class Shopify(Preset):
         # The CSV has a row for each line item, and fills most columns only on an order's first.
         "_total": "`Total|total_price|totalPriceSet.shopMoney.amount`",
         "_name": "coalesce(case when `line_items|total_price` is null then `Name` end, row_no::varchar)",
-        "_order": "(_name, greatest(count(_total) over (partition by _name order by row_no), 1))",
+        # Exports that were joined into one file have an order's first row twice.
+        "_item": "(`Lineitem name`, `Lineitem sku`, _total is null)",
+        "_is_first": "_item is not distinct from first(_item) over (partition by _name order by row_no)",
+        "_order": "(_name, count_if(_is_first and _total is not null) over (partition by _name order by row_no))",
         "_id": "regexp_replace(max(`id`) over (partition by _order), '^gid://shopify/Order/', '')",
         "line_items": """case when `Lineitem name|Lineitem sku` is not null then list({
             'name': `Lineitem name`, 'sku': `Lineitem sku`, 'quantity': `Lineitem quantity`, 'price': `Lineitem price`
@@ -27,8 +30,10 @@ class Shopify(Preset):
         # Cancelling an order that stays paid gives nothing back.
         "_is_undone": """_status in ('refunded', 'voided')
             or (`cancelled_at` is not null and regexp_matches(_status, '^(paid|partially_)') is not true)""",
-        # Webhooks of refunds and fulfillments may lie among those of orders.
-        "_parent": "case when _total is null then `order_id` end",
+        # Webhooks of refunds and fulfillments may lie among those of orders. A fulfillment gives nothing back.
+        "_parent": """case
+            when _total is null and `id` is not null and `Lineitem name|Lineitem sku` is null then `order_id`
+        end""",
         "_paid_back": """[
             each for each in try(from_json(
                 if(_parent is null, json_extract(`refunds`, '$[*].transactions[*]')::json, `transactions`::json),
@@ -54,16 +59,19 @@ class Shopify(Preset):
         "amount": "if(_parent is null, _total, _sum)",
         "currency": "_currency",
         "customer": "`email|customer.email|customer.id`",
-        "reversed": "case when _is_undone then 'true' else coalesce(nullif(_refunded, '0'), '0.00') end",
+        "reversed": """case
+            when _is_undone then 'true'
+            when _parent is null then coalesce(nullif(_refunded, '0'), '0.00')
+        end""",
         "reversed_time": """coalesce(
             list_max(try(json_extract_string(`refunds`, '$[*].created_at'))), `cancelled_at`
         )""",
-        "reverses": "case when _sum is not null then _parent end",
+        "reverses": "_parent",
         "sequence": "epoch(try_cast(`updated_at` as timestamptz))",
     }
     excluded = {
         "line item": "`__parentId` is not null or (_total is null and count(_total) over (partition by _order) > 0)",
-        "not an order": "_parent is not null",
+        "reversal": "_parent is not null and bool_or(_parent is null) over ()",
     }
 
 

@@ -12,7 +12,7 @@ from reconcile.queries._fields import Field, for_each_element, is_list, split_fi
 
 _COLUMNS = sorted({column for role in ROLES.values() for column in role.columns})
 _AMOUNT = re.compile("amount|total|sum|value|cents", re.IGNORECASE)
-_OWN_STATUS = re.compile("(?!.*(refund|revers|void|cancel|return|credit|dispute)).*(status|state)", re.IGNORECASE)
+_OWN_STATUS = re.compile(r"((order|payment|financial|charge|transaction)[\W_]?)?(status|state)", re.IGNORECASE)
 _MATCHED = "struct(tool varchar, match_values varchar[])[]"
 _EXPECTED = "struct(tool varchar, match_values varchar[], amount varchar, currency varchar)[]"
 _STATUSES = ("status", "state", "outcome", "result")
@@ -83,7 +83,7 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
             ) as excluded,
             {_disclaimers(source, row)},
             {bool(_AMOUNT.search(source.columns.get("reversed", "")))} as is_refund_amount,
-            {bool(_OWN_STATUS.match(source.columns.get("reversed", "")))} as is_own_status,
+            {bool(_OWN_STATUS.fullmatch(source.columns.get("reversed", "")))} as is_own_status,
             given_cells[-6] = 'true' as is_final, try_cast(given_cells[-5] as double) as sequence,
             given_cells[-4] as same_as, json_extract_string(given_cells[-3], '$[*]') as aliases,
             given_cells[-2] as reverses, given_cells[-1] = 'true' as has_more,

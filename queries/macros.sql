@@ -167,6 +167,5 @@ where shifted_at between opens_at and closes_at
 -- Tools that share a source may both claim an effect. The one that names more of it knows better.
 qualify row_number() over (partition by effect_no order by preference, strlen(key) desc, opens_at desc, slot_no) = 1;
 
--- Whether a row has all the values of some operation. A callback or a narrower export may have none.
-create macro has_values(operations) as
-    list_bool_or([list_count(each.match_values) = len(each.match_values) for each in operations]);
+-- A row's values for all of its operations, with null for an empty cell. A callback or a narrower export lacks some.
+create macro values_in(operations) as [nullif(text, '') for text in flatten([each.match_values for each in operations])];

@@ -305,6 +305,7 @@ def test_only_the_new_rows_of_an_older_file_count_as_newer(tmp_path, form, count
         ("log.csv-20260731.gz", "log.csv-20260801", "log.csv"),
         ("log.csv.2026-07-31_23", "log.csv.2026-08-01_00", "log.csv"),
         ("log.csv", "log (1).csv", "log(2).csv", "log (10).csv"),
+        ("log.csv.00", "log.csv.09.gz", "log.csv.10"),
         ("log-9.csv", "log-10.csv.gz", "log-11.csv"),
     ],
 )

@@ -230,3 +230,14 @@ def test_a_duplicate_that_was_renamed_is_not_clean(scene):
     assert audit.verdict == "incomplete"
     [gap] = audit.summary["coverage"]["gaps"]
     assert "differ in their match values, though equal calls made them (1 operation" in gap
+
+
+def test_a_later_row_takes_only_values_that_it_does_not_contradict(scene):
+    scene.unique().without("messages", "tasks", "traces", "events")
+    for order in "AB":
+        for at in (1, 2):
+            scene.effect(f"{order}{at}", order, at, customer="ann")
+    scene.effect("A2", "A", 2)
+    scene.effect("B2", "C", 2)
+    audit = audited(scene, lambda text: text.replace('order = "order"', 'order = "order", customer = "customer"'))
+    assert audit.findings.select("finding", "effect_id").rows() == [("duplicate", "A2")]

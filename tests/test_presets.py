@@ -397,6 +397,14 @@ def test_shopifys_csv_has_one_effect_for_all_the_lines_of_an_order(read):
     assert "#1" in rows[0]["aliases"]
 
 
+@pytest.mark.parametrize("total", ["9.00", ""], ids=["filled down", "left out"])
+def test_shopifys_csv_may_have_its_totals_on_every_line_or_on_none(read, total):
+    lines = [f"#1,11,{total},t,{name}" for name in ("Tea", "Cup")]
+    rows = read("shopify", "Name,Order ID,Total,Created at,Lineitem name", *lines)
+    assert table(rows, "effect_id", "reverses") == [("#1", None)] * 2
+    assert [[item["name"] for item in row["record"]["line_items"]] for row in rows] == [["Tea", "Cup"]] * 2
+
+
 def test_shopifys_two_apis_give_an_order_one_id(read):
     paid_back = [{"kind": "refund", "status": status, "amount": "2.50"} for status in ("success", "failure")]
     rest = {"id": 11, "order_number": 1, "total_price": "9.00", "currency": "EUR", "financial_status": "paid"}

@@ -111,7 +111,7 @@ def test_a_payment_that_fails_in_any_file_never_happened(bare):
     declined = tried | {"status": "requires_payment_method", "last_payment_error": {"code": "card_declined"}}
     audit = audit_stripe(
         bare,
-        a=[first[0] | {"status": "failed"}, tried],
+        a=[first[0] | {"status": "failed"}, first[2] | {"status": None, "paid": False}, tried],
         b=[*first, *again, declined],
         c=[BALANCE, "charge_failure,pyr_1,py_B,2026-08-14 12:00:00,-10.00,eur,B"],
         d=["id,Created (UTC),Amount,Status,PaymentIntent ID", ",2026-08-10 12:00,10.00,Failed,pi_D"],
@@ -238,6 +238,10 @@ def test_shopifys_refunds_and_edits_in_any_order(bare):
     [warning] = audit.summary["warnings"]
     assert "2 rows counted with a value left unread" in warning
     assert '"refunded in SEK"' in warning
+    refunds = audit_with(
+        bare, "effects", {"hooks": [*rows, rows[7] | {"id": 7}]}, "order_id", "where.transactions = '*'"
+    )
+    assert owed(refunds) == [("9", "duplicate", 20)]
 
 
 def test_an_issue_from_the_api_and_the_command_line_is_one(bare):

@@ -3,7 +3,7 @@
 create table expectations as
 with latest as (
     -- A later export of a message corrects an earlier one, unless it lacks the payload.
-    select arg_max(order_of(place), order_of(place) + if(has_values(expected), 1::hugeint << 120, 0)) as position
+    select arg_max(order_of(place), order_of(place) + if(list_count(values_in(expected)) > 0, 1::hugeint << 120, 0)) as position
     from records
     where problem is null and excluded is null and len(expected) > 0
     group by source, message_id

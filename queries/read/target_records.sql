@@ -20,7 +20,7 @@ with flags as (
 ranked as (
     select
         *,
-        order_of(place) + if(excluded is null, 8::hugeint << 120, 0) + if(same_as is null, 4::hugeint << 120, 0)
+        order_of(place) + if(excluded is null, 4::hugeint << 120, 0) + if(same_as is null, 2::hugeint << 120, 0)
             + if(record_no in (from superseded), 0, 1::hugeint << 120) as recency,
     from target_sightings
     left join flags using (source)
@@ -37,7 +37,7 @@ merged as (
         arg_max(customer, recency) as customer,
         arg_max(idempotency_key, recency) as idempotency_key,
         lower(arg_max(traceparent, recency)) as traceparent,
-        arg_max(record_no, recency + if(has_values(matched), 2::hugeint << 120, 0)) as latest_record_no,
+        arg_max(record_no, recency) as latest_record_no,
         bool_or(is_reversed or (is_flag and reversed in ('1', '1.0')) or (reversed is null and second_at is not null))
             as is_marked_reversed,
         max(case when not is_flag then abs(reversed_amount) end) as reversed_amount,
@@ -114,6 +114,23 @@ select
         as is_reversed,
     has_refund_rows and is_marked_reversed is not true and coalesce(reversed_amount, 0) = 0 as has_foreign_refund,
 from credited;
+
+-- Where the latest row lacks values, an earlier one that does not contradict it has them.
+-- Only if any: from target_records where excluded is null and list_position(values_in(matched), null) is not null
+update target_records
+set matched = fuller.matched
+from (
+    select effect_no, arg_max(earlier.matched, (list_count(values_in(earlier.matched)), earlier.place)) as matched
+    from (select *, values_in(matched) as texts from target_records) as latest
+    join target_sightings as earlier using (source, effect_id)
+    where list_count(texts) < list_count(values_in(earlier.matched)) and earlier.excluded is null and same_as is null
+        and list_bool_and([
+            pair[1] is null or pair[1] is not distinct from pair[2]
+            for pair in list_zip(texts, values_in(earlier.matched))
+        ])
+    group by effect_no
+) as fuller
+where target_records.effect_no = fuller.effect_no;
 
 -- One row is one target whose ids are serial numbers, and so give the order of effects that share a time.
 create table serial_targets as

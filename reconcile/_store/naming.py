@@ -1,26 +1,39 @@
 """What files' names say of their order. Modification times say less, since a copy or a checkout resets them."""
 
 import re
+from collections.abc import Collection
 
 _PACKING = re.compile(r"\.(gz|zst|bz2|xz)$")
 _ROTATED = re.compile(r"(?P<log>.+\.[A-Za-z]\w*)[.-](?:(?P<age>\d{1,3})|(?P<date>\d{4}[\dT_.:-]*))")
 _SAVED_AGAIN = re.compile(r"(?P<stem>.+?) ?\((?P<number>\d{1,3})\)(?P<suffix>\.\w+)")
 
 
-def oldest_first(name: str) -> tuple[str, int, str]:
-    """A key to sort by: log.csv.2, log.csv.1, log.csv, then log (1).csv, as a browser names a second download."""
+def oldest_first(names: Collection[str]) -> list[str]:
+    """log.csv.2, log.csv.1, log.csv, then log (1).csv, as a browser names a second download."""
+    # A log is not rotated to .00, but `split` names its pieces so, and counts up.
+    in_pieces = {_key(name)[0] for name in names if re.search(r"\.0\d+$", _PACKING.sub("", name))}
+
+    def key(name: str) -> tuple[str, int, str]:
+        family, rank, date = _key(name)
+        return family, -rank if family in in_pieces else rank, date
+
+    return sorted(names, key=key)
+
+
+def may_be_packed(name: str, packed: str) -> bool:
+    """Whether `packed` is named as that file would be once it is compressed, and perhaps rotated or moved."""
+    one, other = (_key(each.rpartition("/")[2])[0] for each in (name, packed))
+    return one == other and bool(_PACKING.search(packed)) and not _PACKING.search(name)
+
+
+def _key(name: str) -> tuple[str, int, str]:
+    """The name that it stems from, and its place among those that do."""
     name = _PACKING.sub("", name)
     if found := _ROTATED.fullmatch(name):
         return _padded(found["log"]), -1 - int(found["age"] or 0), _padded(found["date"] or "")
     if found := _SAVED_AGAIN.fullmatch(name):
         return _padded(found["stem"] + found["suffix"]), int(found["number"]), ""
     return _padded(name), 0, ""
-
-
-def may_be_packed(name: str, packed: str) -> bool:
-    """Whether `packed` is named as that file would be once it is compressed, and perhaps rotated or moved."""
-    one, other = (oldest_first(each.rpartition("/")[2])[0] for each in (name, packed))
-    return one == other and bool(_PACKING.search(packed)) and not _PACKING.search(name)
 
 
 def _padded(name: str) -> str:

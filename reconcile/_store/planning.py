@@ -98,7 +98,8 @@ class Planner:
                 plan.warnings.append(
                     f"The path {pattern!r} of {source.name} matches no file; its stored rows are used."
                 )
-            files |= {file.name: file for file in sorted(found, key=lambda file: oldest_first(file.name))}
+            named = {file.name: file for file in found}
+            files |= {name: named[name] for name in oldest_first(named)}
         return files
 
     def _changed(
