@@ -14,13 +14,14 @@ import duckdb
 from reconcile._database import Database, execute_in_room, literal, shared_cursor
 from reconcile._meanwhile import meanwhile
 
-PUBLISHED = ("tasks", "calls", "effects", "lineage", "daily", "trend", "bridge", "events", "rejected", "timeline")
+PUBLISHED = ("lineage", "calls", "effects", "tasks", "daily", "trend", "bridge", "events", "rejected", "timeline")
 WORDS = ("macros", "read/values", "window/whole")
 """They define what the steps share."""
+# A step that needs much memory comes while little is held: targets before spans, and lineage before its peers.
 _FOLDERS = {
     "read": """
-        records spans logged_spans resources journal messages deliveries expectations target_sightings target_records
-        target_doubts target_names lifecycle_events first_rows checkpointed shared_ids
+        records target_sightings target_records target_doubts target_names spans logged_spans resources journal
+        messages deliveries expectations lifecycle_events first_rows checkpointed shared_ids
     """,
     "survey": "row_counts empty_columns mixed_messages unread_effects bad_rows source_days traced_tools clues",
     "runs": """
