@@ -84,7 +84,9 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
             {_disclaimers(source, row)},
             {bool(_AMOUNT.search(source.columns.get("reversed", "")))} as is_refund_amount,
             {bool(_OWN_STATUS.fullmatch(source.columns.get("reversed", "")))} as is_own_status,
-            given_cells[-6] = 'true' as is_final, try_cast(given_cells[-5] as double) as sequence,
+            -- Under an id of the user's choice, a failed attempt and its retry may be one record.
+            given_cells[-6] = 'true' and given_cells[1] = effect_id as is_final,
+            try_cast(given_cells[-5] as double) as sequence,
             given_cells[-4] as same_as, json_extract_string(given_cells[-3], '$[*]') as aliases,
             given_cells[-2] as reverses, given_cells[-1] = 'true' as has_more,
             {"end_time" in source.columns or "end_time" in map(plain_name, row.fields)} as has_end_times,

@@ -119,6 +119,12 @@ def test_a_payment_that_fails_in_any_file_never_happened(bare):
     assert owed(audit) == [("ch_C", "duplicate", 10), ("ch_D", "duplicate", 10)]
 
 
+def test_a_declined_attempt_does_not_void_the_intent_that_names_the_effect(bare):
+    attempts = (("ch_1", "pi_1", "failed"), ("ch_2", "pi_1", "succeeded"), ("ch_3", "pi_2", "succeeded"))
+    charges = [stripe("charge", id, 0, "A", payment_intent=intent, status=status) for id, intent, status in attempts]
+    assert owed(audit_stripe(bare, 'columns.effect_id = "payment_intent"', all=charges)) == [("pi_2", "duplicate", 10)]
+
+
 def test_what_was_given_back_is_credited_once_and_in_its_own_currency(bare):
     orders = ("both", "foreign", "bounced", "lost", "open", "won", "waiting", "failed")
     payments = [stripe("charge", f"ch_{order}{at}", at, order) for order in orders for at in (1, 2)]

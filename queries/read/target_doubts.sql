@@ -45,7 +45,10 @@ with marked as (
     from target_sightings
     where test_mark is not null and source in (select source from target_rows where is_live_mode)
 )
-select distinct effect_no, reason, mark from target_records join marked using (source, effect_id) where excluded is null;
+select distinct effect_no, reason, mark
+from target_records
+join marked using (source, effect_id)
+where excluded is null;
 
 -- One row is one effect whose refund has failed, or is not in a later row. The refund stands, since events and exports
 -- come in any order.
