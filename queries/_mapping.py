@@ -52,6 +52,7 @@ class _Row:
 def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[Part]) -> str:
     row = _Row({field for part in parts if part.source == source.name for field in part.fields}, source.decimal_mark)
     given = [*ROLES[source.role].columns, "is_final", "sequence", "same_as", "aliases", "reverses", "has_more"]
+    given_as = {name: f"given_cells[{number}]" for number, name in enumerate(given, 1)}
 
     def column(name: str) -> str:
         located = row.locate(field := source.columns.get(name) or name, is_amount=name in ("amount", "reversed"))
@@ -60,7 +61,7 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
         if source.columns.get(name):
             return value_at(*located)
         # A format's own reading of a column stands even where it is null: Stripe's `amount` is in cents.
-        own, cell = f"given_cells[{given.index(name) + 1}]", value_at(*located)
+        own, cell = given_as[name], value_at(*located)
         return f"coalesce({own}, case when {cell} is null or json_exists(given, '{name}') then null else {cell} end)"
 
     held = {*source.columns, *map(plain_name, row.fields)}
@@ -85,10 +86,10 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
             {bool(_AMOUNT.search(source.columns.get("reversed", "")))} as is_refund_amount,
             {bool(_OWN_STATUS.fullmatch(source.columns.get("reversed", "")))} as is_own_status,
             -- Under an id of the user's choice, a failed attempt and its retry may be one record.
-            given_cells[-6] = 'true' and given_cells[1] = effect_id as is_final,
-            try_cast(given_cells[-5] as double) as sequence,
-            given_cells[-4] as same_as, json_extract_string(given_cells[-3], '$[*]') as aliases,
-            given_cells[-2] as reverses, given_cells[-1] = 'true' as has_more,
+            {given_as["is_final"]} = 'true' and {given_as.get("effect_id", "null")} = effect_id as is_final,
+            try_cast({given_as["sequence"]} as double) as sequence,
+            {given_as["same_as"]} as same_as, json_extract_string({given_as["aliases"]}, '$[*]') as aliases,
+            {given_as["reverses"]} as reverses, {given_as["has_more"]} = 'true' as has_more,
             {"end_time" in source.columns or "end_time" in map(plain_name, row.fields)} as has_end_times,
             [{", ".join(matched)}]::{_MATCHED} as matched,
             flatten([{", ".join(expected)}]::{_EXPECTED}[]) as expected

@@ -77,6 +77,10 @@ create macro key_of(texts) as case
     else to_json(texts)::varchar
 end;
 
+-- A row's values for all of its operations, with null for an empty cell. A callback or a narrower export lacks some.
+create macro values_in(operations) as
+    [nullif(text, '') for text in flatten([each.match_values for each in operations])];
+
 -- The elements of a list are match values each, in any order.
 create macro as_one_value(texts) as [
     case
@@ -166,6 +170,3 @@ join effects_on_islands using (tool, key, island_at, rank)
 where shifted_at between opens_at and closes_at
 -- Tools that share a source may both claim an effect. The one that names more of it knows better.
 qualify row_number() over (partition by effect_no order by preference, strlen(key) desc, opens_at desc, slot_no) = 1;
-
--- A row's values for all of its operations, with null for an empty cell. A callback or a narrower export lacks some.
-create macro values_in(operations) as [nullif(text, '') for text in flatten([each.match_values for each in operations])];

@@ -3,7 +3,8 @@
 create table expectations as
 with latest as (
     -- A later export of a message corrects an earlier one, unless it lacks the payload.
-    select arg_max(order_of(place), order_of(place) + if(list_count(values_in(expected)) > 0, 1::hugeint << 120, 0)) as position
+    select coalesce(max(if(list_count(values_in(expected)) > 0, order_of(place), null)), max(order_of(place)))
+        as position
     from records
     where problem is null and excluded is null and len(expected) > 0
     group by source, message_id

@@ -81,9 +81,9 @@ create macro bare_amount(text) as regexp_replace(
     '^\((.*)\)$|^(.*\d)-$', '-\1\2'
 );
 
-create macro currency_in(text) as nullif(
-    replace(replace(regexp_replace(text, '[\d\s\x{a0}\x{2009}\x{202f}''’.,()+−-]', '', 'g'), '€', 'EUR'), '£', 'GBP'), ''
-);
+create macro currency_in(text) as nullif(replace(replace(
+    regexp_replace(text, '[\d\s\x{a0}\x{2009}\x{202f}''’.,()+−-]', '', 'g'), '€', 'EUR'), '£', 'GBP'
+), '');
 
 -- "1,234" could be either of two amounts, and stays unread.
 create macro read_amount(text) as try_cast(case
