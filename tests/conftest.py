@@ -5,6 +5,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from scene import Scene
 
+from reconcile._store import growth, reading
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -37,3 +39,24 @@ def cli(tmp_path):
         return subprocess.run(command, capture_output=True, text=True, timeout=120, **({"cwd": tmp_path} | options))
 
     return run
+
+
+@pytest.fixture
+def small_sizes(monkeypatch):
+    """So that a few kilobytes take the ways of gigabytes."""
+    monkeypatch.setattr(growth, "START_BYTES", 300)
+    monkeypatch.setattr(growth, "_STEP_BYTES", 100)
+    monkeypatch.setattr(growth, "PART_ROWS", 60)
+
+
+@pytest.fixture
+def parsed(monkeypatch):
+    """The size of each file that a connector is given."""
+    sizes, read = [], reading._read
+
+    def noting(input, *arguments, **options):
+        sizes.append(input.path.stat().st_size)
+        return read(input, *arguments, **options)
+
+    monkeypatch.setattr(reading, "_read", noting)
+    return sizes

@@ -4,6 +4,8 @@ import json
 
 import polars as pl
 
+import reconcile
+
 HEADER = "effect_id,time,order,note\n"
 CONFIG = '[sources.it]\nrole = "{role}"\npath = "{path}"\n{format}[tools.charge]\nmatch = {{ order = "order" }}\n'
 
@@ -59,3 +61,8 @@ def files_with(store, text):
 
     found = [path for path in store.rglob("*") if path.is_file()]
     return [path.name for path in found if path.suffix == ".duckdb" or text.lower().encode() in content(path).lower()]
+
+
+def whole(config):
+    reconcile.ingest(config, store=config.parent / "whole")
+    return rows(config.parent / "whole")
