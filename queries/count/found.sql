@@ -27,6 +27,9 @@ refunded as (
     join (select effect_no, currency from target_records where is_reversed or reversed_amount > 0) using (effect_no)
     group by operation_no
 ),
+coarse as (
+    select act_no from witnesses where is_coarse and (has_unseen_neighbour or resolution > late_effect())
+),
 repeats as (
     select
         forks.*,
@@ -51,6 +54,8 @@ repeats as (
                 or (act.task_no = relative.task_no and act.run_no <> relative.run_no
                     and (act.is_task_guessed or relative.is_task_guessed))
             ) then 'guessed_request'
+            when not act.is_unique and act.call_no = relative.call_no
+                and (act.act_no in (from coarse) or relative.act_no in (from coarse)) then 'coarse_time'
             when not act.is_unique and act.run_no = relative.run_no and act.call_no <> relative.call_no
                 and relative.status = 'ok' and act.act_no in (from batched) then 'batched'
             when ('task_window' in (act.method, relative.method) or act.task_no is null)

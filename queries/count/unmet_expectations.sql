@@ -46,6 +46,16 @@ fates as (
     semi join doubtful using (request_id)
     group by request_id
 ),
+ends as (
+    select max(moment) as ends_at
+    from (
+        select max(sent_at) from queued_messages union all select max(began_at) from task_lives
+        union all select max(happened_at) from lifecycle_events union all select max(shifted_at) from acts
+    ) as moments(moment)
+),
+backlog as (
+    select max(sent_at) as reached_at, max(began_at) as drained_at from task_lives
+),
 asked as (
     select doubtful.*, source, is_unique, expects_all, asked_at
     from doubtful
@@ -63,15 +73,13 @@ select
     coalesce(count_tasks, 0) as count_tasks,
     coalesce(is_traced, false) as is_traced,
     coalesce(last_seen_at, asked_at) as last_seen_at,
-    -- The evidence may end while the request is still on its way.
-    is_over is not true and coalesce(last_seen_at, asked_at) + close_in_time() > (
-        select max(moment)
-        from (
-            select max(sent_at) from queued_messages union all select max(began_at) from task_lives
-            union all select max(happened_at) from lifecycle_events union all select max(shifted_at) from acts
-        ) as ends(moment)
-    ) as is_pending,
+    -- The evidence may end while the request is still on its way, or while the workers have yet to reach it.
+    is_over is not true and close_in_time() + coalesce(
+        last_seen_at, greatest(asked_at, case when asked_at >= reached_at then drained_at end)
+    ) > ends_at as is_pending,
 from asked
+cross join ends
+cross join backlog
 left join done
     on done.tool = asked.tool and done.ask = asked.ask
         and done.request_id is not distinct from case when not (is_unique and expects_all) then asked.request_id end

@@ -30,7 +30,7 @@ with tested as (
             then sign_of('one_call', 'library_retry', observed :=
                 has_role('tasks') and a.trace = 'whole' and not a.is_incomplete and a.count_requested is not null
                 and (a.idempotency_key = b.idempotency_key) is not false
-                and not (a.has_unseen_neighbour or b.has_unseen_neighbour))
+                and not (a.has_unseen_neighbour or b.has_unseen_neighbour or a.is_coarse or b.is_coarse))
 
         -- A resume after an interrupt, whatever run, task or message carries it
         when is_replayed_call and a.interrupted_at <= b.started_at
@@ -66,6 +66,11 @@ with tested as (
             then sign_of('delegation_failed', 'timeout_retry')
         when is_same_run and are_agents_apart and b.delegated_at < a.returned_at and a.delegated_at < b.returned_at
             then sign_of('delegated_together', 'parallel_calls')
+
+        -- Without deliveries, a second root in one trace may be the message's second delivery.
+        when is_same_run and not is_same_turn and a.status = 'ok' and not has_role('tasks')
+            and a.last_root_at > a.ended_at
+            then rivals('two_roots', ['model_loop', 'restart_replay', 'input_duplicate'])
 
         -- One run, two turns. Some frameworks report a timeout only in the result, which is often not captured.
         when is_same_run and not is_same_turn and a.status = 'failed'
@@ -124,7 +129,8 @@ with tested as (
             then rivals('overlap_unnamed', ['input_duplicate', 'multi_instance'])
         when do_tasks_overlap
             then sign_of('overlap', 'multi_instance', variant := overlap_variant, observed :=
-                are_runs_certain and b.trace = 'whole' and a.last_span_at > b.began_at + 4 * clock_jitter())
+                are_runs_certain and b.trace = 'whole'
+                and a.last_span_at > greatest(b.began_at, b.taken_at) + 4 * clock_jitter())
 
         -- Two tasks in turn: how did the earlier end?
         when a.has_failed and (a.status = 'failed' or a.first_failure_at >= a.started_at)
@@ -140,7 +146,8 @@ with tested as (
                 end)
         when a.acked_at is not null
             then sign_of('acknowledged', 'input_duplicate', variant := 'redelivered', observed :=
-                are_tasks_certain and a.trace = 'whole' and a.status = 'ok' and is_fresh_start)
+                are_tasks_certain and a.trace = 'whole' and a.status = 'ok' and is_fresh_start
+                and not is_overlap_of_clocks)
         when a.trace = 'whole' and (was_seen_later or a.is_watched)
             then sign_of('outlived', 'input_duplicate', variant := 'redelivered', observed :=
                 are_tasks_certain and was_seen_later and is_fresh_start

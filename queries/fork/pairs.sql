@@ -44,9 +44,18 @@ select
     a.interrupted_at is null and not b.opens_with_call and not a.has_holes as is_fresh_start,
     b.began_at + clock_jitter() + as_interval(case when b.trace = 'whole' then 0 else b.resolution_seconds end)
         as b_surely_began_at,
-    a.last_span_at > b_surely_began_at
+    -- Two workers' clocks may differ by seconds, and the queue has only one.
+    (
+        a.worker_name <> b.worker_name and a.trace = 'whole'
+        and a.last_span_at between b.began_at and b.began_at + 5 * exit_after_run()
+        and a.acked_at + as_interval(a.resolution_seconds) <= b.delivered_at
+        and a.last_span_at - a.began_at <= a.acked_at - a.delivered_at + as_interval(a.resolution_seconds)
+    ) is true as is_overlap_of_clocks,
+    not is_overlap_of_clocks and (
+        a.last_span_at > b_surely_began_at
         or a.acked_at > b.delivered_at + as_interval(b.resolution_seconds) + clock_jitter()
-        or (a.last_effect_at > b_surely_began_at and (a.exited_at <= b.began_at) is not true) as do_tasks_overlap,
+        or (a.last_effect_at > b_surely_began_at and (a.exited_at <= b.began_at) is not true)
+    ) as do_tasks_overlap,
     case
         when b.began_at > a.began_at + exit_after_run() and (a.attempt = 1 and b.attempt = 1) is not true
             then 'lease_expired'

@@ -78,6 +78,7 @@ select
     task.* exclude (task_no, message_id, request_id, is_request_known, place),
     runs.started_at as run_started_at,
     runs.last_span_at as run_ended_at,
+    runs.last_root_at,
     runs.is_finished as is_run_finished,
     runs.has_failed as has_run_failed,
     runs.trace_id is not null as has_run_id,
@@ -95,6 +96,8 @@ select
         method in ('returned_id', 'trace_context', 'idempotency_key')
             or (method = 'match_and_time' and count_makers = 1)
     ) as is_firm,
+    -- Within a minute or a day, someone else may have made it.
+    method in ('match_and_time', 'time') and resolution > interval 1 second as is_coarse,
     -- The only rival to the journal's call is a call of the same task whose line is missing.
     is_firm or (
         is_journalled and is_inside and method = 'match_and_time' and count_makers = 2

@@ -14,7 +14,7 @@ select
     clock_jitter() + coalesce(
         call.ended_at + to_seconds((is_logged and epoch_us(call.ended_at) % 1000000 = 0)::integer),
         greatest(
-            call.started_at, least(task.acked_at, task.exited_at, task.next_task_at, call.started_at + late_effect())
+            call.started_at, least(task.done_at, task.exited_at, task.next_task_at, call.started_at + late_effect())
         )
     ) as closes_at,
 from logged_calls as call

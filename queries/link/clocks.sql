@@ -24,7 +24,7 @@ unnamed_keys as (
 -- Where an operation has as many effects as successful calls, they pair off in order.
 ranked_calls as (
     select
-        digest(tool, key) as key_no, call_no,
+        digest(tool, key) as key_no, call_no, source, started_at, ended_at,
         row_number() over (partition by key_no order by call_no) as rank,
         count(*) over (partition by key_no) as count_all,
     from good_calls
@@ -32,11 +32,21 @@ ranked_calls as (
 ),
 ranked_effects as (
     select
-        digest(tool, key) as key_no, effect_no,
+        digest(tool, key) as key_no, effect_no, happened_at,
         row_number() over (partition by key_no order by effect_no) as rank,
         count(*) over (partition by key_no) as count_all,
     from effect_keys
     semi join unnamed_keys using (tool, key)
+),
+-- One loss would shift all of a periodic job's pairs by a period, so an equal effect inside the span comes first.
+equal_pairs as (
+    select if(near.happened_at <= ended_at + clock_jitter(), near.effect_no, ranked.effect_no) as effect_no, call_no
+    from ranked_calls as call
+    join resolutions using (source)
+    join ranked_effects as ranked using (key_no, rank, count_all)
+    asof left join (from ranked_effects where count_all > 1) as near
+        on call.key_no = near.key_no
+            and started_at - as_interval(resolution_seconds) - clock_jitter() <= near.happened_at
 ),
 known_pairs as (
     select source, call_no as span_no, started_at, ended_at, happened_at
@@ -44,10 +54,7 @@ known_pairs as (
         select effect_no, call_no
         from id_links
         union
-        select effect_no, call_no
-        from ranked_calls
-        join ranked_effects using (key_no, rank, count_all)
-        anti join id_links using (call_no)
+        from equal_pairs anti join id_links using (call_no)
     )
     join good_calls using (call_no)
     join effect_keys using (effect_no, tool, source)
@@ -120,7 +127,6 @@ select
             then round(offset_seconds, 3)
         else 0
     end as offset_seconds,
-    coalesce(count_calls, 0) as count_compared,
 from resolutions
 left join best using (source)
 left join at_zero using (source);

@@ -1,4 +1,4 @@
--- An effect that nobody is known to want goes to a keyless call that failed, or to an incomplete task, whose window
+-- An effect that nobody is known to want goes to a keyless call, or to an incomplete task, whose window
 -- holds it.
 -- Only if any: from loose_effects
 insert into links
@@ -9,7 +9,7 @@ with windows as (
     union all
     select
         task_no, call_no, tool, request_id, started_at, closes_at,
-        closes_at + if(status = 'failed', late_effect(), interval 0 second),
+        closes_at + if(status = 'failed' or (status = 'ok' and returned_id is null), late_effect(), interval 0 second),
     from free_calls
     where key is null
 ),

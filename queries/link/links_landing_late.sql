@@ -1,17 +1,16 @@
 -- A call that still has no effect takes one that landed after it ended, even after the effect of its retry.
--- Only if any: from loose_effects semi join free_calls using (tool)
-insert into links
-with slots as (
-    select
-        call_no as slot_no, tool, call_keys.key, opens_at, closes_at + late_effect() as closes_at,
-        case when status = 'ok' then 2 else 1 end as preference,
-    from free_calls
-    join call_keys using (call_no)
-    -- An id that the target lacks speaks against a call, unless the tool gives ids of something else, such as a job.
-    where returned_id is null or status <> 'ok' or tool in (
-        select tool from logged_calls group by tool having count(returned_effect_no) * 2 < count(returned_id)
-    )
-)
+create view late_slots with (defer_binding) as
+select
+    call_no as slot_no, tool, call_keys.key, opens_at, closes_at + late_effect() as closes_at, request_id, status,
+    case when status = 'ok' then 2 else 1 end as preference,
+from free_calls
+join call_keys using (call_no)
+-- An id that the target lacks speaks against a call, unless the tool gives ids of something else, such as a job.
+where returned_id is null or status <> 'ok' or tool in (
+    select tool from logged_calls group by tool having count(returned_effect_no) * 2 < count(returned_id)
+);
+
+create macro landed_late(slots) as table
 select
     effect_no, tool, call_no, task_no, case when call.key is null then 'time' else 'match_and_time' end,
     shifted_at <= closes_at, 1,
@@ -19,3 +18,18 @@ from paired_calls(slots)
 join (select call_no, task_no, tool, key, closes_at from suspect_calls) as call on call_no = slot_no
 join (select effect_no, tool, shifted_at from hard_effects) using (effect_no, tool)
 qualify row_number() over (partition by call_no order by shifted_at, effect_no) = 1;
+
+-- A request that was told of success, and has nothing yet, comes before another's failed call.
+-- Only if any: select 1 from free_calls semi join loose_effects using (tool, key)
+--   group by tool, key having min(request_id) <> max(request_id) and bool_or(status = 'ok')
+insert into links
+with owed_slots as (
+    from late_slots
+    anti join suspect_links using (request_id, tool, key)
+    qualify bool_and(status = 'ok') over (partition by request_id, tool, key)
+        and row_number() over (partition by request_id, tool, key order by slot_no) = 1
+)
+from landed_late(owed_slots);
+
+-- Only if any: from loose_effects semi join free_calls using (tool)
+insert into links from landed_late(late_slots);

@@ -1,15 +1,19 @@
--- Too few calls do not show that a target's clock is off. A successful call that made nothing, near an equal effect
--- that nobody made, is that rather than a loss beside an orphan.
--- Only if any: from loose_effects semi join (from clocks where count_compared < 10) using (source)
+-- One offset does not fit every call: a worker's clock drifts, a target is slow only at times, and summer time ends.
+-- So a successful call that made nothing takes an equal effect that nobody made, near it or just an hour away.
+-- Only if any: from loose_effects semi join free_calls using (tool, key)
 insert into links
-with slots as (
+with reaches as (
+    from (values (0, close_in_time() / 3), (-3600, exit_after_run()), (3600, exit_after_run())) as t(seconds, reach)
+),
+slots as (
     select
         call_no as slot_no, tool, key, 1 as preference,
-        opens_at - close_in_time() / 3 as opens_at,
-        closes_at + close_in_time() / 3 as closes_at,
-    from free_calls
-    where status = 'ok' and returned_id is null and source in (select source from clocks where count_compared < 10)
+        opens_at + as_interval(seconds) - reach as opens_at,
+        closes_at + as_interval(seconds) + reach as closes_at,
+    from free_calls, reaches
+    where status = 'ok' and returned_id is null
 )
 select effect_no, tool, call_no, task_no, 'match_and_time', false, 1
 from paired_calls(slots)
-join logged_calls on call_no = slot_no;
+join logged_calls on call_no = slot_no
+qualify row_number() over (partition by call_no order by effect_no) = 1;

@@ -61,6 +61,14 @@ undisturbed as (
     asof left join crashes on shifted_at - exit_after_run() <= crashes.exited_at
     where not has_role('tasks') and (exited_at <= shifted_at + resolution + longest_run) is not true
 ),
+-- A table of jobs may keep only a message's last attempt.
+retried as (
+    select effect_no
+    from links
+    semi join (
+        select min(task_no) as task_no from task_lives group by message_id having min(coalesce(attempt, 1)) > 1
+    ) using (task_no)
+),
 company as (
     select
         effect_no, tool,
@@ -69,6 +77,8 @@ company as (
             partition by tool, key order by shifted_at
                 range between close_in_time() preceding and close_in_time() following
         ) as has_linked_neighbour,
+        max(case when effect_no in (from retried) then shifted_at end) over (partition by tool, key) > shifted_at
+            as precedes_retry,
     from shifted_effects
     semi join loose using (tool, key)
 ),
@@ -83,12 +93,11 @@ judged as (
             or (silent_since is null and is_after_midnight) as is_in_silence,
         date_trunc('month', day_of(shifted_at)) not in (select date_trunc('month', day_of(began_at)) from task_times)
             as is_in_empty_month,
-        not has_role('tasks')
-            and (
-                crashed_process_no is not null
-                or not (has_role('events') and has_role('messages')) and if(is_unique, has_equal, has_linked_neighbour)
-            ) is true
-            as may_be_erased,
+        (
+            not has_role('tasks') and crashed_process_no is not null
+            or if(is_unique, has_equal, has_linked_neighbour)
+                and if(has_role('tasks'), precedes_retry, not (has_role('events') and has_role('messages')))
+        ) is true as may_be_erased,
     from placed
     left join company using (effect_no, tool)
 )

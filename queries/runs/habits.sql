@@ -1,5 +1,5 @@
 -- One row, of what is usual: how long a run takes, how often a worker takes a task, whether it takes one at a time,
--- and whether spans go missing even from runs that finished.
+-- whether it acknowledges before the work is done, and whether spans go missing even from runs that finished.
 create table habits as
 with timed as (
     select
@@ -8,6 +8,7 @@ with timed as (
         lead(began_at) over (partition by worker_name order by began_at, task_no) as next_at,
         worker_name is not null as has_worker,
         resolution_seconds,
+        case when trace = 'whole' then seconds_between(acked_at, last_span_at) end as seconds_after_ack,
         trace = 'whole' and has_holes as has_holes,
     from task_runs
 ),
@@ -18,6 +19,7 @@ measured as (
         median(seconds_between(began_at, next_at)) filter (has_worker) as between_tasks_seconds,
         avg((seconds_between(next_at, ended_at) > resolution_seconds + 0.1)::integer) filter (has_worker)
             as overlap_share,
+        avg((seconds_after_ack > resolution_seconds + 1)::integer) > 0.5 as acks_early,
         count_if(has_holes) >= greatest(3, 0.03 * count(*)) as loses_spans,
     from timed
 )
@@ -26,5 +28,6 @@ select
     coalesce(as_interval(greatest(long_seconds, usual_seconds * 3)), late_effect()) as longest_run,
     as_interval(between_tasks_seconds) as usual_between_tasks,
     coalesce(overlap_share <= 0.02, false) as is_one_at_a_time,
+    coalesce(acks_early, false) as acks_early,
     coalesce(loses_spans, false) as loses_spans,
 from measured;

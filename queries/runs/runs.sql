@@ -1,6 +1,10 @@
 -- One row is one run: the agent's work as a trace or a call log shows it. `has_work` is false for a stray HTTP span.
 create table runs as
-with gathered as (
+-- A service that the agent called may log in its trace long after it has finished or died.
+with callees as (
+    select resource_no from spans group by resource_no having not bool_or(kind in ('model', 'tool'))
+),
+gathered as (
     select
         run_no,
         min(source) as source,
@@ -13,6 +17,7 @@ with gathered as (
         max(coalesce(ended_at, started_at)) as last_span_at,
         max(case when kind = 'model' then ended_at end) as last_response_at,
         max(case when is_root and kind <> 'client' then ended_at end) as root_ended_at,
+        max(case when is_root and kind not in ('client', 'model', 'tool') then started_at end) as last_root_at,
         max(started_at) as last_start_at,
         bool_or(is_logged) as is_logged,
         bool_or(has_lost_parent) as has_lost_parent,
@@ -24,6 +29,7 @@ with gathered as (
         min(case when is_interrupt(error) then coalesce(ended_at, started_at) end) as interrupted_at,
         place_of(min(order_of(place))) as place,
     from span_tree
+    where span_no = top_no or resource_no not in (from callees)
     group by run_no
 )
 select

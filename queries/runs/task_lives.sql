@@ -91,6 +91,7 @@ lived as (
         coalesce(exited_at, seen_at) as process_seen_at,
         next_task_at,
         longest_run, loses_spans,
+        case when not acks_early then acked_at end as done_at,
         is_by_message or (is_by_worker and is_one_at_a_time) as is_run_certain,
         case trace
             when 'whole' then has_holes or loses_spans or not has_work
@@ -113,14 +114,14 @@ windows as (
             else began_at
         end as opens_at,
         least(
-            acked_at + as_interval(resolution_seconds), exited_at, next_task_at + as_interval(resolution_seconds),
+            done_at + as_interval(resolution_seconds), exited_at, next_task_at + as_interval(resolution_seconds),
             case when trace = 'whole' then last_span_at end,
             coalesce(last_span_at, began_at) + greatest(
                 close_in_time(), longest_run, case when is_undated then interval 12 hour end
             )
         ) as latest_at,
         -- An acknowledgement shows how long the task took. Without deliveries, nothing shows how long a message waited.
-        case when acked_at is not null or is_undated or (trace = 'none' and not has_role('tasks')) then latest_at
+        case when done_at is not null or is_undated or (trace = 'none' and not has_role('tasks')) then latest_at
             else least(
                 latest_at, coalesce(last_span_at, began_at) + longest_run + as_interval(resolution_seconds)
             ) end as closes_at,

@@ -35,6 +35,8 @@ _SIGNS = {
     "untraced": "One task made both, and its calls are not all logged. Its full trace would decide.",
     "two_runs": "One task made calls {earlier_call} and {later_call}, and nothing ties them to one run. "
     "A run id or a parent span for both would decide.",
+    "two_roots": "Calls {earlier_call} and {later_call} are in one trace, whose work began anew after the first. "
+    "The queue's deliveries would decide.",
     "crash_nearby": "The first has no call, and a process ended ({exit_reason}) just after it, "
     "which would have erased its trace.",
     "no_lineage": "Nothing shows which task made one of them. The queue and the traces would decide.",
@@ -90,6 +92,8 @@ _DOUBTS = {
     "opposite": f"{_REPEAT} The target has amounts of both signs for these values, so one may reverse another.",
     "disclaimed": f"{_REPEAT} The target's record of one of them says that it failed, or is a test.",
     "guessed_request": f"{_REPEAT} Only time ties them to one request, and one may have been someone else's.",
+    "coarse_time": f"{_REPEAT} The target's times are too coarse to tie both to one call, "
+    "so one may have been someone else's.",
     "shared_target": f"{_REPEAT} Another tool writes to the same target, and may have made one of them.",
     "withdrawn": f"{_REPEAT} `where` leaves out a later state of one of them, which may have been undone.",
     "batched": f"{_REPEAT} Its worker held another request then, which has no run and no effect, "
