@@ -171,3 +171,49 @@ def test_a_schedule_that_always_fires_on_two_workers_makes_two_calls(logged, eff
     )
     audit = audited(logged.without("messages", "tasks").unique(), one, other=other)
     assert (audit.summary["tools"]["charge"]["calls"], audit.summary["causes"]["library_retry"]) == (8, 0)
+
+
+def test_a_status_is_a_success_only_if_it_says_so_or_is_the_usual_one(logged):
+    flags = [(name, "1", 1.5) for name in "ABCDE"] + [("zero", "0"), ("lost", "1")]
+    words = [("F", "completed", 1.5), ("G", "transferred", 1.5), ("declined", "declined"), ("odd", "bounced")]
+    logs = {"log": [], "other": []}
+    for hour, (name, status, *effects) in enumerate([*words, ("both", "completed"), *flags, ("H", "1", 1.5)]):
+        request(logged, name, hour * HOUR, *effects)
+        error = "CardError" if name == "both" else None
+        row = line(name, hour * HOUR + 1, message_id=name, status=status, error=error)
+        logs["log" if status.isdigit() else "other"].append(row)
+    logged.effect("between", "someone", 3.5 * HOUR)  # so that no silence looks like a hole in the export
+    audit = audited(logged, **logs)
+    assert found(audit) == ["orphan_effect between", "lost_effect lost"]
+    [gap] = audit.summary["coverage"]["gaps"]
+    assert "no effect for 2 calls" in gap and "a loss or a failure" in gap
+
+
+def test_the_lines_of_one_call_are_joined_and_those_of_two_are_not(logged):
+    shapes = {
+        "A": [{"status": "pending"}, {"status": "running"}, {"status": "ok"}],
+        "B": [{}, {"status": "ok", "message_id": None, "arguments": None}],
+        "C": [{"status": "started"}, {"status": "ok", "end_time": iso(2 * HOUR + 1.25)}],
+        "D": [{"status": "started", "call_id": None}, {"status": "ok", "call_id": None}],
+    }
+    lines = []
+    for hour, (name, states) in enumerate(shapes.items()):
+        request(logged, name, hour * HOUR, 1.15)
+        for number, state in enumerate(states):
+            lines.append(line(name, hour * HOUR + 1.125 + number / 8, message_id=name, call_id=f"k{name}") | state)
+    request(logged, "E", -HOUR, 1.5)
+    request(logged, "F", -HOUR)
+    lines += [line(name, 1 - HOUR, message_id=name, call_id="call_0", status="ok") for name in "EF"]
+    audit = audited(logged, lines * 2)
+    assert (audit.summary["tools"]["charge"]["calls"], found(audit)) == (6, ["lost_effect F"])
+
+
+def test_a_late_line_is_its_spans_by_an_id_and_is_never_called_lost(scene):
+    for hour, name in enumerate("AB"):
+        request(scene, name, hour * HOUR, 1.5)
+        run = scene.task(name, hour * HOUR, ack=hour * HOUR + 9).run(end=hour * HOUR + 3)
+        run.turn(hour * HOUR + 1).call(name, hour * HOUR + 1, hour * HOUR + 2, f"{name}1", id=f"call_{name * 12}")
+    lines = [line("A", 100, call_id="call_" + "A" * 12, status="ok"), line("B", HOUR + 200, status="ok")]
+    audit = audited(scene, lines)
+    assert (audit.summary["tools"]["charge"]["calls"], found(audit)) == (7, [])
+    assert "no effect for 1 call" in audit.summary["coverage"]["gaps"][0]

@@ -76,6 +76,15 @@ def test_a_later_refund_and_the_idempotency_keys_come_from_events(stripe):
     stripe.lacks(*SECRETS)
 
 
+def test_a_lost_dispute_is_money_given_back(stripe):
+    stripe.api.charge("ch_1", "A", NOON)
+    stripe.api.charge("ch_2", "A", NOON + 5)
+    dispute = {"id": "dp_1", "object": "dispute", "charge": "ch_2", "status": "lost", "amount": 1000, "currency": "eur"}
+    stripe.api.event("charge.dispute.closed", dispute | {"created": int(NOON) + 60}, NOON + 90)
+    findings = reconcile.audit("2026-08", stripe.config).findings
+    assert findings.select("effect_id", "open_amount").rows() == [("ch_2", 0)]
+
+
 def test_once_events_may_have_expired_everything_is_listed_again(stripe):
     charges(stripe, 2)
     stripe.fetch()

@@ -103,6 +103,22 @@ def test_a_row_dated_in_the_future_hides_no_other(shop):
     assert shop.fetch() == 1
 
 
+def test_an_epoch_in_a_finer_unit_hides_no_other(shop):
+    now = int(datetime.now(UTC).timestamp())
+    shop.set(cursor="changed", overlap="0m").add(1, at=now - 60)
+    shop.add(2, at=now * 1000)
+    assert (shop.fetch(), shop.fetch()) == (2, 0)
+    shop.add(3, at=now + 600)
+    assert shop.fetch() == 1
+
+
+def test_numbers_and_blanks_among_sqlites_dates_are_fetched(shop):
+    shop.set(cursor="changed").add(1)
+    shop.fetch()
+    shop.run("insert into orders values (2, '2026-08-10', 'item', ''), (3, '2026-08-10', 'item', 1786363200)")
+    assert shop.fetch() == 2
+
+
 def test_a_table_whose_ids_began_again_is_read_from_its_start(shop):
     shop.set(cursor="effect_id", overlap="0m").add(7, 8)
     shop.fetch()

@@ -241,3 +241,19 @@ def test_a_later_row_takes_only_values_that_it_does_not_contradict(scene):
     scene.effect("B2", "C", 2)
     audit = audited(scene, lambda text: text.replace('order = "order"', 'order = "order", customer = "customer"'))
     assert audit.findings.select("finding", "effect_id").rows() == [("duplicate", "A2")]
+
+
+def test_an_id_that_is_used_again_is_a_gap_and_no_loss(scene):
+    scene.tool.clear()
+    for name, at in (("A", 0), ("B", 900)):
+        scene.healthy(name, at, has_effect=False)
+        scene.effect("7", name, at + 1.5)
+    audit = scene.audit()
+    assert found(audit) == ["untraced_effect 7"]
+    assert any("1 id whose rows differ in both time and" in gap for gap in audit.summary["coverage"]["gaps"])
+
+
+def test_a_job_whose_worker_was_cleared_is_one_task(scene):
+    scene.healthy("A", 0)
+    scene.task("A", 0, ack=4, worker=None)
+    assert scene.audit().summary["tasks"] == 5

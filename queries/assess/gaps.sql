@@ -37,8 +37,13 @@ called as not materialized (
 ),
 witnessed as (
     select
-        if(call_no in (select call_no from filtered_calls), 'filtered_calls', 'unverified_calls') as kind, source,
-        started_at as moment,
+        case
+            when call_no in (select call_no from filtered_calls) then 'filtered_calls'
+            when call_no in (from unclear_calls) then 'unclear_calls'
+            when is_twin then 'twin_calls'
+            else 'unverified_calls'
+        end as kind,
+        source, started_at as moment,
     from call_outcomes
     join logged_calls using (call_no)
     where outcome = 'unverified' and source is not null
@@ -61,6 +66,9 @@ witnessed as (
     where called_key in (select called_key from called where called_key <> key)
     group by source, tool, called_key, if(is_unique, null, request)
     having min(key) <> max(key) and min(call_no) <> max(call_no)
+    union all
+    select 'reused_ids', source, max(happened_at) from reused_ids where is_in_period(happened_at)
+    group by source, effect_no
     union all
     select 'undelivered_runs', null, began_at
     from task_lives

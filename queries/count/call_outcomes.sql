@@ -16,6 +16,9 @@ from (from call_windows anti join links using (call_no)) as call
 asof join left_out on call.tool = left_out.tool and call.key = left_out.key and opens_at <= shifted_at
 where returned_id is null and shifted_at <= closes_at + late_effect();
 
+-- One row is one call that may not have reported success.
+create table unclear_calls as select call_no from logged_calls semi join unclear_lines using (place) where is_logged;
+
 -- One row is one call that made no effect, and what came of it.
 create table call_outcomes as
 with effectless as (
@@ -37,6 +40,8 @@ idle as (
         ) as may_have_effect,
         -- It was told of a record that is newer than any in the export.
         returned_id is not null and next_effect.effect_at is null as is_past_export,
+        -- Where its request is unknown, an equal effect nearby may be what it repeats, or what it made.
+        not is_request_known and returned_id is null and equal_at <= closes_at + close_in_time() as may_be_repeat,
         -- It shows neither values nor an id, and nothing suggests that it was a repeat.
         call_key is null and returned_id is null and count_failed_calls = 0
             and digest(task_no, tool) in (
@@ -54,6 +59,12 @@ idle as (
     ) using (call_no)
     asof left join (select source as effect_source, shifted_at as effect_at from shifted_effects) as next_effect
         on source = effect_source and opens_at <= effect_at
+    asof left join (
+        select digest(tool, key) as key_no, shifted_at as equal_at
+        from acts
+        semi join (from effectless where not is_request_known) using (tool, key)
+        where effect_no is not null and not is_orphan
+    ) on digest(acts.tool, acts.key) = key_no and opens_at - close_in_time() <= equal_at
 )
 select
     call_no,
@@ -65,7 +76,9 @@ select
         when count_effects > 0 and not is_still_owed then if(is_past_export, 'unverified', 'absorbed')
         -- With neither an id nor values, any effect near it or in its request may be the one that it was for.
         when returned_id is null and key is null and may_have_effect then 'unverified'
-        when call_no in (select call_no from filtered_calls) then 'unverified'
+        when call_no in (select call_no from filtered_calls union all from unclear_calls) then 'unverified'
+        when may_be_repeat then 'unverified'
         else 'lost'
     end as outcome,
+    may_be_repeat and count_effects = 0 as is_twin,
 from idle;

@@ -108,5 +108,5 @@ select
     (has_call_log() or has_queue())
         and (is_sampled or is_in_hole or is_unreached or is_in_silence or is_in_empty_month) as is_in_gap,
     (has_call_log() or has_queue()) and not is_in_gap and not may_be_erased
-        and effect_no not in (select effect_no from disclaimed) as is_orphan,
+        and effect_no not in (select effect_no from disclaimed union all select effect_no from reused_ids) as is_orphan,
 from judged;

@@ -31,7 +31,8 @@ logged as (
     from (
         -- Two rows of one file that differ in their acknowledgement are two deliveries, however alike.
         select
-            *,
+            -- A table of jobs may clear the worker when it is done.
+            * replace (coalesce(worker, max(worker) over (partition by message_id, happened_at, attempt)) as worker),
             case when second_at is null then 1 else dense_rank() over (
                 partition by reading_no, message_id, happened_at, worker, attempt order by second_at
             ) end as occurrence,

@@ -83,3 +83,19 @@ select source, effect_id
 from (select *, unnest(list_prepend(effect_id, aliases)) as name from refunded)
 semi join failed using (source, name)
 where reversed_amount > coalesce(listed_amount, 0);
+
+-- One row is one row of an id that seems to name several records: its rows differ in both time and match values.
+create table reused_ids (source varchar, effect_no bigint, happened_at timestamp, texts varchar[]);
+
+-- Only if any: from target_records where has_two_times and excluded is null
+insert into reused_ids
+select source, effect_no, happened_at, texts
+from (
+    select source, effect_no, happened_at, match_values(values_in(matched)) as texts
+    from target_sightings
+    join (select source, effect_id, effect_no from target_records where has_two_times) using (source, effect_id)
+    where excluded is null and same_as is null
+)
+where key_of(texts) is not null
+window id as (partition by effect_no)
+qualify min(texts) over id <> max(texts) over id and min(happened_at) over id <> max(happened_at) over id;

@@ -44,6 +44,7 @@ merged as (
         max(second_at) as reversed_at,
         min(resolution_seconds) as resolution_seconds,
         bool_or(has_more) as has_more,
+        max(if(same_as is null, happened_at, null)) > min(if(same_as is null, happened_at, null)) as has_two_times,
         place_of(max(order_of(place))) as place,
     from ranked
     group by source, effect_id

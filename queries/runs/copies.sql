@@ -162,9 +162,35 @@ from (
             > greatest(least(own.count_lines, other.count_lines) / 2, 2)
 );
 
--- One row is one line of a log that no message id puts in the task of its span, and that span, by values and time.
+-- One row is one line of a log that neither task nor time ties to its span, and that span.
 create table stray_lines (call_no ubigint, original_no ubigint);
 
+-- An id that both have proves it, though the line was written well after the call.
+-- Only if any: select 1 where has_role('calls') and has_role('traces')
+insert into stray_lines
+with handled as (
+    select
+        call_no, tool, key_of(match_values) as key, started_at, is_logged,
+        unnest([
+            'id ' || returned_id,
+            'call ' || [id for id in [if(is_logged, call_id, tool_call_id)] if strlen(id) > 10][1]
+        ]) as handle,
+    from executions
+    where call_no not in (select span_no from checkpointed)
+),
+ranked as (
+    select *, row_number() over (partition by tool, handle, is_logged order by started_at, call_no) as rank
+    from handled
+    where handle is not null
+)
+select line.call_no, min(span.call_no)
+from (from ranked anti join copies using (call_no) where is_logged) as line
+join (from ranked where not is_logged) as span using (tool, handle, rank)
+where (line.key = span.key) is not false
+    and abs(seconds_between(span.started_at, line.started_at)) < epoch(late_effect())
+group by line.call_no;
+
+-- Else values and time do, where no message id puts the line in the task of its span.
 -- Only if any: select 1 where has_role('calls') and has_role('traces')
 insert into stray_lines
 with placed as (
@@ -179,7 +205,9 @@ with placed as (
     qualify bool_or(executions.is_logged) over task = bool_and(executions.is_logged) over task
 ),
 uncopied as (
-    from placed anti join copies using (call_no)
+    from placed
+    anti join copies using (call_no)
+    where call_no not in (select unnest([call_no, original_no]) from stray_lines)
 ),
 -- A line that names its worker meets only that worker's spans, unless no span names one.
 lines as (

@@ -26,6 +26,10 @@ _GAPS = {
     "Check whether those effects were lost, and that `returns` names only effects.",
     "filtered_calls": "The source {source} cannot confirm {calls} from {first} to {last}: "
     "`where` leaves their records out. Widen it, or leave the calls out too.",
+    "unclear_calls": "The source {source} has no effect for {calls} from {first} to {last}, and the log does not say "
+    "whether that is a loss or a failure. Log a status of ok or error, and an error only with a failure.",
+    "twin_calls": "The source {source} has no effect for {calls} from {first} to {last}, but an equal one nearby. "
+    "That may be a loss, a harmless repeat, or one call on record twice. Record the message id with each call.",
     "unverified_requests": "The source {source} cannot confirm {operations} that requests expect, "
     "from {first} to {last}: its export seems cut off there. Export that time again.",
     "pending_requests": "The evidence ends before {operations} that requests expect could happen. "
@@ -37,6 +41,8 @@ _GAPS = {
     "which cannot be compared with any other.",
     "edited_effects": "The source {source} has records that differ in their match values, though equal calls made "
     "them ({operations}, from {first} to {last}). If one was edited, it is a duplicate: match on fields that stay.",
+    "reused_ids": "The source {source} has {ids} whose rows differ in both time and match values, from {first} to "
+    "{last}. Each counts as one effect, and may be several. Map `effect_id` to a field that is never used again.",
     "failed_effects": "The source {source} has {effects} marked as failed. "
     "If nothing happened there, add {setting} to its `where`. To count them, add it with an empty list.",
     "test_effects": "The source {source} has {effects} of test mode among real ones. Add {setting} to its `where`.",

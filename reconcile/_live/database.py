@@ -15,6 +15,7 @@ from reconcile._live.feed import DAY, BrokenOff, Cursor, Feed, Page
 from reconcile._live.secrets import reason
 
 PAGE_ROWS = 5000
+_FIRST_EPOCH = 10**9
 Table = tuple[list[str], Sequence[Sequence[Any]]]
 """Column names, and some rows."""
 
@@ -22,6 +23,7 @@ Table = tuple[list[str], Sequence[Sequence[Any]]]
 class Database(Feed):
     quote = '"'
     placeholder, percent = "%s", "%%"
+    mixes_types = False
 
     @abstractmethod
     def run(self, statement: str, parameters: list[Any]) -> Iterator[Table]:
@@ -29,6 +31,7 @@ class Database(Feed):
 
     def pages(self, cursor: Cursor, began: float) -> Generator[Page, None, None]:
         start, has_values = cursor.get("start"), False
+        lowest = start
         for names, rows in self.run(*self._statement(start)):
             if repeated := [name for name in names if names.count(name) > 1]:
                 raise ReconcileError(self.place, f"the query has two columns named {repeated[0]!r}", "Rename one.")
@@ -36,7 +39,8 @@ class Database(Feed):
                 column = names.index(self._cursor_column(names))
                 if values := [row[column] for row in rows if row[column] is not None]:
                     # The next rows may share this value, so a fetch resumes at it and not after it.
-                    last = json.loads(_json(values[-1]))
+                    lowest = values[0] if lowest is None else lowest
+                    last = _not_after_now(json.loads(_json(values[-1])), lowest)
                     cursor, has_values = cursor | {"start": last, "last": last}, True
             yield Page([_record(names, row) for row in rows], cursor)
         if start is None or has_values:
@@ -52,7 +56,9 @@ class Database(Feed):
         column = f"fetched.{self.quote}{name.replace(self.quote, self.quote * 2)}{self.quote}"
         if start is None:
             return f"{statement} order by {column}", []
-        return f"{statement} where {column} >= {self.placeholder} or {column} is null order by {column}", [start]
+        # Where a column can hold them beside texts, numbers and blanks sort below any start.
+        unranked = f"{column} is null" + (f" or {column} <= ''" if self.mixes_types and isinstance(start, str) else "")
+        return f"{statement} where {column} >= {self.placeholder} or {unranked} order by {column}", [start]
 
     def _cursor_column(self, names: list[str]) -> str:
         wanted = self.live.cursor.lower()
@@ -86,6 +92,16 @@ class Database(Feed):
             f"It must be one SELECT that only reads{', with the cursor among its columns' if self.live.cursor else ''}."
         )
         return BrokenOff(self.place, f"the query failed ({' '.join(words.split())[:300]})", fix)
+
+
+def _not_after_now(value: object, lowest: object) -> object:
+    """Among epochs, one in the future or in a finer unit must not hide the rows that follow it."""
+    if isinstance(value, int | float) and isinstance(lowest, int | float):
+        now = time.time()
+        for per_second in (1, 10**3, 10**6):
+            if _FIRST_EPOCH <= lowest / per_second <= now:
+                return min(value, int(now * per_second))
+    return value
 
 
 def _day(value: object) -> float | None:

@@ -16,6 +16,7 @@ from reconcile._live.feed import TIMEOUT_SECONDS
 
 class SQLite(Database):
     placeholder, percent = "?", "%"
+    mixes_types = True
 
     def __init__(self, source: Source, live: Live, place: str, base: Path) -> None:
         super().__init__(source, live, place)

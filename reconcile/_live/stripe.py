@@ -14,6 +14,7 @@ from reconcile._live.secrets import secret
 
 _EVENTS_KEPT = 30 * DAY
 _OVERLAP = 3600  # for an object that is listed late, and for our clock
+_REVERSALS = {"charge": ("dispute", "refund")}  # a charge shows neither a lost dispute nor a refund that failed
 _EXPANDED = {"charges": "data.refunds", "payment_intents": "data.latest_charge"}
 
 
@@ -53,7 +54,7 @@ class Stripe(Feed):
             for events in self._list("events", {"type": f"{kind}.*", "created[gte]": start, "created[lt]": end})
             for event in events
             for about in [event.get("data", {}).get("object", {})]
-            if about.get("object") == kind and about.get("created", end) >= self.live.since
+            if about.get("object") in (kind, *_REVERSALS.get(kind, ())) and about.get("created", end) >= self.live.since
         ]
         return rows[::-1]
 

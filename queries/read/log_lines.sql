@@ -1,0 +1,96 @@
+-- One row is one call of a plain log, as its last line tells it. It `is_unclear` if that does not say how it ended.
+-- Only if any: from sources where role = 'calls'
+create table log_lines as
+with counted as (
+    select
+        *,
+        -- A word that nearly every such line has is the log's own for success.
+        count(*) over (partition by source, tool, status)
+            >= 0.8 * count_if(status is not null and call_status is null) over calls
+            and count(*) over (partition by source, tool, status) > coalesce(count_if(call_status = 'ok') over calls, 0)
+            as is_usual,
+        avg((status is not null and coalesce(call_status, 'ok') = 'ok')::integer) over (partition by reading_no, tool)
+            > 0.25 as has_statuses,
+    from records
+    where role = 'calls' and problem is null and excluded is null
+    window calls as (partition by source, tool)
+),
+judged as (
+    select
+        * replace (coalesce(call_status, case
+            -- As a flag or as an exit code, the rare one of 0 and 1 is the failure.
+            when status in ('0', '1') and bool_or(is_usual and status in ('0', '1')) over (partition by source, tool)
+                then if(is_usual, 'ok', 'failed')
+        end) as call_status),
+        case
+            when lower(status) = 'pending' then 1
+            when lower(status) = 'started' then 2
+            when call_status = 'open' then 3
+            when has_statuses and coalesce(status, result, error) is null and second_at is null then 2
+            else 4
+        end as stage,
+    from counted
+),
+numbered as (
+    select
+        *,
+        -- Call ids collide, so the id alone does not name a call.
+        case when call_id is null then [arguments, turn, message_id, worker] end as marks,
+        -- Equal lines of one file are copies, unless its clock is too coarse to tell two calls apart.
+        case
+            when strlen(call_id) > 10 then 1
+            when call_id is not null then dense_rank() over (
+                partition by reading_no, tool, run_id, call_id, happened_at, stage order by message_id, arguments
+            )
+            when resolution_seconds >= 1 then row_number() over alike
+            else dense_rank() over alike
+        end as occurrence,
+    from judged
+    window alike as (
+        partition by reading_no, tool, run_id, message_id, worker, happened_at, arguments, turn, stage order by result
+    )
+),
+single as (
+    from numbered
+    qualify row_number() over (
+        partition by source, tool, call_id, run_id, marks, happened_at, occurrence, stage
+        order by second_at is null, call_status is null, place desc
+    ) = 1
+),
+-- A log may have one line for a call's start and one for its end, which need not repeat all that the start said.
+threaded as (
+    select
+        * replace (
+            coalesce(run_id, lag(if(stage < 4, run_id, null)) over same_id) as run_id,
+            coalesce(message_id, lag(if(stage < 4, message_id, null)) over same_id) as message_id
+        ),
+        -- Without ids, equal lines are of one call only in a log that is seen to write starts.
+        coalesce(call_id, case
+            when count_if(stage < 4) over calls * 3 > count(*) over calls then to_json(marks)::varchar
+        end) as thread,
+    from single
+    window
+        calls as (partition by source, tool),
+        same_id as (
+            partition by source, tool, call_id, case when call_id is null then place end
+            order by happened_at, stage, occurrence
+        )
+),
+followed as (
+    select
+        *,
+        (thread is not null and lag(stage) over call < stage and (second_at <= happened_at) is not false) is true
+            as is_sequel,
+    from threaded
+    window call as (partition by source, tool, thread, run_id, message_id order by happened_at, stage, occurrence)
+)
+select
+    * replace (
+        coalesce(arguments, (last(if(is_sequel, null, [arguments]) ignore nulls) over call)[1]) as arguments
+    ),
+    case when is_sequel then max(if(is_sequel, null, happened_at)) over call end as opened_at,
+    call_status is null and (stage < 4 or status is not null and not is_usual)
+        or (call_status = 'ok' and error is not null) as is_unclear,
+from followed
+window call as (partition by source, tool, thread, run_id, message_id order by happened_at, stage, occurrence)
+qualify lead(is_sequel) over call is not true;
