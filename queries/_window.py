@@ -78,7 +78,7 @@ def _recall(db: Database, audits: Audits, period: Period) -> None:
     for name in (f"{month // 12}-{month % 12 + 1:02}" for month in range(last - 12, last)):
         latest = [each for each in kept if each.period == name][:1]
         insert_rows(db, "audited_trend", _rows(audits, latest, f"from trend where month = {literal(name + '-01')}"))
-    if db.execute("from decided where decision = 'refunded' limit 1").fetchall():
+    if db.execute("from decided limit 1").fetchall():
         earlier = [each for each in kept if each.period == period.name]
         own = [case_id for (case_id,) in _rows(audits, earlier, "select case_id from findings")]
         query = "insert into cases_elsewhere select case_id from decided where case_id not in ?::varchar[]"

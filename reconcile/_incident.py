@@ -15,8 +15,6 @@ from reconcile._diagnosis.catalogue import WITHOUT_EFFECT
 from reconcile._diagnosis.diagnose import diagnose
 from reconcile._diagnosis.keeping import save
 from reconcile._diagnosis.lookup import Found, look_up, near_values
-from reconcile._diagnosis.querying import opened
-from reconcile._diagnosis.refunds import stray_refunds
 from reconcile._diagnosis.reruns import inputs_hash
 from reconcile._diagnosis.result import Audit
 from reconcile._disk import publish
@@ -31,19 +29,19 @@ from reconcile.reports._explanation import explanation, reach, receipt
 from reconcile.reports._standing import IS_NOTE
 from reconcile.reports._text import Line
 
-_SHARING_A_REFUND = """
-    select case_id from findings where finding = 'duplicate'
-    qualify count(*) over (partition by story_id) > 1 and sum(reversed_amount) over (partition by story_id) > 0
+# The cases whose decisions change no other case.
+_APART = """
+    select case_id from findings
+    window story as (partition by story_id)
+    qualify count_if(finding = 'duplicate') over story <= (finding = 'duplicate')::integer
+        or not bool_or(reversed_amount > 0 or is_reversed or finding <> 'duplicate') over story
 """
 
 
 def explain(value: str, config: Config, folder: Path, progress: Progress, options: list[str]) -> list[Line]:
     """`options` are those that the commands which it suggests must repeat."""
     with _whole_audit(config, folder, progress) as (audit, warnings):
-        if decisions := standing_decisions(folder):
-            with opened(audit.path) as db:
-                warnings += stray_refunds(db, "findings", decisions.values())
-        return explanation(audit, value, _find(audit, value), decisions, warnings, options)
+        return explanation(audit, value, _find(audit, value), standing_decisions(folder), warnings, options)
 
 
 def resolve(
@@ -81,7 +79,14 @@ def _is_text(argument: str) -> bool:
 
 
 def _one_case(name: str, cases: pl.DataFrame) -> dict[str, Any]:
-    for test in (pl.col("case_id") == name.strip(), (pl.col("effect_id") == name.strip()) & ~IS_NOTE, ~IS_NOTE):
+    value = name.strip()
+    # Serial ids meet: one customer's payment may have the number of another's order.
+    fields = (pl.col("match_values").str.split(", "), "customer", "message_id", "request_id")
+    is_own = pl.col("effect_id") == value
+    is_rival = pl.concat_list(fields).list.contains(value) & ~pl.col("story_id").is_in(
+        cases.filter(is_own)["story_id"].to_list()
+    )
+    for test in (pl.col("case_id") == value, (is_own | (is_rival & is_own.any())) & ~IS_NOTE, ~IS_NOTE):
         meant = cases.filter(test)
         if len(meant) == 1:
             return meant.row(0, named=True)
@@ -93,13 +98,13 @@ def _one_case(name: str, cases: pl.DataFrame) -> dict[str, Any]:
 
 @contextmanager
 def _whole_audit(config: Config, folder: Path, progress: Progress) -> Iterator[tuple[Audit, list[str]]]:
-    """It is cached until the evidence changes. A decision needs no rerun unless it moves a refund between cases."""
+    """It is cached until the evidence changes. A decision needs a rerun only if it may bear on another case."""
     with open_store(folder) as store:
         warnings = catch_up(config, store, progress).warnings
         audit = _audit_everything(config, store, [], progress)
         standing = standing_decisions(folder)
-        sharing = set(audit.sql(_SHARING_A_REFUND)["case_id"]) if standing else set()
-        if decisions := [each for case_id, each in standing.items() if case_id in sharing]:
+        apart = set(audit.sql(_APART)["case_id"]) if standing else set()
+        if decisions := [each for case_id, each in standing.items() if case_id not in apart]:
             audit = _audit_everything(config, store, decisions, progress)
         yield audit, warnings
 

@@ -98,10 +98,17 @@ def _headline(value: str, cases: pl.DataFrame, count_related: int, summary: Summ
         counted(n, kind.title.lower()) for name, kind in KINDS.items() if (n := len(findings.filter(finding=name)))
     ]
     still_open = findings.filter(state="open")
-    owed = still_open.filter(pl.col("open_amount") > 0).group_by("currency").agg(pl.sum("open_amount")).sort("currency")
-    amounts = "; ".join(_money(row, "open_amount") for row in owed.to_dicts())
     count = f"{len(still_open):,} open" if len(still_open) else "none open"
-    return f"{value}: {joined(kinds)}, {count}{amounts and f', {amounts} to give back'}.{related}"
+    return f"{value}: {joined(kinds)}, {count}{_owed(still_open)}.{related}"
+
+
+def _owed(cases: pl.DataFrame) -> str:
+    """Never added across tools, of which one may take money and another pay it out."""
+    owed = cases.filter(pl.col("open_amount") > 0).group_by("tool", "currency").agg(pl.sum("open_amount"))
+    rows = owed.sort("tool", "currency").to_dicts()
+    if owed["tool"].n_unique() > 1:
+        return ", " + "; ".join(f"{_money(row, 'open_amount')} of {row['tool']}" for row in rows) + " to reverse"
+    return f", {'; '.join(_money(row, 'open_amount') for row in rows)} to give back" if rows else ""
 
 
 def _title(case: Row) -> str:

@@ -38,7 +38,9 @@ def gather(audit: Audit) -> Contents:
         f"from rejected order by not is_set_aside, rowid limit {_MOST_REJECTED}",
         "select time, kind, is_crash from events",
         "from trend",
-        "select count(*) > 0 from effects where is_reversed or reversed_amount > 0",
+        """select count(*) > 0 from (select is_reversed, reversed_amount from effects
+            union all select is_reversed, reversed_amount from findings where decision is null)
+        where is_reversed or reversed_amount > 0""",
     )
     return Contents(audit.summary, audit.findings, cases, steps, rejected, events, trend, refunds.item())
 

@@ -18,10 +18,10 @@ def state(is_decided: pl.Expr) -> pl.Expr:
 
 
 def given_back(case: dict[str, Any]) -> str:
-    """A sentence, if the target shows a refund."""
+    """A sentence, if there was a refund."""
     if (case["reversed_amount"] or 0) <= 0:
         return ""
-    return f"The target shows {amount(case['reversed_amount'], case['currency'])} reversed."
+    return f"The records show {amount(case['reversed_amount'], case['currency'])} reversed."
 
 
 def next_step(case: dict[str, Any]) -> str:

@@ -12,6 +12,7 @@ Line = str | tuple[str, str]
 """A line of text, or a label and its text."""
 
 _MOST_CURRENCIES = 3
+_LONG_WEEKEND = timedelta(days=4)
 # Control characters, and those that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -38,16 +39,32 @@ def period_title(summary: Summary) -> str:
 def verdict_sentence(summary: Summary) -> str:
     found = [counted(count, KINDS[name].title.lower()) for name, count in _found(summary).items()]
     if summary["verdict"] == "clean":
-        if unseen := sum(each["status"] == "not_assessed" for each in summary["assessments"].values()):
-            return f"No duplicate was found, but the evidence cannot show {unseen} of the seven causes."
-        if any(tool["calls"] is None for tool in summary["tools"].values()):
-            return "Nothing was done twice."
-        return "Nothing was done twice, and nothing was found lost."
+        return _all_clear(summary) + _short_reach(summary)
     if summary["verdict"] == "incomplete":
         reasons = [*found, *(["gaps in the evidence"] if summary["coverage"]["gaps"] else [])]
         return f"Cannot tell: no duplicate is confirmed, but the audit found {joined(reasons)}."
     opening = "Found" if summary["findings"]["duplicate"] else "No duplicate is confirmed, but the audit found"
     return f"{opening} {joined(found)}.{_may_be_more(summary)}"
+
+
+def _all_clear(summary: Summary) -> str:
+    if unseen := sum(each["status"] == "not_assessed" for each in summary["assessments"].values()):
+        return f"No duplicate was found, but the evidence cannot show {unseen} of the seven causes."
+    if any(tool["calls"] is None for tool in summary["tools"].values()):
+        return "Nothing was done twice."
+    return "Nothing was done twice, and nothing was found lost."
+
+
+def _short_reach(summary: Summary) -> str:
+    """Exports that all stop early look like an agent that was idle, and only the reader can tell."""
+    sources = [each for each in summary["coverage"]["sources"].values() if each["role"] != "events"]
+    if not (times := [datetime.fromisoformat(at) for each in sources for at in (each["first"], each["last"]) if at]):
+        return ""
+    start, end = (datetime.fromisoformat(summary["period"][edge]) for edge in ("start", "end"))
+    first, last = min(times), max(times)
+    edges = {f"begins on {first:%Y-%m-%d}": first - start, f"ends on {last:%Y-%m-%d}": end - last}
+    short = [words for words, silence in edges.items() if silence > _LONG_WEEKEND]
+    return f" The period's evidence {joined(short)}." if short else ""
 
 
 def headline(summary: Summary) -> str:

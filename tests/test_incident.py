@@ -249,13 +249,16 @@ def test_decisions_that_cannot_be_read_stop_the_run(config, line, advice):
         assert advice in done.stderr
 
 
-def test_a_refund_that_loses_its_case_is_not_forgotten_in_silence(config):
+@pytest.mark.parametrize(
+    ("decision", "noun", "month"), [("refunded", "recorded refund", "2026-09"), ("rightful", "waiver", "2026-08")]
+)
+def test_a_decision_that_loses_its_case_is_not_forgotten_in_silence(config, decision, noun, month):
     case = case_of(config, "ann")
-    resolve(config, case, "refunded")
+    resolve(config, case, decision)
     config.write_text(config.read_text().replace("[tools.charge]", "[tools.charge_card]"))
-    warning = f"No case fits 1 recorded refund any more ({case})"
+    warning = f"No case fits 1 {noun} any more ({case})"
     assert warning in explain(config, "ann")
-    assert warning in reconcile.audit("2026-09", config).summary["warnings"][0]
+    assert warning in reconcile.audit(month, config).summary["warnings"][0]
     resolve(config, case, "open")
     assert warning not in explain(config, "ann")
 

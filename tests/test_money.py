@@ -93,7 +93,9 @@ def test_a_refund_of_the_original_is_credited_once_whatever_is_decided(target, c
     target.effect("second", "A", 2)
     target.effect("third", "A", 3)
     assert cli("resolve", case, "--as", decision, "--config", target.write()).returncode == 0
-    assert target.audit().findings["open_amount"].to_list() == still_open
+    findings = target.audit().findings
+    assert findings["open_amount"].to_list() == still_open
+    assert ("do not make it again" in findings["evidence"][0]) == (still_open == [10, 0])
     assert ("none open" in cli("explain", "A", "--config", target.write()).stdout) == (still_open == [0, 0])
 
 
@@ -187,3 +189,41 @@ def test_amounts_under_several_signs_are_not_added_and_a_refunds_status_is_not_g
     assert {each["currency"]: float(each["open"]) for each in audit.summary["money"]} == {"$": 50, "¥": 5000, "EUR": 28}
     [warning] = audit.summary["warnings"]
     assert 'the amount "canceled" cannot be read' in warning
+
+
+def test_a_reversed_original_without_an_amount_undoes_one_duplicate(bare):
+    bare.background().message("m", 0)
+    bare.task("m", 0, ack=9).run(end=8).turn(1).call("A", 1, 5, returns="third")
+    for at, id in enumerate(("first", "second", "third"), 2):
+        bare.effect(id, "A", at, amount=None, currency=None, reversed=str(id == "first"))
+    assert bare.audit().findings["is_reversed"].to_list() == [True, False]
+
+
+def test_a_part_refund_of_a_negative_amount_is_not_a_reversal(target):
+    target.effect("first", "A", 1, amount="-500.00")
+    target.effect("second", "A", 2, amount="-500.00", reversed="20.00")
+    assert target.audit().findings["is_reversed"].to_list() == [False]
+
+
+def test_a_recorded_refund_follows_its_effect(scene):
+    scene.unique().message("m", 0)
+    run = scene.task("m", 0, ack=9).run(end=8)
+    run.turn(1).call("A", 1, 2, error="Timeout").turn(3).call("A", 3, 4, error="Timeout")
+    scene.effect("original", "A", 1.5)
+    scene.effect("repeat", "A", 3.5)
+    scene.healthy("B", 900)
+    scene.effect("orphan", "B", 5001.5)
+    for id in ("original", "orphan"):
+        assert command("resolve", id, "--as", "refunded", "--config", scene.write()).returncode == 0
+    scene.healthy("B", 5000, has_effect=False)
+    audit = scene.audit()
+    duplicates = audit.findings.filter(finding="duplicate").select("effect_id", "open_amount")
+    assert (duplicates.rows(), audit.summary["warnings"]) == ([("repeat", 0), ("orphan", 0)], [])
+    assert "Already reversed" in command("explain", "repeat", "--config", scene.write()).stdout
+
+
+def test_an_effects_id_that_is_anothers_order_decides_neither(target):
+    for id, order in (("1001", "7"), ("1002", "7"), ("1003", "1002"), ("1004", "1002")):
+        target.effect(id, order, int(id))
+    done = command("resolve", "1002", "--as", "refunded", "--config", target.write())
+    assert (done.returncode, "it fits 2 cases" in done.stderr) == (2, True)

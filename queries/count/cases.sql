@@ -1,3 +1,29 @@
+-- From ids alone, so that more evidence leaves it as it is.
+create macro case_id_of(names) as left(md5(to_json(names)::varchar), 12);
+
+-- One row is one effect of a repeated operation that was recorded as refunded, under the id of a case that is not a
+-- duplicate now: as an original, or as what earlier evidence made of it.
+create table recorded_refunds (effect_no bigint, case_id varchar);
+
+-- Only if any: from decided where decision = 'refunded'
+insert into recorded_refunds
+select effect_no, case_id
+from (
+    select effect_no, act_no, tool, effect_id,
+        unnest(['repeat', 'orphan_effect', 'unacknowledged_effect', 'untraced_effect']) as kind,
+    from acts
+    semi join (select operation_no from acts semi join forks using (act_no)) using (operation_no)
+    join (select effect_no, effect_id from target_records) using (effect_no)
+)
+join decided on case_id = case_id_of([kind, tool, effect_id])
+where decision = 'refunded' and not (kind = 'repeat' and act_no in (select act_no from forks));
+
+create view refundable with (defer_binding) as
+select * exclude (happened_at, traceparent, idempotency_key, is_recorded) replace (
+    if(is_recorded, coalesce(amount, 0), reversed_amount) as reversed_amount, is_reversed or is_recorded as is_reversed
+)
+from (select *, effect_no in (select effect_no from recorded_refunds) as is_recorded from target_records);
+
 -- One row is one finding or note, at any time, with its identity and its money. `findings` is its published form.
 create table cases as
 with valued as (
@@ -7,9 +33,7 @@ with valued as (
         coalesce(target.currency, prices.currency) as currency,
         coalesce(target.place, call.place) as place,
     from acts
-    left join (
-        select * exclude (happened_at, traceparent, idempotency_key) from target_records
-    ) as target using (effect_no)
+    left join refundable as target using (effect_no)
     left join (select call_no, call_id, place from logged_calls) as call using (call_no)
     left join prices using (call_no)
     left join (select task_no, trace_id from task_lives) using (task_no)
@@ -37,24 +61,25 @@ asked_prices as (
     having count(distinct (amount, currency)) = 1
 ),
 credits as (
-    select operation_no, currency, sum(reversed_amount)::decimal(38, 9) as credit
+    select
+        operation_no, currency, sum(reversed_amount)::decimal(38, 9) as credit,
+        count_if(is_reversed and amount is null) as count_undone,
     from acts
     semi join valued using (operation_no)
     anti join forks using (act_no)
-    join target_records using (effect_no)
+    join refundable using (effect_no)
     group by operation_no, currency
 ),
 joined as (
     select
         found.* exclude (request_id, tool, place, asked_at, copy_no, confidence),
-        -- From ids alone, so that more evidence leaves it as it is.
-        left(md5(to_json(case
+        case_id_of(case
             when finding = 'missing_effect' then [finding, found.tool, found.request_id, found.ask, copy_no::varchar]
             when act.effect_id is null
                 then [finding, act.tool, act.call_id, coalesce(act.trace_id, act.happened_at::varchar)]
             when finding like '%duplicate' then ['repeat', act.tool, act.effect_id]
             else [finding, act.tool, act.effect_id]
-        end)::varchar), 12) as case_id,
+        end) as case_id,
         -- The cases of one operation share a story, which the timeline tells once.
         format('{:016x}', coalesce(
             original.operation_no, act.operation_no,
@@ -73,7 +98,7 @@ joined as (
         coalesce(act.customer, original.customer) as customer,
         coalesce(act.place, found.place) as place,
         act.reversed_amount, act.is_reversed,
-        original.operation_no, credit,
+        original.operation_no, credit, count_undone,
     from found
     left join valued as act on act.act_no = found.act_no
     left join valued as original on original.act_no = original_act_no
@@ -94,10 +119,14 @@ settled as (
         case
             when finding = 'duplicate' and amount is not null then greatest(amount - reversed_amount, 0)
         end as unreversed,
-        sum(unreversed) over (
-            partition by operation_no, currency
-            order by case when decision = 'refunded' then 1 when decision is null then 2 else 3 end, act_no
-        ) - coalesce(credit, 0) as uncredited,
+        sum(unreversed) over in_turn - coalesce(credit, 0) as uncredited,
+        -- The credit would have been this one's, had a later one not been recorded as refunded.
+        decision is null and least(unreversed, uncredited) > greatest(sum(unreversed) over (
+            partition by operation_no, currency order by coalesce(decision, 'refunded') <> 'refunded', act_no
+        ) - coalesce(credit, 0), 0) as is_reopened,
+        finding = 'duplicate' and amount is null
+            and count_if(finding = 'duplicate' and amount is null and not is_reversed) over in_turn <= count_undone
+            as is_undone,
         bool_or(finding in ('missing_effect', 'lost_effect') and request_id is not null)
             over (partition by request_id, tool) as has_missing_sibling,
         -- However often it was tried, an operation is owed once in a month's report.
@@ -106,11 +135,15 @@ settled as (
         ) as is_counted,
     from joined
     left join decided using (case_id)
+    window in_turn as (
+        partition by operation_no, currency
+        order by case when decision = 'refunded' then 1 when decision is null then 2 else 3 end, act_no
+    )
 )
 select
     * exclude (
         variant, reversed_amount, is_reversed, operation_no, credit, unreversed, uncredited, has_missing_sibling,
-        debt_no, count_owed, is_counted
+        debt_no, count_owed, is_counted, count_undone, is_undone
     ) replace (
         if(is_counted, 0, amount) as amount,
         if(is_counted, if(finding = 'lost_effect', 'lost_again', 'missing_again'), sign) as sign
@@ -122,5 +155,5 @@ select
         when finding = 'duplicate' then amount - open_amount
         else reversed_amount
     end::decimal(38, 9) as reversed_amount,
-    coalesce(is_reversed or (open_amount = 0 and amount > 0), false) as is_reversed,
+    coalesce(is_reversed or is_undone or (open_amount = 0 and amount > 0), false) as is_reversed,
 from settled;

@@ -17,7 +17,7 @@ select
     customer,
     shown(key) as match_values,
     act.message_id, act.method as link, story_id, file, position_of(place) as position,
-    sign, doubt,
+    sign, doubt, is_reopened is true as is_reopened,
     case
         when act.idempotency_key = relative.idempotency_key then 'same_key'
         when act.idempotency_key <> relative.idempotency_key then 'changed_key'

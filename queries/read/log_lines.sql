@@ -1,4 +1,5 @@
--- One row is one call of a plain log, as its last line tells it. It `is_unclear` if that does not say how it ended.
+-- One row is one line of a plain call log, less its copies. The last of a call's lines, whose `stage` is highest,
+-- speaks for it. It `is_unclear` if it does not say how the call ended.
 -- Only if any: from sources where role = 'calls'
 create table log_lines as
 with counted as (
@@ -68,6 +69,8 @@ threaded as (
         coalesce(call_id, case
             when count_if(stage < 4) over calls * 3 > count(*) over calls then to_json(marks)::varchar
         end) as thread,
+        -- A line with its own start and end is a whole call.
+        (second_at <= happened_at) is not false as is_instant,
     from single
     window
         calls as (partition by source, tool),
@@ -79,8 +82,8 @@ threaded as (
 followed as (
     select
         *,
-        (thread is not null and lag(stage) over call < stage and (second_at <= happened_at) is not false) is true
-            as is_sequel,
+        (thread is not null and lag(stage) over call < stage and is_instant) is true as is_sequel,
+        (thread is not null and lead(stage) over call > stage and lead(is_instant) over call) is not true as is_last,
     from threaded
     window call as (partition by source, tool, thread, run_id, message_id order by happened_at, stage, occurrence)
 )
@@ -91,6 +94,16 @@ select
     case when is_sequel then max(if(is_sequel, null, happened_at)) over call end as opened_at,
     call_status is null and (stage < 4 or status is not null and not is_usual)
         or (call_status = 'ok' and error is not null) as is_unclear,
+    first(if(is_last, place, null) ignore nulls) over (call rows between current row and unbounded following)
+        as last_place,
 from followed
-window call as (partition by source, tool, thread, run_id, message_id order by happened_at, stage, occurrence)
-qualify lead(is_sequel) over call is not true;
+window call as (partition by source, tool, thread, run_id, message_id order by happened_at, stage, occurrence);
+
+-- One row is one line that a later one speaks for.
+create table folded_lines (
+    place struct(part_no integer, line bigint, item integer),
+    last_place struct(part_no integer, line bigint, item integer)
+);
+
+-- Only if any: from sources where role = 'calls'
+insert into folded_lines select place, last_place from log_lines where not is_last;

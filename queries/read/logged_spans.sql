@@ -23,7 +23,8 @@ select
     true as is_logged,
     call_status in ('ok', 'failed') as has_status,
     call_status is distinct from 'open' and (call_status is not null or not has_end_times) as is_over,
-from log_lines;
+from log_lines
+where is_last;
 
 -- One row is the place of one logged call whose status does not say how it ended.
 create table unclear_lines (place struct(part_no integer, line bigint, item integer));

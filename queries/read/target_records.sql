@@ -111,7 +111,7 @@ select
     * exclude (is_marked_reversed, has_refund_rows) replace (
         case when is_marked_reversed then amount else coalesce(reversed_amount, 0) end as reversed_amount
     ),
-    coalesce(is_marked_reversed or (reversed_amount > 0 and reversed_amount >= coalesce(amount, 0)), false)
+    coalesce(is_marked_reversed or (reversed_amount > 0 and reversed_amount >= coalesce(abs(amount), 0)), false)
         as is_reversed,
     has_refund_rows and is_marked_reversed is not true and coalesce(reversed_amount, 0) = 0 as has_foreign_refund,
 from credited;

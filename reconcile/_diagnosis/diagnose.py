@@ -10,14 +10,12 @@ from reconcile._diagnosis import differential, remarks, stack, totals
 from reconcile._diagnosis.catalogue import CAUSES, KINDS
 from reconcile._diagnosis.coverage import coverage
 from reconcile._diagnosis.evidence import with_evidence
-from reconcile._diagnosis.refunds import stray_refunds
+from reconcile._diagnosis.refunds import stray_decisions
 from reconcile._diagnosis.summary import SCHEMA, PeriodSummary, Summary, Verdict
 from reconcile._period import Period
 from reconcile._state.table import audited_state
 from reconcile._store.decisions import DECISIONS, Decision
 from reconcile.queries._steps import run
-
-_KNOWN_CASES = "(select case_id from cases union all from cases_elsewhere)"
 
 
 def diagnose(
@@ -56,7 +54,7 @@ def diagnose(
         changes=[],
         state=audited_state(db),
         coverage=covered,
-        warnings=[*stray_refunds(db, _KNOWN_CASES, decisions), *covered["gaps"], *misfits, *warnings],
+        warnings=[*stray_decisions(db), *covered["gaps"], *misfits, *warnings],
     )
 
 

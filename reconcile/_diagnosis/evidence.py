@@ -1,5 +1,6 @@
 """Each finding's evidence in a sentence or two. The names in braces are columns of `case_facts`, or money."""
 
+from itertools import compress
 from string import Formatter
 
 import polars as pl
@@ -68,7 +69,7 @@ _SIGNS = {
     "before the message came again.",
     "long_after": "The first task's end is not on record, but its worker lived, and the second began "
     "{task_gap} after it, later than any usual run ends.",
-    "no_end": "The message was delivered again after {task_gap}, and the first task's end is not on record. "
+    "no_end": "The work came in again after {task_gap}, and the first task's end is not on record. "
     "Its trace, or its acknowledgement and process events, would decide.",
     "unacknowledged": "Every call for it reported failure ({error}), yet the target has {effect_id}.",
     "orphan": "No call matches {effect_id}, and no task with an incomplete trace could have made it.",
@@ -108,7 +109,11 @@ _KEYS = {
     "same_key": "Both carried the idempotency key {earlier_key}, and the target did not honour it.",
 }
 _VARIANTS = {"replay_swap": "Another operation of the same request never happened."}
-_OTHER_AMOUNT = "Its amount differs: {money}, against {original_money} for the original, {original_effect_id}."
+_FLAGS = {
+    "has_other_amount": "Its amount differs: {money}, against {original_money} for the original, {original_effect_id}.",
+    "is_reopened": "The original's refund is taken to be the one recorded for a later duplicate. "
+    "If that one was refunded by itself, the original's refund belongs here: do not make it again.",
+}
 _UNKNOWN = {
     "earlier_worker": "an unnamed worker",
     "later_worker": "an unnamed worker",
@@ -119,7 +124,7 @@ _UNKNOWN = {
 
 
 def with_evidence(facts: pl.DataFrame) -> pl.DataFrame:
-    kinds = ("finding", "doubt", "sign", "key_sign", "variant", "has_other_amount")
+    kinds = ("finding", "doubt", "sign", "key_sign", "variant", *_FLAGS)
     groups = facts.with_row_index().partition_by(*kinds, as_dict=True)
     worded = [group.with_columns(evidence=_filled(_template(*key))) for key, group in groups.items()]
     if not worded:
@@ -128,11 +133,11 @@ def with_evidence(facts: pl.DataFrame) -> pl.DataFrame:
 
 
 def _template(
-    finding: str, doubt: str | None, sign: str | None, key_sign: str | None, variant: str | None, has_other_amount: bool
+    finding: str, doubt: str | None, sign: str | None, key_sign: str | None, variant: str | None, *flags: bool
 ) -> str:
     opening = _REPEAT if finding == "duplicate" else _DOUBTS.get(doubt or "")
     sentences = [opening, sign and _SIGNS[sign], _KEYS.get(key_sign or ""), _VARIANTS.get(variant or "")]
-    return " ".join(filter(None, [*sentences, _OTHER_AMOUNT if has_other_amount else None]))
+    return " ".join(filter(None, [*sentences, *compress(_FLAGS.values(), flags)]))
 
 
 def _filled(template: str) -> pl.Expr:

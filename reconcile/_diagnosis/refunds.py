@@ -1,20 +1,27 @@
-"""Recorded refunds that no case answers to. A renamed tool changes its cases' ids, and they would read as open."""
-
-from collections.abc import Iterable
+"""Decisions that no case answers to. A renamed tool changes its cases' ids, and they would read as open."""
 
 from reconcile._database import Database
 from reconcile._diagnosis.words import counted
 from reconcile._errors import listed
-from reconcile._store.decisions import Decision
+
+_STRAYS = """
+    select case_id from decided
+    where decision = any(?) and case_id not in (
+        select case_id from cases union all from cases_elsewhere union all select case_id from recorded_refunds
+    )
+    order by case_id
+"""
 
 
-def stray_refunds(db: Database, table: str, decisions: Iterable[Decision]) -> list[str]:
-    """A warning, if there are any. `table` has the cases of all periods."""
-    refunded = [decision.case_id for decision in decisions if decision.decision == "refunded"]
-    query = f"select unnest(?::varchar[]) as case_id except select case_id from {table} order by case_id"
-    if not (strays := [case_id for (case_id,) in db.execute(query, [refunded]).fetchall()]):
-        return []
+def stray_decisions(db: Database) -> list[str]:
+    """Warnings. A waived case that is gone matters only while some duplicate is open."""
+    kinds = [(["refunded"], "recorded refund", "refunded")]
+    if db.execute("from findings where finding = 'duplicate' and decision is null and not is_reversed").fetchone():
+        kinds.append((["rightful", "written_off"], "waiver", "settled"))
     return [
-        f"No case fits {counted(len(strays), 'recorded refund')} any more ({listed(strays, 3)}), so a case that reads "
-        "as open may be refunded already. Undo any renaming of a tool, or run `reconcile resolve ID --as open`."
+        f"No case fits {counted(len(strays), noun)} any more ({listed(strays, 3)}), so a case that reads as open may "
+        f"be {state} already. A renamed tool or new evidence can do that. Undo the renaming, or decide that case "
+        "again and run `reconcile resolve ID --as open` for the old one."
+        for decisions, noun, state in kinds
+        if (strays := [case_id for (case_id,) in db.execute(_STRAYS, [decisions]).fetchall()])
     ]

@@ -5,7 +5,11 @@ select effect_no, 'effect ' || source || ' ' || effect_id as node from target_re
 
 create table call_rows as
 select call_no as span_no, row_id, node, own
-from executions
+from (
+    select call_no, place from executions
+    union all
+    select call_no, folded_lines.place from executions join folded_lines on last_place = executions.place
+)
 join stored_rows on stored_rows.part_no = place.part_no and stored_rows.row_no = place.line;
 
 -- One row is one row from checkpoints. Most are no calls of the audit, since a trace or a later reading tells the same.
