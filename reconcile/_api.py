@@ -1,6 +1,6 @@
 """The Python API. The command line calls it too."""
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -32,8 +32,8 @@ def audit(
     config: str | Path = "reconcile.toml",
     *,
     since: str | None = None,
-    start: str | None = None,
-    end: str | None = None,
+    start: str | date | None = None,
+    end: str | date | None = None,
     store: str | Path | None = None,
     out: str | Path | None = None,
     redact: bool = False,

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from reconcile._errors import ReconcileError
@@ -27,8 +27,8 @@ def choose_period(
     zone: ZoneInfo,
     month: str | None = None,
     since: str | None = None,
-    start: str | None = None,
-    end: str | None = None,
+    start: str | date | None = None,
+    end: str | date | None = None,
     now: datetime | None = None,
 ) -> Period:
     now = (now or datetime.now(UTC)).astimezone(zone).replace(microsecond=0)
@@ -41,7 +41,7 @@ def choose_period(
         return _between(_ago(since, now), now)
     if not start:
         raise ReconcileError("--to", "the period has no start", "Add --from, as in --from 2026-08-01.")
-    return _between(read_moment("--from", start, zone), read_moment("--to", end, zone) if end else now)
+    return _between(read_moment("--from", str(start), zone), read_moment("--to", str(end), zone) if end else now)
 
 
 def _month(text: str, now: datetime) -> Period:

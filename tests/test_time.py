@@ -1,6 +1,6 @@
 """Periods, their edges, and clocks that disagree."""
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -109,6 +109,11 @@ def test_times_are_read_in_every_usual_spelling(bare):
             {"start": "2025-08-01T09:00Z", "end": "2025-08-01T12:00"},
             "2025-08-01T11:00:00+02:00",
             "2025-08-01T12:00:00+02:00",
+        ),
+        (
+            {"start": datetime(2026, 8, 1, 7, 30, tzinfo=UTC), "end": date(2026, 8, 2)},
+            "2026-08-01T09:30:00+02:00",
+            "2026-08-03T00:00:00+02:00",
         ),
     ],
 )
