@@ -120,7 +120,8 @@ def test_all_before_a_date_goes_but_not_half_a_request(scene):
         assert ("effects", None, datetime(2026, 8, 11)) in unreached(load_config(config), opened)
 
 
-def test_in_a_call_log_only_her_lines_go_and_a_longer_name_is_someone_elses(tmp_path):
+@pytest.mark.parametrize("has_ids", [True, False])
+def test_in_a_call_log_only_her_lines_go_and_a_longer_name_is_someone_elses(tmp_path, has_ids):
     orders = {"A": "Ann Lee", "B": "Mary Ann Lee", "C": "Ann Lee", "D": "Zoë"}
     asked = {"alone": "A", "namesake": "B", "shared": "CD"}
     files = {"messages": [], "calls": [], "effects": []}
@@ -129,7 +130,8 @@ def test_in_a_call_log_only_her_lines_go_and_a_longer_name_is_someone_elses(tmp_
         files["messages"].append({"message_id": message, "time": iso(ord(its_orders[0]) * 60), "orders": wishes})
         for wish in wishes:
             order, at = wish["order"], ord(wish["order"]) * 60
-            call = {"tool": "charge", "call_id": order, "message_id": message}
+            call = {"tool": "charge", "note": order, "message_id": message}
+            call |= {"call_id": order} if has_ids else {"arguments": {"order": order}}
             files["calls"].append(call | {"time": iso(at + 1), "status": "started", "arguments": wish})
             files["calls"].append(call | {"time": iso(at + 3), "status": "ok"})
             files["effects"].append({"effect_id": order, "time": iso(at + 2), "order": order, "customer": wish["name"]})
@@ -147,7 +149,7 @@ def test_in_a_call_log_only_her_lines_go_and_a_longer_name_is_someone_elses(tmp_
     assert [json.loads(row["record"]) for row in rows(tmp_path / ".reconcile")] == [
         namesake,
         shared | {"orders": shared["orders"][1:]},
-        *(call for call in files["calls"] if call["call_id"] in "BD"),
+        *(call for call in files["calls"] if call["note"] in "BD"),
         *files["effects"][1::2],
     ]
 

@@ -263,6 +263,20 @@ def test_a_decision_that_loses_its_case_is_not_forgotten_in_silence(config, deci
     assert warning not in explain(config, "ann")
 
 
+def test_explain_adds_no_payout_to_a_charge(scene):
+    run = double_charge(scene, "A", 0, customer="ann")
+    for at in (8, 12):
+        run.turn(at).call("A", at, at + 2, returns=f"pay-{at}", tool="pay")
+    rows = "".join(f"pay-{n},A,{iso(n + 1)},3.00,EUR,ann\n" for n in (8, 12))
+    scene.preamble = """
+        sources.payouts = { role = "effects", path = "payouts.csv" }
+        tools.pay = { effects = "payouts", match.order = "order", returns = "id" }
+    """
+    config = scene.write()
+    (scene.folder / "payouts.csv").write_text("effect_id,order,time,amount,currency,customer\n" + rows)
+    assert "open, 10.00 EUR of charge; 3.00 EUR of pay to reverse.\n" in explain(config, "ann")
+
+
 def test_a_note_that_is_not_text_is_refused(config):
     assert resolve(config, "ann", "refunded", "--note", "\udcff").returncode == 2
 

@@ -127,6 +127,13 @@ def test_every_sentence_that_quotes_an_error_or_a_key_loses_it():
     assert [sentence for sentence in unquoted if "SECRET" in sentence] == []
 
 
+@pytest.mark.parametrize("later", [*evidence._VARIANTS.values(), *evidence._FLAGS.values()])
+def test_the_sentences_after_a_changed_key_stay(later):
+    changed = evidence._KEYS["changed_key"].format(earlier_key="SECRET. A", later_key="SECRET")
+    unquoted = _unquoted(pl.DataFrame({"evidence": [f"{changed} {later}"], "decision_note": ""}))
+    assert unquoted["evidence"].item() == f"The idempotency key changed. {later}"
+
+
 def test_a_short_value_is_masked_as_a_word_and_not_inside_numbers(outs):
     case = findings(outs[1]).filter(finding="duplicate").row(-1, named=True)
     mask = case["match_values"]

@@ -227,6 +227,20 @@ def test_a_clean_verdict_claims_only_what_the_evidence_could_show(week):
     assert verdict_sentence(summary) == "No duplicate was found, but the evidence cannot show 1 of the seven causes."
 
 
+@pytest.mark.parametrize(
+    ("start", "end", "reach"),
+    [
+        ("08-07", "08-16", ""),
+        ("08-07", "09-01", " The period's evidence ends on 2026-08-13."),
+        ("08-01", "09-01", " The period's evidence begins on 2026-08-10 and ends on 2026-08-13."),
+    ],
+)
+def test_a_clean_verdict_names_the_date_where_all_evidence_stops_early(week, start, end, reach):
+    summary = deepcopy(week[0][0].summary)
+    summary["period"] |= {"start": f"2026-{start}T00:00:00Z", "end": f"2026-{end}T00:00:00Z"}
+    assert verdict_sentence(summary) == "Nothing was done twice, and nothing was found lost." + reach
+
+
 def test_a_clean_period_of_a_few_days_says_how_far_that_holds(week):
     _, report = week[0]
     assert "Nothing was done twice" in text_of(report, "verdict")
