@@ -6,6 +6,8 @@ create macro is_in_period(moment) as moment >= period_start() and moment < perio
 create macro with_zone(moment) as make_timestamptz(epoch_us(moment));
 create macro day_of(moment) as
     (case when period_zone() = 'UTC' then moment else timezone(period_zone(), with_zone(moment)) end)::date;
+-- How far two clocks that are both kept in time may still differ.
+create macro worker_drift() as 5 * exit_after_run();
 create macro has_call_log() as has_role('traces') or has_role('calls');
 create macro has_queue() as has_role('messages') or has_role('tasks');
 

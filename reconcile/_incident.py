@@ -53,9 +53,13 @@ def resolve(
         return receipt({"case_id": name}, None, record_decision(folder, name, None, note))
     with _whole_audit(config, folder, progress) as (audit, _):
         case = _one_case(name, _find(audit, name).cases)
-    case_id = case["case_id"]
-    if decision is None and case_id not in standing_decisions(folder):
-        raise ReconcileError(f"case {case_id}", "it has no decision to take back", "It is open already.")
+        case_id = case["case_id"]
+        if decision is None and case_id not in (standing := standing_decisions(folder)):
+            fix = "It is open already."
+            refunded = {other for other, each in standing.items() if each.decision == "refunded"}
+            if case["is_reversed"] and (former := sorted(refunded - set(audit.findings["case_id"]))):
+                fix = f"If its refund was recorded under an earlier id, take that back: {listed(former)}."
+            raise ReconcileError(f"case {case_id}", "it has no decision to take back", fix)
     if decision == "refunded" and case["finding"] in WITHOUT_EFFECT:
         problem = f"it is a case of {case['finding']}, which has no effect to refund"
         raise ReconcileError(f"case {case_id}", problem, "Use --as rightful or --as written_off.")
@@ -82,11 +86,11 @@ def _one_case(name: str, cases: pl.DataFrame) -> dict[str, Any]:
     value = name.strip()
     # Serial ids meet: one customer's payment may have the number of another's order.
     fields = (pl.col("match_values").str.split(", "), "customer", "message_id", "request_id")
-    is_own = pl.col("effect_id") == value
+    is_own = (pl.col("effect_id") == value) & ~IS_NOTE
     is_rival = pl.concat_list(fields).list.contains(value) & ~pl.col("story_id").is_in(
         cases.filter(is_own)["story_id"].to_list()
     )
-    for test in (pl.col("case_id") == value, (is_own | (is_rival & is_own.any())) & ~IS_NOTE, ~IS_NOTE):
+    for test in (pl.col("case_id") == value, is_own | (is_rival & is_own.any() & ~IS_NOTE), ~IS_NOTE):
         meant = cases.filter(test)
         if len(meant) == 1:
             return meant.row(0, named=True)

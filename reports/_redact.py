@@ -28,7 +28,7 @@ _QUOTED_IN_EVIDENCE = {
     r"(?s)carried the idempotency key .*(, and the target)": "carried one idempotency key$1",
 }
 _QUOTED_IN_WARNINGS = {r'(?s)such as \[".*\]': f"such as {WITHHELD}", r'(?s)".*"': WITHHELD}
-_CASES_IN_CHANGES = {r" \([0-9a-f]{12}[^)]*\)\.$": "."}
+_LISTED_CASES = {r" \([0-9a-f]{12}[^)]*\)(\.$|, so a case)": "$1"}
 # A shorter value is found only as a whole word, or every "1" in an id would be masked.
 _LONG = 5
 _FORMS: tuple[Literal["NFC", "NFD"], ...] = ("NFC", "NFD")
@@ -153,7 +153,7 @@ def _summary(original: Summary, masks: _Masks, case_ids: pl.DataFrame) -> Summar
     files = [file for source in coverage["sources"].values() for file in source["files"]]
     lists = (summary["warnings"], summary["changes"], coverage["gaps"])
     texts = pl.Series([*chain(*lists), *(file["file"] for file in files)], dtype=pl.String)
-    unquoted = pl.select(_rewritten(pl.lit(texts), _QUOTED_IN_WARNINGS | _CASES_IN_CHANGES)).to_series()
+    unquoted = pl.select(_rewritten(pl.lit(texts), _QUOTED_IN_WARNINGS | _LISTED_CASES)).to_series()
     masked = dict(zip(texts, masks.without_long(unquoted), strict=True))
     for sentences in lists:
         sentences[:] = [masked[sentence] for sentence in sentences]

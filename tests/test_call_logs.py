@@ -217,3 +217,66 @@ def test_a_late_line_is_its_spans_by_an_id_and_is_never_called_lost(scene):
     audit = audited(scene, lines)
     assert (audit.summary["tools"]["charge"]["calls"], found(audit)) == (7, [])
     assert "no effect for 1 call" in audit.summary["coverage"]["gaps"][0]
+
+
+@pytest.mark.parametrize("early", ["pending", None])
+def test_calls_on_different_days_are_not_joined(logged, early):
+    logged.tool.clear()
+    for day in range(8):
+        logged.effect(f"e{day}", "A", day * 24 * HOUR + 0.5)
+    lines = [line("A", day * 24 * HOUR + 0.125, status="ok" if day % 2 else early) for day in range(8)]
+    audit = audited(logged.without("messages", "tasks"), lines)
+    assert (audit.summary["tools"]["charge"]["calls"], found(audit)) == (8, [])
+
+
+def test_short_ids_that_interleave_or_share_a_second_are_one_call_each(logged):
+    lines = []
+    for name, at in (("A", 0), ("B", 0.25)):
+        request(logged, name, at, 1.5, worker=f"{name}:11")
+        lines.append(line(name, at + 1.125, message_id=name, call_id="call_0", status="started"))
+        lines.append(line(name, at + 2.125, call_id="call_0", status="ok"))
+    request(logged, "C", HOUR, 1.5)
+    asked = line("C", HOUR + 1, message_id="C", call_id="7")
+    audit = audited(logged, lines, other=[asked, asked | {"arguments": None, "result": '{"id": "C1"}'}])
+    assert (audit.summary["tools"]["charge"]["calls"], found(audit)) == (3, [])
+
+
+def test_a_failure_is_no_success_for_being_frequent_or_oddly_spelt(logged):
+    for hour, name in enumerate("ABCD"):
+        request(logged, name, hour * HOUR, 1.5)
+    codes = [line(name, hour * HOUR + 1, message_id=name, status="0") for hour, name in enumerate("ABCD")]
+    for name, at in (("storm", HOUR / 2), ("E", 1.5 * HOUR), ("F", 2.5 * HOUR)):
+        request(logged, name, at, ack=50)
+    codes += [line("storm", HOUR / 2 + second, message_id="storm", status="1") for second in range(1, 41)]
+    words = [line("E", 1.5 * HOUR + 1, status="conn_err"), line("F", 2.5 * HOUR + 1, status="APIErr")]
+    audit = audited(logged, codes, other=words)
+    assert found(audit) == []
+    assert audit.sql("select match_values from calls where status = 'failed' order by 1").rows() == [("E",), ("F",)]
+
+
+def test_a_killed_calls_line_is_no_copy_of_its_replay(scene):
+    id = "call_Abc123Def456"
+    scene.unique().message("m", 0)
+    scene.task("m", 0)
+    scene.kill(3)
+    scene.task("m", 60, ack=69, worker="w2:202").run(end=68).call("A", 61.1, 62, returns="e60", id=id)
+    for at in (0, 60):
+        scene.effect(f"e{at}", "A", at + 1.5)
+    lines = [line("A", at + 1.1, f"e{at}", status="ok", call_id=id, message_id="m") for at in (0, 60)]
+    audit = audited(scene, lines)
+    assert audit.summary["tools"]["charge"]["calls"] == 6
+    assert audit.findings.select("effect_id", "cause").rows() == [("e60", "restart_replay")]
+
+
+def test_a_lost_calls_case_keeps_its_id_however_many_lines_tell_of_it(logged):
+    logged.tool.clear()
+    states, lines = ("pending", "running", "ok"), []
+    for hour in range(6):
+        name = f"N{hour}"
+        request(logged, name, hour * HOUR, *([] if hour == 3 else [1.5]))
+        lines += [
+            line(name, hour * HOUR + at, status=status, message_id=name, call_id=f"call_aaaaaaaaa{hour}")
+            for at, status in zip((0.625, 1.125, 2.125), states, strict=True)
+        ]
+    # Stores hold decisions under this id.
+    assert audited(logged, lines).findings.select("finding", "case_id").rows() == [("lost_effect", "78c570a84a1c")]

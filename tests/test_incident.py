@@ -258,7 +258,9 @@ def test_a_decision_that_loses_its_case_is_not_forgotten_in_silence(config, deci
     config.write_text(config.read_text().replace("[tools.charge]", "[tools.charge_card]"))
     warning = f"No case fits 1 {noun} any more ({case})"
     assert warning in explain(config, "ann")
-    assert warning in reconcile.audit(month, config).summary["warnings"][0]
+    out = config.parent / "redacted"
+    assert warning in reconcile.audit(month, config, out=out, redact=True).summary["warnings"][0]
+    assert [path.name for path in out.iterdir() if case in path.read_text()] == []
     resolve(config, case, "open")
     assert warning not in explain(config, "ann")
 

@@ -85,6 +85,13 @@ def test_a_lost_dispute_is_money_given_back(stripe):
     assert findings.select("effect_id", "open_amount").rows() == [("ch_2", 0)]
 
 
+def test_a_refund_of_an_older_charge_is_no_effect(stripe):
+    for status in ("succeeded", "failed"):
+        refund = {"id": f"re_{status}", "object": "refund", "charge": "ch_july", "status": status, "amount": 300}
+        stripe.api.event("charge.refund.updated", refund | {"currency": "eur", "created": int(NOON)}, NOON + 90)
+    assert reconcile.audit("2026-08", stripe.config).summary["tools"]["charge"]["effects"] == 0
+
+
 def test_once_events_may_have_expired_everything_is_listed_again(stripe):
     charges(stripe, 2)
     stripe.fetch()

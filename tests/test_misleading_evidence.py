@@ -248,9 +248,12 @@ def test_an_id_that_is_used_again_is_a_gap_and_no_loss(scene):
     for name, at in (("A", 0), ("B", 900)):
         scene.healthy(name, at, has_effect=False)
         scene.effect("7", name, at + 1.5)
+    scene.unique().healthy("C", 3000)
+    scene.effect("8", "Z", 5000)
+    scene.effect("8", "C", 5600)
     audit = scene.audit()
-    assert found(audit) == ["untraced_effect 7"]
-    assert any("1 id whose rows differ in both time and" in gap for gap in audit.summary["coverage"]["gaps"])
+    assert [line.split()[:2] for line in found(audit)] == [["untraced_effect", "7"], ["possible_duplicate", "8"]]
+    assert any("2 ids whose rows differ in both time and" in gap for gap in audit.summary["coverage"]["gaps"])
 
 
 def test_a_job_whose_worker_was_cleared_is_one_task(scene):

@@ -220,10 +220,23 @@ def test_a_recorded_refund_follows_its_effect(scene):
     duplicates = audit.findings.filter(finding="duplicate").select("effect_id", "open_amount")
     assert (duplicates.rows(), audit.summary["warnings"]) == ([("repeat", 0), ("orphan", 0)], [])
     assert "Already reversed" in command("explain", "repeat", "--config", scene.write()).stdout
+    assert "under an earlier id" in command("resolve", "orphan", "--as", "open", "--config", scene.write()).stderr
 
 
 def test_an_effects_id_that_is_anothers_order_decides_neither(target):
     for id, order in (("1001", "7"), ("1002", "7"), ("1003", "1002"), ("1004", "1002")):
         target.effect(id, order, int(id))
     done = command("resolve", "1002", "--as", "refunded", "--config", target.write())
+    assert (done.returncode, "it fits 2 cases" in done.stderr) == (2, True)
+
+
+def test_an_untraced_originals_id_does_not_decide_anothers_order(scene):
+    scene.unique().message("m", 0)
+    scene.task("m", 0).run().turn(1).call("7", 1, 2, logged=False)
+    scene.kill(3)
+    scene.task("m", 300, ack=309, worker="w2:202").run(end=308).turn(301).call("7", 301, 302, returns="1003")
+    scene.effect("1002", "7", 1.5)
+    scene.effect("1003", "7", 301.5)
+    double_charge(scene, "1002", 900)
+    done = command("resolve", "1002", "--as", "refunded", "--config", scene.write())
     assert (done.returncode, "it fits 2 cases" in done.stderr) == (2, True)

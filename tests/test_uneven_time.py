@@ -54,6 +54,22 @@ def test_an_hourly_job_has_one_effect_in_each_reading_of_the_repeated_hour(quiet
     assert quiet.found("2026-10") == []
 
 
+def test_the_seconds_place_a_silent_retry_in_the_repeated_hour(quiet):
+    quiet.preamble = 'timezone = "Europe/Berlin"'
+    for hour in range(-2, 4):
+        request(quiet, f"m{hour}", LONG_NIGHT + hour * HOUR + hour * 15, "digest")
+    quiet.effect("m1-2", "digest", LONG_NIGHT + HOUR + 16.9)
+    write_target_times(quiet, "%Y-%m-%d %H:%M:%S", "Europe/Berlin")
+    assert quiet.found("2026-10") == ["duplicate m1-2 library_retry certain"]
+
+
+def test_an_hourly_job_does_not_hide_a_clock_that_is_hours_off(busy):
+    for hour in range(-24, 24):
+        request(busy, f"m{hour}", hour * HOUR, "digest")
+    write_target_times(busy, "%Y-%m-%d %H:%M:%S", "Europe/Berlin")
+    assert busy.found() == []
+
+
 def test_a_target_in_unnamed_local_time_loses_nothing_when_summer_time_ends(quiet):
     for day in range(-20, 5):
         request(quiet, f"m{day}", LONG_NIGHT + day * DAY + 8 * HOUR + day % 7 * 100)
@@ -77,9 +93,48 @@ def test_effects_that_the_usual_lag_does_not_fit_are_not_lost(quiet):
 
 def test_one_workers_clock_loses_nothing_and_makes_no_overlap(busy):
     request(busy, "ahead", 9000, worker="w3:303", skew=4)
+    for at in (12_000, 22_000):
+        request(busy, f"far{at}", at, worker="w4:404", skew=200)
     request(busy, "A", 0, ack=3.6, attempt=1)
     request(busy, "A", 5, worker="w2:202", skew=-3, attempt=2)
     assert busy.found() == ["duplicate A-2 input_duplicate redelivered likely"]
+
+
+def test_on_a_good_clock_a_call_takes_no_effect_of_someone_else(busy):
+    request(busy, "lost", 0, lag=None)
+    busy.effect("before", "lost", -240)
+    request(busy, "absorbed", 9000).turn(9002.5).call("absorbed", 9002.6, 9003.2, result="done")
+    busy.effect("after", "absorbed", 9240)
+    request(busy, "hourly", 18_000, lag=None)
+    busy.effect("next", "hourly", 18_001.5 + HOUR)
+    request(busy, "retried", 60_000, attempt=2)
+    request(busy, "earlier", 24_000, "retried")
+    busy.effect("unrelated", "retried", 24_600)
+    orphans = [f"orphan_effect {name}" for name in ("after", "before", "next", "unrelated")]
+    assert sorted(busy.found()) == ["absorbed_repeat absorbed", "lost_effect hourly", "lost_effect lost", *orphans]
+
+
+def test_a_wait_before_the_run_hides_no_overlap(busy):
+    busy.message("A", 0)
+    busy.task("A", 0.3, ack=30.1, attempt=1).run(at=30, end=39).turn(36).call("A", 36.1, 37, result="done")
+    second = busy.task("A", 31.3, ack=31.4, attempt=2, worker="w2:202")
+    second.run(at=31.35, end=40).turn(37).call("A", 37.6, 38.5, result="done")
+    busy.effect("A-1", "A", 36.5)
+    busy.effect("A-2", "A", 38)
+    assert busy.found() == ["duplicate A-2 multi_instance certain"]
+
+
+@pytest.mark.parametrize("is_agent_named", [True, False])
+def test_spans_without_a_resource_are_no_called_service(busy, is_agent_named):
+    request(busy, "A", 0).turn(2.5).call("A", 2.6, 3.2, result="done")
+    busy.effect("A-2", "A", 3)
+    agent, web = list(busy.runs), Run(busy, "web:7", None)
+    web.span(-100, -99, {"http.route": "/health"}, id=web.root, parent="", kind=2)
+    for run in [web] if is_agent_named else agent:
+        batch = run.export()
+        del batch["resourceSpans"][0]["resource"]
+        run.export = batch.copy
+    assert busy.found() == ["duplicate A-2 model_loop certain"]
 
 
 def test_a_called_service_that_logs_later_is_no_sign_of_life(busy):
@@ -97,7 +152,14 @@ def test_two_roots_of_one_trace_may_be_two_deliveries(busy):
         run.spans[0].update(kind=1, parentSpanId="00000000deadbeef", flags=0x301)
         for span in run.spans:
             span["traceId"] = first.trace
-    assert busy.found() == ["duplicate A-2 undetermined model_loop|restart_replay|input_duplicate"]
+    loop = request(busy, "B", 9000).turn(9002.5).call("B", 9002.6, 9003.2, result="done")
+    loop.span(9020, 9021, {"http.route": "/webhook"}, parent="00000000deadbeef", kind=2)
+    loop.spans[-1]["flags"] = 0x301
+    busy.effect("B-2", "B", 9003)
+    assert [line.split()[1:4] for line in busy.found()] == [
+        ["A-2", "undetermined", "model_loop|restart_replay|input_duplicate"],
+        ["B-2", "model_loop", "certain"],
+    ]
 
 
 @pytest.mark.parametrize(("format", "rival_at"), [("%Y-%m-%d", 20_000), ("%Y-%m-%d %H:%M", 40)])
@@ -119,6 +181,30 @@ def test_a_failed_call_does_not_take_the_late_effect_of_another_request(busy):
     request(busy, "second", 60, "A", lag=4)
     request(busy, "blind", 9000, lag=8, has_arguments=False)
     assert busy.found() == []
+
+
+def test_late_effects_go_to_their_calls_in_turn(busy):
+    request(busy, "first", 0, "A", lag=70).turn(2.5).call("A", 2.6, 3.2, result="done")
+    busy.effect("first-2", "A", 73)
+    request(busy, "second", 65, "A", lag=70)
+    assert busy.found() == ["duplicate first-2 model_loop likely"]
+
+
+def test_a_late_effect_is_no_sure_repeat_while_a_call_without_values_may_be_for_another(busy):
+    busy.expecting().message("m", 0, orders=["A", "B"])
+    run = busy.task("m", 0, ack=8).run(end=7)
+    run.turn(1).call(None, 1.1, 2, result="done").turn(3).call(None, 3.1, 4, result="done")
+    busy.effect("own", "A", 1.5)
+    busy.effect("human", "A", 95)
+    assert [line.split()[:2] for line in busy.found()] == [["missing_effect", "B"], ["possible_duplicate", "human"]]
+
+
+def test_a_slow_queue_clock_is_no_early_acknowledgement(quiet):
+    for number in range(12):
+        request(quiet, f"bg{number}", (number - 6) * 5000 + 777.3, skew=2, lag=2.4)
+    request(quiet, "A", 0.3, lag=2.4, is_traced=False)
+    quiet.effect("human", "Z", 10)
+    assert quiet.found() == ["untraced_effect A-1", "orphan_effect human"]
 
 
 def test_an_acknowledgement_on_receipt_does_not_end_a_task(quiet):

@@ -29,12 +29,14 @@ create table cases as
 with valued as (
     select
         acts.*, effect_id, customer, reversed_amount, is_reversed, call_id, trace_id,
+        coalesce(named_at, acts.happened_at) as named_at,
         coalesce(target.amount, prices.amount) as amount,
         coalesce(target.currency, prices.currency) as currency,
         coalesce(target.place, call.place) as place,
     from acts
     left join refundable as target using (effect_no)
     left join (select call_no, call_id, place from logged_calls) as call using (call_no)
+    left join last_lines on last_lines.place = call.place
     left join prices using (call_no)
     left join (select task_no, trace_id from task_lives) using (task_no)
     where act_no in (select unnest([act_no, original_act_no]) from found)
@@ -76,7 +78,7 @@ joined as (
         case_id_of(case
             when finding = 'missing_effect' then [finding, found.tool, found.request_id, found.ask, copy_no::varchar]
             when act.effect_id is null
-                then [finding, act.tool, act.call_id, coalesce(act.trace_id, act.happened_at::varchar)]
+                then [finding, act.tool, act.call_id, coalesce(act.trace_id, act.named_at::varchar)]
             when finding like '%duplicate' then ['repeat', act.tool, act.effect_id]
             else [finding, act.tool, act.effect_id]
         end) as case_id,

@@ -27,6 +27,9 @@ refunded as (
     join (select effect_no, currency from target_records where is_reversed or reversed_amount > 0) using (effect_no)
     group by operation_no
 ),
+reused_strays as (
+    select effect_no from strays semi join reused_ids using (effect_no)
+),
 coarse as (
     select act_no from witnesses where is_coarse and (has_unseen_neighbour or resolution > late_effect())
 ),
@@ -37,6 +40,7 @@ repeats as (
             when act.effect_no is null then 'calls_only'
             when act.effect_no in (select effect_no from disclaimed)
                 or original.effect_no in (select effect_no from disclaimed) then 'disclaimed'
+            when act.effect_no in (from reused_strays) or original.effect_no in (from reused_strays) then 'reused_id'
             when forks.sign is null then 'reported'
             when forks.sign = 'shared_id' and not act.is_unique then 'shared_id'
             -- A new order after a full refund is no duplicate, unless the refund is known to have come later.
@@ -53,6 +57,9 @@ repeats as (
                 greatest(act.count_rivals, relative.count_rivals) > 1
                 or (act.task_no = relative.task_no and act.run_no <> relative.run_no
                     and (act.is_task_guessed or relative.is_task_guessed))
+                -- A call without values may have been for what its request still lacks.
+                or (act.method = 'time' and not act.is_inside and act.status = 'ok'
+                    and digest(act.request_id, act.tool) in (select digest(request_id, tool) from unmet_expectations))
             ) then 'guessed_request'
             when not act.is_unique and act.call_no = relative.call_no
                 and (act.act_no in (from coarse) or relative.act_no in (from coarse)) then 'coarse_time'

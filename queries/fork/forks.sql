@@ -69,7 +69,7 @@ with tested as (
 
         -- Without deliveries, a second root in one trace may be the message's second delivery.
         when is_same_run and not is_same_turn and a.status = 'ok' and not has_role('tasks')
-            and a.last_root_at > a.ended_at
+            and a.last_root_at between a.ended_at and b.started_at and (a.has_result or a.is_slow is not true)
             then rivals('two_roots', ['model_loop', 'restart_replay', 'input_duplicate'])
 
         -- One run, two turns. Some frameworks report a timeout only in the result, which is often not captured.
@@ -154,7 +154,7 @@ with tested as (
                 and (a.has_instance_id or a.exited_at is not null)
                 -- The events' clock may be some seconds ahead.
                 and (a.next_task_at < a.exited_at
-                    or (a.exited_at < least(b.began_at, a.last_span_at + 5 * exit_after_run())) is not true))
+                    or (a.exited_at < least(b.began_at, a.last_span_at + worker_drift())) is not true))
         when a.trace = 'broken' and a.exited_at is null
             and not (was_seen_later and (a.has_instance_id or has_role('events')))
             then sign_of('broke_off', 'restart_replay')

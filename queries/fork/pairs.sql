@@ -47,9 +47,11 @@ select
     -- Two workers' clocks may differ by seconds, and the queue has only one.
     (
         a.worker_name <> b.worker_name and a.trace = 'whole'
-        and a.last_span_at between b.began_at and b.began_at + 5 * exit_after_run()
+        and a.last_span_at between b.began_at and b.began_at + worker_drift()
         and a.acked_at + as_interval(a.resolution_seconds) <= b.delivered_at
-        and a.last_span_at - a.began_at <= a.acked_at - a.delivered_at + as_interval(a.resolution_seconds)
+        -- The run fills the time that the queue saw it held, so it neither waited nor went on afterwards.
+        and seconds_between(a.delivered_at, a.acked_at) - seconds_between(a.began_at, a.last_span_at)
+            between -a.resolution_seconds and epoch(exit_after_run())
     ) is true as is_overlap_of_clocks,
     not is_overlap_of_clocks and (
         a.last_span_at > b_surely_began_at

@@ -1,5 +1,5 @@
 -- One row is one target, with how far its clock is ahead of the agent's: the shift that puts the most effects inside
--- their successful calls, or zero if that fits 90% as many.
+-- their successful calls, or zero if that fits 90% as many or leaves no more calls empty.
 create table clocks as
 with resolutions as (
     -- The coarsest that is common: a fine clock lands on a whole second now and then.
@@ -38,15 +38,14 @@ ranked_effects as (
     from effect_keys
     semi join unnamed_keys using (tool, key)
 ),
--- One loss would shift all of a periodic job's pairs by a period, so an equal effect inside the span comes first.
-equal_pairs as (
-    select if(near.happened_at <= ended_at + clock_jitter(), near.effect_no, ranked.effect_no) as effect_no, call_no
-    from ranked_calls as call
+-- One loss shifts all of a periodic job's pairs by a period, though each call has an equal effect inside it.
+met_calls as (
+    select call_no
+    from (from ranked_calls where count_all > 1) as call
     join resolutions using (source)
-    join ranked_effects as ranked using (key_no, rank, count_all)
-    asof left join (from ranked_effects where count_all > 1) as near
-        on call.key_no = near.key_no
-            and started_at - as_interval(resolution_seconds) - clock_jitter() <= near.happened_at
+    asof join (from ranked_effects where count_all > 1) as effect
+        on call.key_no = effect.key_no and started_at - as_interval(resolution_seconds) - clock_jitter() <= happened_at
+    where happened_at <= ended_at + clock_jitter()
 ),
 known_pairs as (
     select source, call_no as span_no, started_at, ended_at, happened_at
@@ -54,7 +53,10 @@ known_pairs as (
         select effect_no, call_no
         from id_links
         union
-        from equal_pairs anti join id_links using (call_no)
+        select effect_no, call_no
+        from ranked_calls
+        join ranked_effects using (key_no, rank, count_all)
+        anti join id_links using (call_no)
     )
     join good_calls using (call_no)
     join effect_keys using (effect_no, tool, source)
@@ -97,6 +99,7 @@ at_zero as (
     select
         source, count(distinct span_no) as count_calls, count(*) as count_pairs,
         count_if(0 between least_seconds and most_seconds) as count_at_zero,
+        count_if(0 between least_seconds and most_seconds or span_no in (from met_calls)) as count_met,
     from pairs
     group by source
 ),
@@ -123,10 +126,11 @@ select
     as_interval(resolution_seconds) as resolution,
     case
         when count_fitting >= greatest(if(count_at_zero = 0, 2, 3), count_calls / 2)
-            and count_at_zero < 0.9 * count_fitting
+            and count_at_zero < 0.9 * count_fitting and count_met < count_fitting
             then round(offset_seconds, 3)
         else 0
     end as offset_seconds,
+    coalesce(count_calls, 0) as count_compared,
 from resolutions
 left join best using (source)
 left join at_zero using (source);

@@ -32,18 +32,21 @@ readings as (
     select effect_no, tool, key, unnest([earlier_at, happened_at]) as read_at from keyed where earlier_at is not null
 ),
 distances as (
-    select effect_no, read_at, 1 as priority, abs(seconds_between(started_at, read_at)) as seconds, call_no
+    select effect_no, read_at, 1 as priority, abs(seconds_between(started_at, read_at)) as seconds,
+        null::bigint as call_no,
     from readings
     join logged_calls on returned_effect_no = effect_no
     union all
-    select effect_no, read_at, 2, abs(seconds_between(started_at, read_at)), call_no
+    select effect_no, read_at, 2, abs(seconds_between(started_at, read_at)) as seconds, case
+        when if(status = 'ok', seconds < 60, read_at between started_at - interval 1 second and ended_at) then call_no
+    end
     from readings
     asof join (from logged_calls where returned_effect_no is null) as call
         on readings.tool = call.tool and coalesce(readings.key, '') = coalesce(call.key, '')
             and read_at + interval 5 minute >= started_at
     where read_at < started_at + interval 10 minute
     union all
-    select effect_no, read_at, 3, abs(seconds_between(started_at, read_at)), call_no
+    select effect_no, read_at, 3, abs(seconds_between(started_at, read_at)), null
     from readings
     asof join logged_calls as call
         on readings.tool = call.tool and readings.key = call.key and read_at + interval 5 minute >= started_at
@@ -58,15 +61,15 @@ fits as (
         effect_no,
         arg_min(read_at, (priority, seconds, read_at)) as read_at,
         -- An hourly job has an equal call at both readings.
-        count(distinct call_no) filter (priority = 2 and seconds < 60) = 2 and min(priority) = 2 as fits_both,
-        min(read_at) as first_at, max(read_at) as last_at, min(call_no) filter (priority = 2) as first_call_no,
+        count(distinct call_no) = 2 and min(priority) = 2 as fits_both,
+        min(read_at) as first_at, max(read_at) as last_at, min(call_no) as first_call_no,
     from distances
     group by effect_no
 ),
--- Such effects go half to each call.
+-- If the seconds leave one of the two calls empty, its effects go half to each.
 settled as (
     select effect_no, case
-        when not fits_both or count(*) over twins = 1 then read_at
+        when not fits_both or count(*) over twins = 1 or count(distinct read_at = first_at) over twins = 2 then read_at
         when ntile(2) over (twins order by effect_no) = 1 then first_at
         else last_at
     end as read_at

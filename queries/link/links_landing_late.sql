@@ -19,15 +19,18 @@ join (select call_no, task_no, tool, key, closes_at from suspect_calls) as call 
 join (select effect_no, tool, shifted_at from hard_effects) using (effect_no, tool)
 qualify row_number() over (partition by call_no order by shifted_at, effect_no) = 1;
 
--- A request that was told of success, and has nothing yet, comes before another's failed call.
+-- Where effects are too few, a request that was told of success and has nothing yet comes before a failed call.
 -- Only if any: select 1 from free_calls semi join loose_effects using (tool, key)
 --   group by tool, key having min(request_id) <> max(request_id) and bool_or(status = 'ok')
 insert into links
 with owed_slots as (
+    select * replace (if(
+        digest(request_id, tool, key) not in (select digest(request_id, tool, key) from suspect_links)
+            and bool_and(status = 'ok') over request and row_number() over (request order by slot_no) = 1,
+        0, preference
+    ) as preference)
     from late_slots
-    anti join suspect_links using (request_id, tool, key)
-    qualify bool_and(status = 'ok') over (partition by request_id, tool, key)
-        and row_number() over (partition by request_id, tool, key order by slot_no) = 1
+    window request as (partition by request_id, tool, key)
 )
 from landed_late(owed_slots);
 

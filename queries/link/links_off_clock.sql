@@ -1,19 +1,43 @@
 -- One offset does not fit every call: a worker's clock drifts, a target is slow only at times, and summer time ends.
--- So a successful call that made nothing takes an equal effect that nobody made, near it or just an hour away.
--- Only if any: from loose_effects semi join free_calls using (tool, key)
-insert into links
-with reaches as (
-    from (values (0, close_in_time() / 3), (-3600, exit_after_run()), (3600, exit_after_run())) as t(seconds, reach)
-),
-slots as (
-    select
-        call_no as slot_no, tool, key, 1 as preference,
-        opens_at + as_interval(seconds) - reach as opens_at,
-        closes_at + as_interval(seconds) + reach as closes_at,
-    from free_calls, reaches
+-- So a successful call that made nothing takes an equal effect that nobody made, within `reach` of `shift` from it.
+create macro off_clock(shift, reach) as table
+with slots as (
+    select call_no as slot_no, tool, key, 1 as preference, opens_at + shift - reach as opens_at,
+        closes_at + shift + reach as closes_at,
+    from free_calls
     where status = 'ok' and returned_id is null
+),
+-- One such pair may be a loss beside someone else's effect. A clock that is off is so for the next call too.
+placed as (
+    select
+        effect_no, tool, call_no, task_no, source, opens_at, closes_at,
+        greatest(count(effect_no) over of_target, count(effect_no) over of_worker) > 1 as has_like_neighbour,
+    from call_windows
+    join (select task_no, worker_name from task_lives) using (task_no)
+    left join paired_calls(slots) on call_no = slot_no
+    where status = 'ok' and source in (select source from hard_effects)
+    window
+        of_target as (partition by source order by call_no rows between 1 preceding and 1 following),
+        of_worker as (partition by source, worker_name order by call_no rows between 1 preceding and 1 following)
 )
 select effect_no, tool, call_no, task_no, 'match_and_time', false, 1
-from paired_calls(slots)
-join logged_calls on call_no = slot_no
-qualify row_number() over (partition by call_no order by effect_no) = 1;
+from placed
+join (select effect_no, tool, shifted_at from hard_effects) using (effect_no, tool)
+join clocks using (source)
+where has_like_neighbour
+    or (shift = interval 0 second and count_compared < 10)
+    -- The offset may be the target's usual lag, which this effect did not have.
+    or seconds_between(shifted_at, opens_at) - if(offset_seconds between 0 and epoch(late_effect()), offset_seconds, 0)
+        <= epoch(worker_drift()) and shifted_at <= closes_at + worker_drift();
+
+create view unpaired_calls with (defer_binding) as
+from free_calls semi join loose_effects using (tool, key) where status = 'ok' and returned_id is null;
+
+-- Only if any: from unpaired_calls
+insert into links from off_clock(interval 0 second, close_in_time() / 3);
+
+-- Only if any: from unpaired_calls offset 1
+insert into links from off_clock(interval 1 hour, exit_after_run());
+
+-- Only if any: from unpaired_calls offset 1
+insert into links from off_clock(-interval 1 hour, exit_after_run());

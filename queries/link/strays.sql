@@ -63,11 +63,13 @@ undisturbed as (
 ),
 -- A table of jobs may keep only a message's last attempt.
 retried as (
-    select effect_no
+    select effect_no, min(if(sent_at < delivered_at, sent_at, began_at - close_in_time())) as tried_since
     from links
+    join task_lives using (task_no)
     semi join (
         select min(task_no) as task_no from task_lives group by message_id having min(coalesce(attempt, 1)) > 1
     ) using (task_no)
+    group by effect_no
 ),
 company as (
     select
@@ -77,9 +79,10 @@ company as (
             partition by tool, key order by shifted_at
                 range between close_in_time() preceding and close_in_time() following
         ) as has_linked_neighbour,
-        max(case when effect_no in (from retried) then shifted_at end) over (partition by tool, key) > shifted_at
-            as precedes_retry,
+        min(tried_since) over (partition by tool, key order by shifted_at desc)
+            <= shifted_at + resolution + exit_after_run() as precedes_retry,
     from shifted_effects
+    left join retried using (effect_no)
     semi join loose using (tool, key)
 ),
 judged as (

@@ -5,16 +5,30 @@ create table log_lines as
 with counted as (
     select
         *,
-        -- A word that nearly every such line has is the log's own for success.
-        count(*) over (partition by source, tool, status)
-            >= 0.8 * count_if(status is not null and call_status is null) over calls
-            and count(*) over (partition by source, tool, status) > coalesce(count_if(call_status = 'ok') over calls, 0)
-            as is_usual,
+        status is not null and call_status is null as is_odd,
+        digest(arguments, message_id) as work_no,
+        -- A word that nearly every such line has is the log's own for success, unless a few requests kept failing.
+        count(*) over word >= 0.8 * count_if(is_odd) over calls
+            and count(distinct work_no) over word > 0.5 * count(distinct work_no) filter (is_odd) over calls
+            and count(*) over word > count(*) filter (call_status = 'ok') over calls
+            and count(*) over word > 0.5 * count_if(status is null) over calls as is_usual,
         avg((status is not null and coalesce(call_status, 'ok') = 'ok')::integer) over (partition by reading_no, tool)
             > 0.25 as has_statuses,
+        -- Decisions are kept under ids made from this time, so it must not depend on which lines are joined.
+        case
+            when call_id is not null and second_at is null and call_status is distinct from 'open'
+                and lag(call_status) over named = 'open' then lag(happened_at) over named
+            else happened_at
+        end as named_at,
     from records
     where role = 'calls' and problem is null and excluded is null
-    window calls as (partition by source, tool)
+    window
+        calls as (partition by source, tool),
+        word as (partition by source, tool, status),
+        named as (
+            partition by source, call_id, tool, run_id, message_id
+            order by happened_at, call_status is distinct from 'open'
+        )
 ),
 judged as (
     select
@@ -30,7 +44,10 @@ judged as (
             when has_statuses and coalesce(status, result, error) is null and second_at is null then 2
             else 4
         end as stage,
+        -- A line that leaves a value out does not contradict one that has it.
+        [coalesce(message_id, min(message_id) over instant), coalesce(arguments, min(arguments) over instant)] as said,
     from counted
+    window instant as (partition by reading_no, tool, run_id, call_id, happened_at)
 ),
 numbered as (
     select
@@ -41,7 +58,7 @@ numbered as (
         case
             when strlen(call_id) > 10 then 1
             when call_id is not null then dense_rank() over (
-                partition by reading_no, tool, run_id, call_id, happened_at, stage order by message_id, arguments
+                partition by reading_no, tool, run_id, call_id, happened_at, stage order by said
             )
             when resolution_seconds >= 1 then row_number() over alike
             else dense_rank() over alike
@@ -61,30 +78,43 @@ single as (
 -- A log may have one line for a call's start and one for its end, which need not repeat all that the start said.
 threaded as (
     select
-        * replace (
-            coalesce(run_id, lag(if(stage < 4, run_id, null)) over same_id) as run_id,
-            coalesce(message_id, lag(if(stage < 4, message_id, null)) over same_id) as message_id
-        ),
-        -- Without ids, equal lines are of one call only in a log that is seen to write starts.
-        coalesce(call_id, case
-            when count_if(stage < 4) over calls * 3 > count(*) over calls then to_json(marks)::varchar
-        end) as thread,
-        -- A line with its own start and end is a whole call.
-        (second_at <= happened_at) is not false as is_instant,
-    from single
-    window
-        calls as (partition by source, tool),
-        same_id as (
-            partition by source, tool, call_id, case when call_id is null then place end
-            order by happened_at, stage, occurrence
-        )
+        * replace (coalesce(run_id, start.run) as run_id, coalesce(message_id, start.message) as message_id),
+        coalesce(call_id, to_json(marks)::varchar) as thread,
+    from (
+        select *, case
+            when call_id is null then null
+            when arguments is null or strlen(call_id) > 10 then lag(begun) over same_id
+            else lag(begun) over same_arguments
+        end as start
+        from (select *, case when stage < 4 then {'run': run_id, 'message': message_id} end as begun from single)
+        window
+            same_id as (partition by source, tool, call_id order by happened_at, stage, occurrence),
+            same_arguments as (partition by source, tool, call_id, arguments order by happened_at, stage, occurrence)
+    )
 ),
-followed as (
+compared as (
     select
         *,
-        (thread is not null and lag(stage) over call < stage and is_instant) is true as is_sequel,
-        (thread is not null and lead(stage) over call > stage and lead(is_instant) over call) is not true as is_last,
+        -- A line with its own start and end is a whole call.
+        lag(stage) over call < stage and (second_at <= happened_at) is not false as may_follow,
+        strlen(call_id) > 10 or (call_id is not null and lag(call_status) over call = 'open') as is_tied,
+        happened_at <= lag(happened_at) over call + late_effect()
+            and (lag(arguments) over call = arguments) is not false as is_near,
     from threaded
+    window call as (partition by source, tool, thread, run_id, message_id order by happened_at, stage, occurrence)
+),
+-- Where no id ties them, near lines are of one call only in a log most of whose ends follow a start.
+joined as (
+    select
+        *,
+        (may_follow and (is_tied or is_near)) is true as fits,
+        fits and (is_tied or avg(fits::integer) filter (stage = 4) over calls > 0.5) is true as is_sequel,
+    from compared
+    window calls as (partition by source, tool)
+),
+followed as (
+    select *, lead(is_sequel) over call is not true as is_last
+    from joined
     window call as (partition by source, tool, thread, run_id, message_id order by happened_at, stage, occurrence)
 )
 select
@@ -92,7 +122,7 @@ select
         coalesce(arguments, (last(if(is_sequel, null, [arguments]) ignore nulls) over call)[1]) as arguments
     ),
     case when is_sequel then max(if(is_sequel, null, happened_at)) over call end as opened_at,
-    call_status is null and (stage < 4 or status is not null and not is_usual)
+    call_status is null and (stage < 4 or is_odd and not is_usual)
         or (call_status = 'ok' and error is not null) as is_unclear,
     first(if(is_last, place, null) ignore nulls) over (call rows between current row and unbounded following)
         as last_place,

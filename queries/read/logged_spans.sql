@@ -26,11 +26,11 @@ select
 from log_lines
 where is_last;
 
--- One row is the place of one logged call whose status does not say how it ended.
-create table unclear_lines (place struct(part_no integer, line bigint, item integer));
+-- One row is one logged call, with what a span has no column for.
+create table last_lines (place struct(part_no integer, line bigint, item integer), is_unclear bool, named_at timestamp);
 
 -- Only if any: from sources where role = 'calls'
-insert into unclear_lines select place from log_lines where is_unclear;
+insert into last_lines select place, is_unclear, named_at from log_lines where is_last;
 
 -- Of the sightings of one span, traced or logged, the most complete stays.
 delete from spans where rowid in (

@@ -48,7 +48,8 @@ read as (
         end as event_kind,
         case
             when regexp_matches(lower(status), '^(ok|success(ful)?|succeeded|done|completed?|true|2\d\d)$') then 'ok'
-            when regexp_matches(lower(status), '\berr|error|fail|time.?out|timed|cancel|abort|exception')
+            when regexp_matches(lower(status), '(^|[^a-z])err|err($|[^a-z]|no|or)|fail|time.?out|timed|cancel')
+                or regexp_matches(lower(status), 'abort|exception')
                 or regexp_full_match(lower(status), 'false|[45]\d\d|declined|denied|rejected|refused') then 'failed'
             when regexp_matches(lower(status), '^(open|pending|running|started|in.?progress|interrupted)$') then 'open'
         end as call_status,
@@ -71,7 +72,7 @@ judged as (
             when amount is not null and exact_amount is null then unread_amount(amount, 'write it as in 1234.50')
             when reversed is not null and reversed_amount is null and is_reversed is null
                 then unread_amount(reversed, 'reversed should be an amount, true or false')
-            when status not in ('0', '1') and call_status is null
+            when status is not null and call_status is null
                 then format('the status "{}" is not ok, error or open', left(status, 40))
         end as flaw,
     from read

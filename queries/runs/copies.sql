@@ -170,7 +170,7 @@ create table stray_lines (call_no ubigint, original_no ubigint);
 insert into stray_lines
 with handled as (
     select
-        call_no, tool, key_of(match_values) as key, started_at, is_logged,
+        call_no, tool, key_of(match_values) as key, started_at, is_logged, returned_id,
         unnest([
             'id ' || returned_id,
             'call ' || [id for id in [if(is_logged, call_id, tool_call_id)] if strlen(id) > 10][1]
@@ -182,11 +182,13 @@ ranked as (
     select *, row_number() over (partition by tool, handle, is_logged order by started_at, call_no) as rank
     from handled
     where handle is not null
+    -- A replay has the ids of a call whose span was erased.
+    qualify count_if(is_logged) over (partition by tool, handle) * 2 <= count(*) over (partition by tool, handle)
 )
 select line.call_no, min(span.call_no)
 from (from ranked anti join copies using (call_no) where is_logged) as line
 join (from ranked where not is_logged) as span using (tool, handle, rank)
-where (line.key = span.key) is not false
+where (line.key = span.key and line.returned_id = span.returned_id) is not false
     and abs(seconds_between(span.started_at, line.started_at)) < epoch(late_effect())
 group by line.call_no;
 

@@ -8,7 +8,11 @@ with timed as (
         lead(began_at) over (partition by worker_name order by began_at, task_no) as next_at,
         worker_name is not null as has_worker,
         resolution_seconds,
-        case when trace = 'whole' then seconds_between(acked_at, last_span_at) end as seconds_after_ack,
+        -- The two clocks may differ, so the run must also be longer than the queue saw it held.
+        case when trace = 'whole' and acked_at is not null then least(
+            seconds_between(acked_at, last_span_at),
+            seconds_between(began_at, last_span_at) - seconds_between(taken_at, acked_at)
+        ) end as seconds_after_ack,
         trace = 'whole' and has_holes as has_holes,
     from task_runs
 ),

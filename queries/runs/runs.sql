@@ -2,7 +2,11 @@
 create table runs as
 -- A service that the agent called may log in its trace long after it has finished or died.
 with callees as (
-    select resource_no from spans group by resource_no having not bool_or(kind in ('model', 'tool'))
+    select resource_no
+    from spans
+    where resource_no is not null
+    group by resource_no
+    having not bool_or(kind in ('model', 'tool'))
 ),
 gathered as (
     select
@@ -17,7 +21,9 @@ gathered as (
         max(coalesce(ended_at, started_at)) as last_span_at,
         max(case when kind = 'model' then ended_at end) as last_response_at,
         max(case when is_root and kind <> 'client' then ended_at end) as root_ended_at,
-        max(case when is_root and kind not in ('client', 'model', 'tool') then started_at end) as last_root_at,
+        -- Two deliveries share a trace through the parent that their message carries. An agent's handoff has none.
+        max(case when is_root and parent_no is not null and kind not in ('client', 'model', 'tool') then started_at end)
+            as last_root_at,
         max(started_at) as last_start_at,
         bool_or(is_logged) as is_logged,
         bool_or(has_lost_parent) as has_lost_parent,
@@ -29,7 +35,7 @@ gathered as (
         min(case when is_interrupt(error) then coalesce(ended_at, started_at) end) as interrupted_at,
         place_of(min(order_of(place))) as place,
     from span_tree
-    where span_no = top_no or resource_no not in (from callees)
+    where span_no = top_no or (resource_no in (from callees)) is not true
     group by run_no
 )
 select

@@ -1,7 +1,7 @@
 -- One row is one top of a branch of spans.
 create table tops as
 select
-    top_no, trace_no, kind, started_at, ended_at, message_id,
+    top_no, trace_no, kind, started_at, ended_at, message_id, is_logged is true as is_logged,
     hash(trace_no, resource_no, digest(worker)) as process_trace_no,
     parent_no is null or has_remote_parent or kind = 'consumer' as is_root,
 from descent
@@ -25,21 +25,21 @@ named as (
     from tops
     left join trace_messages using (trace_no)
 ),
--- A trace or a run id may be reused when its message is delivered again.
+-- A trace or a run id may be reused when its message is delivered again. A log and traces each tell of every delivery.
 reused as (
-    select message_id, taken_at
+    select message_id, is_logged, taken_at
     from deliveries
     join (
-        select message_id, count(distinct process_trace_no) as count_traces
+        select message_id, is_logged, count(distinct process_trace_no) as count_traces
         from named
         semi join (select message_id from deliveries group by message_id having count(*) > 1) using (message_id)
-        group by message_id
+        group by message_id, is_logged
     ) using (message_id)
-    qualify count(*) over (partition by message_id) > count_traces
+    qualify count(*) over (partition by message_id, is_logged) > count_traces
 ),
 rooted as (
     select
-        top_no, message_id,
+        top_no, message_id, is_logged,
         -- A span whose parent is lost goes with the root before it, or else the first.
         coalesce(
             max(case when is_root or is_named then started_at end) over (
@@ -48,12 +48,14 @@ rooted as (
             min(started_at) over (partition by process_trace_no)
         ) as root_started_at,
     from named
-    where process_trace_no in (select process_trace_no from named semi join reused using (message_id))
+    where process_trace_no in (select process_trace_no from named semi join reused using (message_id, is_logged))
 ),
 redelivered as (
     select top_no, taken_at
     from rooted
-    asof join reused on rooted.message_id = reused.message_id and root_started_at + clock_jitter() >= taken_at
+    asof join reused
+        on rooted.message_id = reused.message_id and rooted.is_logged = reused.is_logged
+            and root_started_at + clock_jitter() >= taken_at
 ),
 others as (
     from tops where kind <> 'consumer'

@@ -123,7 +123,8 @@ windows as (
         -- An acknowledgement shows how long the task took. Without deliveries, nothing shows how long a message waited.
         case when done_at is not null or is_undated or (trace = 'none' and not has_role('tasks')) then latest_at
             else least(
-                latest_at, coalesce(last_span_at, began_at) + longest_run + as_interval(resolution_seconds)
+                latest_at,
+                greatest(coalesce(last_span_at, began_at) + longest_run, acked_at) + as_interval(resolution_seconds)
             ) end as closes_at,
     from lived
 )

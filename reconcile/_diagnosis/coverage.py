@@ -83,6 +83,7 @@ _SETTLERS = {
     "other_currency": [("", "Compare the refund with the repeat by hand, and record it with `reconcile resolve`.")],
     "opposite": [("", "Leave refunds out with `where`, and map what was given back to reversed.")],
     "disclaimed": [("", "Leave out with `where` the rows that failed or are tests.")],
+    "reused_id": [("", "Map `effect_id` to a field that is never used again.")],
     "coarse_time": [("", "Export the target's times with their seconds.")],
     "shared_target": [_TRACES, ("", "Give the tools `expects`, or keep the traces of all tasks.")],
     "withdrawn": [("", "Map the state that undoes an effect to reversed, in place of leaving it out with `where`.")],

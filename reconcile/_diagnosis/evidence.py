@@ -93,6 +93,7 @@ _DOUBTS = {
     "opposite": f"{_REPEAT} The target has amounts of both signs for these values, so one may reverse another.",
     "disclaimed": f"{_REPEAT} The target's record of one of them says that it failed, or is a test.",
     "guessed_request": f"{_REPEAT} Only time ties them to one request, and one may have been someone else's.",
+    "reused_id": f"{_REPEAT} One of them has no call, and the target has other values under its id too.",
     "coarse_time": f"{_REPEAT} The target's times are too coarse to tie both to one call, "
     "so one may have been someone else's.",
     "shared_target": f"{_REPEAT} Another tool writes to the same target, and may have made one of them.",

@@ -14,7 +14,6 @@ from reconcile._live.secrets import secret
 
 _EVENTS_KEPT = 30 * DAY
 _OVERLAP = 3600  # for an object that is listed late, and for our clock
-_REVERSALS = {"charge": ("dispute", "refund")}  # a charge shows neither a lost dispute nor a refund that failed
 _EXPANDED = {"charges": "data.refunds", "payment_intents": "data.latest_charge"}
 
 
@@ -54,7 +53,7 @@ class Stripe(Feed):
             for events in self._list("events", {"type": f"{kind}.*", "created[gte]": start, "created[lt]": end})
             for event in events
             for about in [event.get("data", {}).get("object", {})]
-            if about.get("object") in (kind, *_REVERSALS.get(kind, ())) and about.get("created", end) >= self.live.since
+            if (about.get("object") == kind or _is_unshown(about)) and about.get("created", end) >= self.live.since
         ]
         return rows[::-1]
 
@@ -68,6 +67,12 @@ class Stripe(Feed):
                 yield page["data"]
             if not page["has_more"]:
                 return
+
+
+def _is_unshown(about: dict[str, Any]) -> bool:
+    """A charge shows neither a lost dispute nor a refund that failed."""
+    kind = about.get("object")
+    return kind == "dispute" or (kind == "refund" and about.get("status") in ("failed", "canceled"))
 
 
 def _is_page(page: Any) -> bool:
