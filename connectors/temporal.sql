@@ -48,7 +48,7 @@ placed as materialized (
                 nullif(details->>'originalExecutionRunId', ''), epoch_us(happened_at)::varchar
             ) end ignore nulls
         ) over (order by line, item, position) as trace_id,
-        count(*) filter (type = 'workflowExecutionStarted') over (order by line, item, position) as history_no,
+        count(if(type = 'workflowExecutionStarted', 1, null)) over (order by line, item, position) as history_no,
     from events
 ),
 workflows as (

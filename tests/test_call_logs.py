@@ -280,3 +280,72 @@ def test_a_lost_calls_case_keeps_its_id_however_many_lines_tell_of_it(logged):
         ]
     # Stores hold decisions under this id.
     assert audited(logged, lines).findings.select("finding", "case_id").rows() == [("lost_effect", "78c570a84a1c")]
+
+
+def test_so_does_one_whose_lines_share_a_second_and_have_no_id(logged):
+    logged.tool.clear()
+    lines = []
+    for hour in range(7):
+        name = f"N{hour}"
+        request(logged, name, hour * HOUR, *([] if hour == 3 else [1.5]))
+        lines += [line(name, hour * HOUR + 1, status=status, message_id=name) for status in ("started", "ok")]
+    assert audited(logged, lines).findings.select("finding", "case_id").rows() == [("lost_effect", "bc6738eee84e")]
+
+
+@pytest.mark.parametrize("has_workers", [True, False])
+def test_an_end_takes_the_message_of_no_other_call_that_is_open_under_its_id(logged, has_workers):
+    logged.expecting().tool.pop("returns")
+    lines = []
+    for name, at in (("before", -HOUR), ("A", 0), ("B", 1), ("C", 2.5), ("after", HOUR)):
+        logged.message(name, at, orders=[name])
+        logged.task(name, at, ack=at + 4, worker=f"{name}:11")
+        logged.effect(name, name, at + 2.9)
+        ids = {"call_id": "call_0", "worker": f"{name}:11" if has_workers else None}
+        lines.append(line(name, at + 1.125, status="started", message_id=name, **ids))
+        lines.append(line(name, at + 3.125, status="ok", arguments=None, **ids))
+    audit = audited(logged, lines)
+    assert found(audit) == []
+    if has_workers:
+        assert (audit.summary["verdict"], audit.summary["tools"]["charge"]["calls"]) == ("clean", 5)
+    else:
+        assert audit.summary["verdict"] == "incomplete"
+
+
+@pytest.mark.parametrize("first", [None, "interrupted"])
+def test_a_long_id_does_not_make_one_call_of_a_wait_for_approval(logged, first):
+    request(logged, "asked", 0)
+    logged.effect("human", "A", HOUR)
+    request(logged, "approved", 3 * HOUR, 1.1, order="A")
+    ids = {"call_id": "call_Abc123Def456", "run_id": "thread"}
+    lines = [line("A", 1.125, status=first, **ids), line("A", 3 * HOUR + 1.125, "approved1", status="ok", **ids)]
+    assert found(audited(logged, lines)) == ["orphan_effect human"]
+
+
+def test_a_rejection_may_be_the_tools_own_decision(logged):
+    lines = []
+    for hour, status in enumerate(("approved", "rejected", "approved", "denied")):
+        request(logged, f"N{hour}", hour * HOUR, 1.5)
+        lines.append(line(f"N{hour}", hour * HOUR + 1.125, message_id=f"N{hour}", status=status))
+    assert found(audited(logged, lines)) == []
+
+
+def test_a_line_written_after_a_redelivery_is_still_its_spans(scene):
+    scene.tool.clear()
+    scene.message("m", 0)
+    run = scene.task("m", 0, ack=45).run(end=44)
+    scene.task("m", 30, ack=33, worker="w2:202").run(end=32.5).turn(32)
+    for at in (10, 38):
+        run.turn(at).call("A", at + 0.1, at + 1, result="done")
+        scene.effect(f"e{at}", "A", at + 0.5)
+    audit = audited(scene, [line("A", at + 0.11, status="ok", message_id="m") for at in (10, 38)])
+    assert (audit.summary["tools"]["charge"]["calls"], found(audit)) == (6, ["duplicate e38 model_loop certain"])
+
+
+def test_a_line_of_the_next_delivery_makes_no_overlap(scene):
+    scene.message("m", 0)
+    for at, delivered_at, worker in ((0, 0, "w1:101"), (60, 62, "w2:202")):
+        run = scene.task("m", delivered_at, ack=delivered_at + 4, worker=worker).run(at=at, end=at + 3.5)
+        run.turn(at + 1).call("A", at + 1.1, at + 2, returns=f"e{at}")
+        scene.effect(f"e{at}", "A", at + 1.5)
+    audit = audited(scene, [line("A", at + 1.11, f"e{at}", status="ok", message_id="m") for at in (0, 60)])
+    assert audit.findings.select("effect_id", "cause").rows() == [("e60", "input_duplicate")]

@@ -63,11 +63,30 @@ def test_the_seconds_place_a_silent_retry_in_the_repeated_hour(quiet):
     assert quiet.found("2026-10") == ["duplicate m1-2 library_retry certain"]
 
 
+def test_an_effect_is_not_moved_to_a_reading_before_its_call(quiet):
+    quiet.preamble = 'timezone = "Europe/Berlin"'
+    for hour in range(-2, 4):
+        request(quiet, f"m{hour}", LONG_NIGHT + hour * HOUR + hour * 15, "digest", lag=None if hour == 1 else 0.4)
+    quiet.effect("m0-2", "digest", LONG_NIGHT + 1.9)
+    write_target_times(quiet, "%Y-%m-%d %H:%M:%S", "Europe/Berlin")
+    assert quiet.found("2026-10") == ["duplicate m0-2 library_retry certain", "lost_effect digest"]
+
+
 def test_an_hourly_job_does_not_hide_a_clock_that_is_hours_off(busy):
     for hour in range(-24, 24):
         request(busy, f"m{hour}", hour * HOUR, "digest")
     write_target_times(busy, "%Y-%m-%d %H:%M:%S", "Europe/Berlin")
     assert busy.found() == []
+
+
+@pytest.mark.parametrize("count_orders", [0, 3])
+def test_nor_does_one_with_a_loss_and_a_duplicate(quiet, count_orders):
+    for hour in range(40):
+        request(quiet, f"m{hour}", hour * HOUR, "digest", lag=None if hour == 20 else 2 * HOUR + 0.4)
+    quiet.effect("again", "digest", 32 * HOUR + 1.6)
+    for number in range(count_orders):
+        request(quiet, f"order{number}", 20_777 + number * 9000, lag=2 * HOUR + 0.4)
+    assert quiet.found() == ["lost_effect digest", "duplicate again library_retry certain"]
 
 
 def test_a_target_in_unnamed_local_time_loses_nothing_when_summer_time_ends(quiet):
@@ -93,7 +112,7 @@ def test_effects_that_the_usual_lag_does_not_fit_are_not_lost(quiet):
 
 def test_one_workers_clock_loses_nothing_and_makes_no_overlap(busy):
     request(busy, "ahead", 9000, worker="w3:303", skew=4)
-    for at in (12_000, 22_000):
+    for at in (12_000, 22_000, 32_000):
         request(busy, f"far{at}", at, worker="w4:404", skew=200)
     request(busy, "A", 0, ack=3.6, attempt=1)
     request(busy, "A", 5, worker="w2:202", skew=-3, attempt=2)
@@ -112,6 +131,14 @@ def test_on_a_good_clock_a_call_takes_no_effect_of_someone_else(busy):
     busy.effect("unrelated", "retried", 24_600)
     orphans = [f"orphan_effect {name}" for name in ("after", "before", "next", "unrelated")]
     assert sorted(busy.found()) == ["absorbed_repeat absorbed", "lost_effect hourly", "lost_effect lost", *orphans]
+
+
+@pytest.mark.parametrize("shift", [-200, 200, HOUR])
+def test_two_losses_in_a_row_are_no_clock_that_is_off(busy, shift):
+    for name, at in (("A", 0), ("B", 20)):
+        request(busy, name, at, lag=None)
+        busy.effect(name, name, at + 1.5 + shift)
+    assert sorted(busy.found()) == [f"{kind}_effect {name}" for kind in ("lost", "orphan") for name in "AB"]
 
 
 def test_a_wait_before_the_run_hides_no_overlap(busy):

@@ -38,15 +38,6 @@ ranked_effects as (
     from effect_keys
     semi join unnamed_keys using (tool, key)
 ),
--- One loss shifts all of a periodic job's pairs by a period, though each call has an equal effect inside it.
-met_calls as (
-    select call_no
-    from (from ranked_calls where count_all > 1) as call
-    join resolutions using (source)
-    asof join (from ranked_effects where count_all > 1) as effect
-        on call.key_no = effect.key_no and started_at - as_interval(resolution_seconds) - clock_jitter() <= happened_at
-    where happened_at <= ended_at + clock_jitter()
-),
 known_pairs as (
     select source, call_no as span_no, started_at, ended_at, happened_at
     from (
@@ -99,7 +90,6 @@ at_zero as (
     select
         source, count(distinct span_no) as count_calls, count(*) as count_pairs,
         count_if(0 between least_seconds and most_seconds) as count_at_zero,
-        count_if(0 between least_seconds and most_seconds or span_no in (from met_calls)) as count_met,
     from pairs
     group by source
 ),
@@ -120,17 +110,38 @@ best as (
         arg_min((seconds + next_seconds) / 2, (-count_fitting, abs(seconds), seconds)) as offset_seconds,
     from swept
     group by source
+),
+shifts as (
+    select source, unnest([0, offset_seconds]) as shift from best
+),
+-- One loss shifts a periodic job's later pairs by a period, though each call has an equal effect inside it.
+met_calls as (
+    select call_no as span_no, shift, true as is_met
+    from (from ranked_calls join shifts using (source) join resolutions using (source) where count_all > 1) as call
+    asof join (from ranked_effects where count_all > 1) as effect
+        on call.key_no = effect.key_no
+            and started_at + as_interval(shift - resolution_seconds) - clock_jitter() <= happened_at
+    where happened_at <= ended_at + as_interval(shift) + clock_jitter()
+),
+gains as (
+    select source, sum(if(shift = 0, -1, 1)) as count_gained
+    from pairs
+    join shifts using (source)
+    left join met_calls using (span_no, shift)
+    where is_met or shift between least_seconds and most_seconds
+    group by source
 )
 select
     source,
     as_interval(resolution_seconds) as resolution,
     case
         when count_fitting >= greatest(if(count_at_zero = 0, 2, 3), count_calls / 2)
-            and count_at_zero < 0.9 * count_fitting and count_met < count_fitting
+            and count_at_zero < 0.9 * count_fitting and count_gained > 0
             then round(offset_seconds, 3)
         else 0
     end as offset_seconds,
     coalesce(count_calls, 0) as count_compared,
 from resolutions
 left join best using (source)
+left join gains using (source)
 left join at_zero using (source);

@@ -7,24 +7,24 @@ with slots as (
     from free_calls
     where status = 'ok' and returned_id is null
 ),
--- One such pair may be a loss beside someone else's effect. A clock that is off is so for the next call too.
+-- One or two such pairs may be losses beside someone else's effects. A clock that is off is so for more calls.
 placed as (
     select
         effect_no, tool, call_no, task_no, source, opens_at, closes_at,
-        greatest(count(effect_no) over of_target, count(effect_no) over of_worker) > 1 as has_like_neighbour,
+        greatest(count(effect_no) over of_target, count(effect_no) over of_worker) > 2 as has_like_neighbours,
     from call_windows
     join (select task_no, worker_name from task_lives) using (task_no)
     left join paired_calls(slots) on call_no = slot_no
     where status = 'ok' and source in (select source from hard_effects)
     window
-        of_target as (partition by source order by call_no rows between 1 preceding and 1 following),
-        of_worker as (partition by source, worker_name order by call_no rows between 1 preceding and 1 following)
+        of_target as (partition by source order by call_no rows between 2 preceding and 2 following),
+        of_worker as (partition by source, worker_name order by call_no rows between 2 preceding and 2 following)
 )
 select effect_no, tool, call_no, task_no, 'match_and_time', false, 1
 from placed
 join (select effect_no, tool, shifted_at from hard_effects) using (effect_no, tool)
 join clocks using (source)
-where has_like_neighbour
+where has_like_neighbours
     or (shift = interval 0 second and count_compared < 10)
     -- The offset may be the target's usual lag, which this effect did not have.
     or seconds_between(shifted_at, opens_at) - if(offset_seconds between 0 and epoch(late_effect()), offset_seconds, 0)

@@ -2,33 +2,51 @@
 -- speaks for it. It `is_unclear` if it does not say how the call ended.
 -- Only if any: from sources where role = 'calls'
 create table log_lines as
-with counted as (
+with lines as (
+    select *, status is not null and call_status is null as is_odd
+    from records
+    where role = 'calls' and problem is null and excluded is null
+),
+logs as (
     select
-        *,
-        status is not null and call_status is null as is_odd,
-        digest(arguments, message_id) as work_no,
-        -- A word that nearly every such line has is the log's own for success, unless a few requests kept failing.
-        count(*) over word >= 0.8 * count_if(is_odd) over calls
-            and count(distinct work_no) over word > 0.5 * count(distinct work_no) filter (is_odd) over calls
-            and count(*) over word > count(*) filter (call_status = 'ok') over calls
-            and count(*) over word > 0.5 * count_if(status is null) over calls as is_usual,
+        source, tool, count_if(is_odd) as count_odd, count(*) filter (call_status = 'ok') as count_ok,
+        count_if(status is null) as count_blank,
+        count(distinct digest(arguments, message_id)) filter (is_odd) as count_odd_works,
+    from lines
+    group by source, tool
+),
+-- A word that nearly every odd line has is the log's own for success, unless a few requests kept failing.
+usual_words as (
+    select source, tool, status, true as is_usual
+    from lines
+    join logs using (source, tool)
+    where is_odd
+    group by source, tool, status, count_odd, count_ok, count_blank, count_odd_works
+    having count(*) >= 0.8 * count_odd and count(*) > greatest(count_ok, count_blank / 2)
+        and count(distinct digest(arguments, message_id)) > count_odd_works / 2
+),
+counted as (
+    select
+        * replace (is_usual is true as is_usual),
         avg((status is not null and coalesce(call_status, 'ok') = 'ok')::integer) over (partition by reading_no, tool)
             > 0.25 as has_statuses,
-        -- Decisions are kept under ids made from this time, so it must not depend on which lines are joined.
+        -- Decisions are kept under ids made from these two, so they must not depend on which lines are joined.
         case
             when call_id is not null and second_at is null and call_status is distinct from 'open'
                 and lag(call_status) over named = 'open' then lag(happened_at) over named
             else happened_at
         end as named_at,
-    from records
-    where role = 'calls' and problem is null and excluded is null
+        if(resolution_seconds >= 1, row_number() over (alike order by result, place), dense_rank() over (
+            alike order by result
+        )) as named_no,
+    from lines
+    left join usual_words using (source, tool, status)
     window
-        calls as (partition by source, tool),
-        word as (partition by source, tool, status),
         named as (
             partition by source, call_id, tool, run_id, message_id
             order by happened_at, call_status is distinct from 'open'
-        )
+        ),
+        alike as (partition by reading_no, tool, run_id, message_id, worker, happened_at, arguments, turn)
 ),
 judged as (
     select
@@ -76,39 +94,60 @@ single as (
     ) = 1
 ),
 -- A log may have one line for a call's start and one for its end, which need not repeat all that the start said.
+laned as (
+    select
+        *,
+        case when stage < 4 then {'run': run_id, 'message': message_id} end as begun,
+        -- What every line of an id says tells its calls apart.
+        digest(
+            call_id, if(bool_and(worker is not null) over same_id, worker, null),
+            if(bool_and(arguments is not null) over same_id and strlen(call_id) <= 10, arguments, null)
+        ) as lane_no,
+    from single
+    window same_id as (partition by source, tool, call_id)
+),
+preceded as (
+    select
+        *,
+        case when call_id is not null then lag(begun) over lane end as start,
+        stage <= lag(stage) over lane and begun <> start and start is not null and begun is not null
+            and happened_at <= lag(happened_at) over lane + late_effect() as is_overlap,
+    from laned
+    window lane as (partition by source, tool, lane_no order by happened_at, stage, occurrence)
+),
+-- Where two calls were open under one id, an end that names neither may be of either.
+contested as (
+    select *, stage = 4 and run_id is null and message_id is null and (max(if(is_overlap, happened_at, null)) over (
+        partition by source, tool, lane_no order by happened_at
+    ) >= happened_at - late_effect()) is true as is_contested
+    from preceded
+),
 threaded as (
     select
-        * replace (coalesce(run_id, start.run) as run_id, coalesce(message_id, start.message) as message_id),
+        * replace (
+            coalesce(run_id, if(is_contested, null, start.run)) as run_id,
+            coalesce(message_id, if(is_contested, null, start.message)) as message_id
+        ),
         coalesce(call_id, to_json(marks)::varchar) as thread,
-    from (
-        select *, case
-            when call_id is null then null
-            when arguments is null or strlen(call_id) > 10 then lag(begun) over same_id
-            else lag(begun) over same_arguments
-        end as start
-        from (select *, case when stage < 4 then {'run': run_id, 'message': message_id} end as begun from single)
-        window
-            same_id as (partition by source, tool, call_id order by happened_at, stage, occurrence),
-            same_arguments as (partition by source, tool, call_id, arguments order by happened_at, stage, occurrence)
-    )
+    from contested
 ),
 compared as (
     select
         *,
         -- A line with its own start and end is a whole call.
         lag(stage) over call < stage and (second_at <= happened_at) is not false as may_follow,
-        strlen(call_id) > 10 or (call_id is not null and lag(call_status) over call = 'open') as is_tied,
+        call_id is not null and lag(call_status) over call = 'open' and stage = 4 and second_at is null as is_tied,
         happened_at <= lag(happened_at) over call + late_effect()
-            and (lag(arguments) over call = arguments) is not false as is_near,
+            and (lag(arguments) over call = arguments and lag(worker) over call = worker) is not false as is_near,
     from threaded
     window call as (partition by source, tool, thread, run_id, message_id order by happened_at, stage, occurrence)
 ),
--- Where no id ties them, near lines are of one call only in a log most of whose ends follow a start.
+-- But for an open line and its end under one id, lines are of one call only in a log most of whose ends follow a start.
 joined as (
     select
         *,
         (may_follow and (is_tied or is_near)) is true as fits,
-        fits and (is_tied or avg(fits::integer) filter (stage = 4) over calls > 0.5) is true as is_sequel,
+        fits and (is_tied or avg(if(stage = 4, fits::integer, null)) over calls > 0.5) is true as is_sequel,
     from compared
     window calls as (partition by source, tool)
 ),
@@ -123,7 +162,7 @@ select
     ),
     case when is_sequel then max(if(is_sequel, null, happened_at)) over call end as opened_at,
     call_status is null and (stage < 4 or is_odd and not is_usual)
-        or (call_status = 'ok' and error is not null) as is_unclear,
+        or (call_status = 'ok' and error is not null) or is_contested as is_unclear,
     first(if(is_last, place, null) ignore nulls) over (call rows between current row and unbounded following)
         as last_place,
 from followed

@@ -9,7 +9,7 @@ select
     source, place, message_id, worker, turn, result, arguments,
     run_id as trace_id,
     -- Only a name, but the ids of decided cases are made from it.
-    coalesce(call_id, format('{:016x}', hash(source, call_id, tool, run_id, happened_at, occurrence, marks)))
+    coalesce(call_id, format('{:016x}', hash(source, call_id, tool, run_id, happened_at, named_no, marks)))
         as span_id,
     'tool' as kind,
     tool as name,

@@ -49,9 +49,9 @@ read as (
         case
             when regexp_matches(lower(status), '^(ok|success(ful)?|succeeded|done|completed?|true|2\d\d)$') then 'ok'
             when regexp_matches(lower(status), '(^|[^a-z])err|err($|[^a-z]|no|or)|fail|time.?out|timed|cancel')
-                or regexp_matches(lower(status), 'abort|exception')
-                or regexp_full_match(lower(status), 'false|[45]\d\d|declined|denied|rejected|refused') then 'failed'
-            when regexp_matches(lower(status), '^(open|pending|running|started|in.?progress|interrupted)$') then 'open'
+                or regexp_matches(lower(status), 'abort|exception|interrupt')
+                or regexp_full_match(lower(status), 'false|[45]\d\d|declined') then 'failed'
+            when regexp_matches(lower(status), '^(open|pending|running|started|in.?progress)$') then 'open'
         end as call_status,
     from clocked
 ),

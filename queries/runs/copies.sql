@@ -147,7 +147,7 @@ raced as (
             partition by tool, key, log_no, original_log_no order by moment
             range between close_in_time() preceding and close_in_time() following
         )
-    qualify call_no is not null and count(*) filter (call_no is null) over near >= 2 * count(*) over near_in_logs
+    qualify call_no is not null and count_if(call_no is null) over near >= 2 * count(*) over near_in_logs
 )
 -- Two workers' logs meet only where they race. Two logs of the same calls meet in most of their lines.
 select distinct call_no
@@ -158,7 +158,8 @@ from (
     join logs as other on other.log_no = original_log_no
     left join (select *, true as is_raced from raced) using (call_no, original_no)
     qualify is_proven
-        or count(*) filter ((is_raced or are_of_two_runs) is not true) over (partition by own.log_no, original_log_no)
+        -- DuckDB counts a filtered window anew for each row, so this is no `count(*) filter`.
+        or count_if((is_raced or are_of_two_runs) is not true) over (partition by own.log_no, original_log_no)
             > greatest(least(own.count_lines, other.count_lines) / 2, 2)
 );
 
@@ -192,7 +193,7 @@ where (line.key = span.key and line.returned_id = span.returned_id) is not false
     and abs(seconds_between(span.started_at, line.started_at)) < epoch(late_effect())
 group by line.call_no;
 
--- Else values and time do, where no message id puts the line in the task of its span.
+-- Else values and time do, where the line is not in the task of its span.
 -- Only if any: select 1 where has_role('calls') and has_role('traces')
 insert into stray_lines
 with placed as (
@@ -203,8 +204,10 @@ with placed as (
     join run_tasks using (run_no)
     join runs using (run_no)
     where call_no not in (select span_no from checkpointed)
-    window task as (partition by task_no, tool)
-    qualify bool_or(executions.is_logged) over task = bool_and(executions.is_logged) over task
+    -- A span that has its line takes no other.
+    qualify executions.is_logged or sum(case
+        when call_no in (from copies) then -executions.is_logged::integer else (not executions.is_logged)::integer
+    end) over (partition by task_no, tool, key) > 0
 ),
 uncopied as (
     from placed
