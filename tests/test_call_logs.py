@@ -349,3 +349,56 @@ def test_a_line_of_the_next_delivery_makes_no_overlap(scene):
         scene.effect(f"e{at}", "A", at + 1.5)
     audit = audited(scene, [line("A", at + 1.11, f"e{at}", status="ok", message_id="m") for at in (0, 60)])
     assert audit.findings.select("effect_id", "cause").rows() == [("e60", "input_duplicate")]
+
+
+def test_calls_that_begin_in_one_second_under_one_id_are_all_counted(logged):
+    lines = []
+    for name, worker, calls in (("A", "w1:101", [(1, 2), (4, 5)]), ("B", "w2:202", [(1, 3)])):
+        request(logged, name, 0, *(start + 0.5 for start, _ in calls), worker=worker)
+        ids = {"message_id": name, "call_id": "call_0", "worker": worker}
+        for number, (start, end) in enumerate(calls, 1):
+            lines.append(line(name, start, status="started", **ids))
+            lines.append(line(name, end, f"{name}{number}", status="ok", arguments=None, **ids))
+    audit = audited(logged, lines)
+    assert audit.summary["tools"]["charge"]["calls"] == 3
+    assert audit.findings.select("finding", "effect_id").rows() == [("duplicate", "A2")]
+
+
+def test_a_long_calls_end_is_not_taken_for_that_of_a_later_one(logged):
+    logged.tool.clear()
+    for name, at in (("before", -HOUR), ("A", 130), ("after", HOUR)):
+        request(logged, name, at, 9, ack=20)
+    states = [
+        ("lost", 0, "started", None),
+        ("A", 131, "started", "A"),
+        ("lost", 135, "ok", None),
+        ("A", 140, "ok", "A"),
+    ]
+    states += [(name, at + 8.5, "ok", name) for name, at in (("before", -HOUR), ("after", HOUR))]
+    lines = [
+        line(name, at + 0.125, status=status, message_id=message, call_id="call_0")
+        | ({"arguments": None} if at in (135, 140) else {})
+        for name, at, status, message in states
+    ]
+    audit = audited(logged, lines)
+    assert (audit.summary["verdict"], audit.summary["tools"]["charge"]["calls"]) == ("incomplete", 4)
+
+
+def test_calls_that_begin_and_end_in_one_whole_second_show_no_clock_that_is_off(logged):
+    lines = []
+    for hour, landed in enumerate((1.05, 1.7, 1.75, 1.8, 1.85, 1.9, 1.95)):
+        request(logged, f"N{hour}", hour * HOUR, landed)
+        lines.append(line(f"N{hour}", hour * HOUR + 1, end=hour * HOUR + 1, status="ok", message_id=f"N{hour}"))
+    assert found(audited(logged, lines)) == []
+
+
+def test_a_trace_of_the_receipt_alone_does_not_end_a_logged_task(bare):
+    bare.tool.clear()
+    bare.message("m", 0)
+    bare.task("m", 0).run(end=0.2)
+    bare.task("m", 30, ack=36, worker="w2:202").run(end=30.2)
+    lines = []
+    for order, at, worker in (("A", 10, "w1:101"), ("A", 33, "w2:202"), ("B", 45, "w1:101")):
+        bare.effect(f"e{at}", order, at + 0.4)
+        lines.append(line(order, at + 0.125, status="ok", message_id="m", worker=worker))
+    assert found(audited(bare, lines)) == ["duplicate e33 multi_instance lease_expired likely"]

@@ -63,10 +63,11 @@ def test_the_seconds_place_a_silent_retry_in_the_repeated_hour(quiet):
     assert quiet.found("2026-10") == ["duplicate m1-2 library_retry certain"]
 
 
-def test_an_effect_is_not_moved_to_a_reading_before_its_call(quiet):
+@pytest.mark.parametrize("drift", [15, 5, -30])
+def test_an_effect_is_not_moved_out_of_its_call_to_fill_another(quiet, drift):
     quiet.preamble = 'timezone = "Europe/Berlin"'
     for hour in range(-2, 4):
-        request(quiet, f"m{hour}", LONG_NIGHT + hour * HOUR + hour * 15, "digest", lag=None if hour == 1 else 0.4)
+        request(quiet, f"m{hour}", LONG_NIGHT + hour * (HOUR + drift), "digest", lag=None if hour == 1 else 0.4)
     quiet.effect("m0-2", "digest", LONG_NIGHT + 1.9)
     write_target_times(quiet, "%Y-%m-%d %H:%M:%S", "Europe/Berlin")
     assert quiet.found("2026-10") == ["duplicate m0-2 library_retry certain", "lost_effect digest"]

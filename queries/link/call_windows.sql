@@ -12,7 +12,7 @@ select
         else call.started_at
     end - coalesce(resolution, interval 0 second) - clock_jitter() as opens_at,
     clock_jitter() + coalesce(
-        call.ended_at + to_seconds((is_logged and epoch_us(call.ended_at) % 1000000 = 0)::integer),
+        latest_end(call.ended_at, is_logged),
         greatest(
             call.started_at, least(task.done_at, task.exited_at, task.next_task_at, call.started_at + late_effect())
         )

@@ -1,3 +1,7 @@
+-- A logged end in whole seconds may be any moment of that second.
+create macro latest_end(ended_at, is_logged) as
+    ended_at + to_seconds((is_logged and epoch_us(ended_at) % 1000000 = 0)::integer);
+
 -- One row is one target, with how far its clock is ahead of the agent's: the shift that puts the most effects inside
 -- their successful calls, or zero if that fits 90% as many or leaves no more calls empty.
 create table clocks as
@@ -13,7 +17,7 @@ good_calls as (
     -- A log's one time may be the start of a call or its end.
     select * replace (
         case when ended_at is null then started_at - 2 * exit_after_run() else started_at end as started_at,
-        coalesce(ended_at, started_at + 2 * exit_after_run()) as ended_at
+        coalesce(latest_end(ended_at, is_logged), started_at + 2 * exit_after_run()) as ended_at
     )
     from logged_calls
     where status = 'ok'

@@ -33,26 +33,27 @@ readings as (
 ),
 distances as (
     select effect_no, read_at, 1 as priority, abs(seconds_between(started_at, read_at)) as seconds,
-        null::bigint as call_no, false as is_early,
+        null::bigint as call_no, false as is_early, null::double as outside_seconds,
     from readings
     join logged_calls on returned_effect_no = effect_no
     union all
     select effect_no, read_at, 2, abs(seconds_between(started_at, read_at)) as seconds, case
         when if(status = 'ok', seconds < 60, read_at between started_at - interval 1 second and ended_at) then call_no
-    end, read_at < started_at - worker_drift()
+    end, read_at < started_at - worker_drift(),
+    greatest(seconds_between(read_at, started_at), seconds_between(coalesce(ended_at, started_at), read_at))
     from readings
     asof join (from logged_calls where returned_effect_no is null) as call
         on readings.tool = call.tool and coalesce(readings.key, '') = coalesce(call.key, '')
             and read_at + interval 5 minute >= started_at
     where read_at < started_at + interval 10 minute
     union all
-    select effect_no, read_at, 3, abs(seconds_between(started_at, read_at)), null, false
+    select effect_no, read_at, 3, abs(seconds_between(started_at, read_at)), null, false, null
     from readings
     asof join logged_calls as call
         on readings.tool = call.tool and readings.key = call.key and read_at + interval 5 minute >= started_at
     where read_at < started_at + interval 10 minute
     union all
-    select effect_no, read_at, 4, abs(seconds_between(began_at, read_at)), null, false
+    select effect_no, read_at, 4, abs(seconds_between(began_at, read_at)), null, false, null
     from readings
     asof join task_lives on read_at + interval 5 second >= began_at
 ),
@@ -64,14 +65,16 @@ fits as (
         count(distinct call_no) = 2 and min(priority) = 2 as fits_both,
         min(read_at) as first_at, max(read_at) as last_at, min(call_no) as first_call_no,
         count_if(is_early) = 1 as precedes_one,
+        arg_min(outside_seconds, (priority, seconds, read_at)) < 1 and max(outside_seconds) > 2 as is_inside_one,
     from distances
     group by effect_no
 ),
--- If the seconds leave one of the two calls empty, its effects go half to each, unless they came before that one.
+-- If the seconds leave one of the two calls empty, its effects go half to each, unless they came before that one,
+-- or all inside the other.
 settled as (
     select effect_no, case
         when not fits_both or count(*) over twins = 1 or count(distinct read_at = first_at) over twins = 2 then read_at
-        when bool_and(precedes_one) over twins then read_at
+        when bool_and(precedes_one) over twins or bool_and(is_inside_one) over twins then read_at
         when ntile(2) over (twins order by effect_no) = 1 then first_at
         else last_at
     end as read_at

@@ -110,17 +110,21 @@ preceded as (
     select
         *,
         case when call_id is not null then lag(begun) over lane end as start,
-        stage <= lag(stage) over lane and begun <> start and start is not null and begun is not null
-            and happened_at <= lag(happened_at) over lane + late_effect() as is_overlap,
+        stage <= lag(stage) over lane and begun <> start and start is not null and begun is not null as is_second_start,
+        is_second_start and happened_at <= lag(happened_at) over lane + late_effect() as is_overlap,
+        -- However old, the first was still open if two ends follow.
+        is_second_start and lead(stage) over lane = 4 and lead(stage, 2) over lane = 4 as has_two_ends,
     from laned
     window lane as (partition by source, tool, lane_no order by happened_at, stage, occurrence)
 ),
 -- Where two calls were open under one id, an end that names neither may be of either.
 contested as (
-    select *, stage = 4 and run_id is null and message_id is null and (max(if(is_overlap, happened_at, null)) over (
-        partition by source, tool, lane_no order by happened_at
-    ) >= happened_at - late_effect()) is true as is_contested
+    select *, stage = 4 and run_id is null and message_id is null and (
+        max(if(is_overlap, happened_at, null)) over lane >= happened_at - late_effect()
+            or lag(has_two_ends) over lane or lag(has_two_ends, 2) over lane
+    ) is true as is_contested
     from preceded
+    window lane as (partition by source, tool, lane_no order by happened_at, stage, occurrence)
 ),
 threaded as (
     select
@@ -158,7 +162,9 @@ followed as (
 )
 select
     * replace (
-        coalesce(arguments, (last(if(is_sequel, null, [arguments]) ignore nulls) over call)[1]) as arguments
+        coalesce(arguments, (last(if(is_sequel, null, [arguments]) ignore nulls) over call)[1]) as arguments,
+        -- Calls that began at once under one id are told apart by their first lines.
+        if(call_id is null, occurrence, last(if(is_sequel, null, occurrence) ignore nulls) over call) as occurrence
     ),
     case when is_sequel then max(if(is_sequel, null, happened_at)) over call end as opened_at,
     call_status is null and (stage < 4 or is_odd and not is_usual)

@@ -22,9 +22,11 @@ gathered as (
         arg_min(version, seniority) as version,
         bool_or(instance_id is not null) as has_instance_id,
         min(started_at) as started_at,
-        -- A finished trace says when the task ended. A later line of a log may be of the next delivery.
-        if(bool_or(runs.is_finished and not runs.is_logged), max(last_span_at) filter (not runs.is_logged),
-            max(last_span_at)) as last_span_at,
+        -- A finished trace of the work says when the task ended. A later line of a log may be of the next delivery.
+        if(
+            bool_or(runs.is_finished and runs.has_work and not runs.is_logged),
+            max(last_span_at) filter (not runs.is_logged), max(last_span_at)
+        ) as last_span_at,
         max(last_response_at) as last_response_at,
         bool_or(has_work) as has_work,
         bool_and(is_logged) as is_logged,
