@@ -386,10 +386,11 @@ def test_a_long_calls_end_is_not_taken_for_that_of_a_later_one(logged):
 
 def test_calls_that_begin_and_end_in_one_whole_second_show_no_clock_that_is_off(logged):
     lines = []
-    for hour, landed in enumerate((1.05, 1.7, 1.75, 1.8, 1.85, 1.9, 1.95)):
+    for hour, landed in enumerate((1.051, 1.851, 1.871, 1.881, 1.891, 1.901, 1.951)):
         request(logged, f"N{hour}", hour * HOUR, landed)
         lines.append(line(f"N{hour}", hour * HOUR + 1, end=hour * HOUR + 1, status="ok", message_id=f"N{hour}"))
-    assert found(audited(logged, lines)) == []
+    audit = audited(logged, lines)
+    assert (found(audit), audit.summary["coverage"]["sources"]["effects"]["clock_offset_seconds"]) == ([], 0)
 
 
 def test_a_trace_of_the_receipt_alone_does_not_end_a_logged_task(bare):
