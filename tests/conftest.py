@@ -31,6 +31,12 @@ def bare(tmp_path):
 
 
 @pytest.fixture
+def logged(bare):
+    """An empty scene whose calls will be in a log, not in traces."""
+    return bare.without("traces")
+
+
+@pytest.fixture
 def cli(tmp_path):
     """Runs the real command in the test's folder."""
 

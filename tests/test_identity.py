@@ -1,6 +1,6 @@
 """Different texts must never pass for one, though DuckDB's hash is the same for many."""
 
-from test_call_logs import audited, line, request
+from call_logs import audited, line, request
 
 
 def test_orders_with_one_hash_are_two_operations(scene):
