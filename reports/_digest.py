@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from decimal import Decimal
+from typing import Literal
 
 from reconcile._diagnosis.catalogue import CAUSES
 from reconcile._diagnosis.summary import Summary
 from reconcile._diagnosis.words import counted
-from reconcile.reports._text import joined, money, number, period_title, printable, share, verdict_sentence
+from reconcile.reports._harm import Overview
+from reconcile.reports._text import amount, joined, money, number, period_title, printable, share, verdict_sentence
 
 
-def digest(summary: Summary, most_causes: int, most_rows: int, *, sees_all_losses: bool) -> list[str]:
+def digest(summary: Summary, totals: Overview, most_causes: int, most_rows: int) -> list[str]:
     """The first line is the title. Lists are cut, and say by how much."""
     causes = list(_causes(summary, most_causes))
     lines = [
@@ -20,7 +22,7 @@ def digest(summary: Summary, most_causes: int, most_rows: int, *, sees_all_losse
         "",
         *causes,
         *([""] if causes else []),
-        *_harm(summary, most_rows, sees_all_losses),
+        *_harm(summary, totals, most_rows),
         *_coverage(summary),
         *(f"Changed: {change}" for change in cut(summary["changes"], most_rows, "audit.json")),
     ]
@@ -59,14 +61,20 @@ def _causes(summary: Summary, most: int) -> Iterator[str]:
         yield f"  Not assessed: {', '.join(unassessed) if len(unassessed) < len(CAUSES) else 'all seven causes'}"
 
 
-def _harm(summary: Summary, most: int, sees_all_losses: bool) -> Iterator[str]:
-    bound = "" if sees_all_losses else " (at least)"
-    for label, amounts, caveat in (
-        ("Duplicated and still open", [(row["open"], row["currency"]) for row in summary["money"]], ""),
-        ("Never collected", [(row["never_collected"], row["currency"]) for row in summary["money"]], bound),
-    ):
-        if owed := [money(amount, currency) for amount, currency in amounts if Decimal(amount)]:
-            yield f"{label}: {'; '.join(cut(owed, most + 2, 'the report'))}{caveat}"
+def _harm(summary: Summary, totals: Overview, most: int) -> Iterator[str]:
+    def sums(column: Literal["open", "never_collected"]) -> str:
+        owed = [money(row[column], row["currency"]) for row in summary["money"] if Decimal(row[column])]
+        return "; ".join(cut(owed, most + 2, "the report"))
+
+    if still_open := sums("open"):
+        yield f"Duplicated and still open: {still_open}"
+    # One tool may take money, and another pay it out.
+    if len(totals.open_by_tool) > 1:
+        by_tool = totals.open_by_tool.items()
+        shares = [f"{tool} {amount(value, currency)}" for tool, owed in by_tool for currency, value in owed]
+        yield f"  By tool: {'; '.join(cut(shares, most + 1, 'the report'))}"
+    if lost := sums("never_collected"):
+        yield f"Never collected: {lost}{'' if totals.sees_all_losses else ' (at least)'}"
     facts = []
     if summary["customers_affected"]:
         facts.append(f"Customers affected: {summary['customers_affected']:,}")

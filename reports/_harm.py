@@ -66,11 +66,11 @@ def overview(summary: Summary, findings: pl.DataFrame) -> Overview:
         without_customer=findings.filter(_IS_DUPLICATE)["customer"].null_count(),
         uncounted={label: words for label, test in _UNCOUNTED.items() if (words := _by_tool(costly.filter(test)))},
         open_by_tool={tool: _amounts(cases, "open_amount") for (tool,), cases in owed.items()},
-        sees_all_losses=sees_all_losses(summary, findings),
+        sees_all_losses=_sees_all_losses(summary, findings),
     )
 
 
-def sees_all_losses(summary: Summary, findings: pl.DataFrame) -> bool:
+def _sees_all_losses(summary: Summary, findings: pl.DataFrame) -> bool:
     """Whether "never collected" is the whole sum, and not a lower bound."""
     priced_tools = findings.drop_nulls("amount")["tool"].unique().to_list()
     losses = findings.filter(COSTS_MONEY, ~_IS_DUPLICATE, pl.col("tool").is_in(priced_tools))

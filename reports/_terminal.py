@@ -17,6 +17,7 @@ from reconcile._diagnosis.words import counted
 from reconcile._store.ingest import Ingested, Progress
 from reconcile.reports._csv import FORMULA
 from reconcile.reports._digest import cut, digest
+from reconcile.reports._harm import Overview
 from reconcile.reports._text import Line, is_month, printable
 
 _COLOURS = {"findings": "bold red", "incomplete": "bold yellow", "clean": "bold green"}
@@ -41,11 +42,11 @@ def showing_progress() -> Iterator[Progress]:
         yield lambda doing, done, total: bar.update(task, description=printable(doing), completed=done, total=total)
 
 
-def print_summary(summary: Summary, report: Path, *, sees_all_losses: bool) -> None:
+def print_summary(summary: Summary, totals: Overview, report: Path) -> None:
     footer = [*_affected(summary, report.with_name("findings.csv")), f"Report: {printable(str(report))}"]
     for most_causes, most_rows in _SIZES:
         warnings = cut(summary["warnings"], most_rows, "the report")
-        title, *lines = digest(summary, most_causes, most_rows, sees_all_losses=sees_all_losses)
+        title, *lines = digest(summary, totals, most_causes, most_rows)
         if _height([*(f"Warning: {printable(text)}" for text in warnings), title, *lines, *footer]) <= _HEIGHT:
             break
     else:

@@ -77,6 +77,20 @@ def test_the_terminal_says_when_a_loss_has_no_known_amount(scene, tmp_path, tota
     assert f"Never collected: {said}" in done.stdout.splitlines()
 
 
+def test_the_terminal_says_which_tool_owes_what(target, tmp_path):
+    for name in ("first", "second"):
+        target.effect(name, "A", 0)
+    payouts = "effect_id,order,time,amount,currency\np1,A,2026-08-10,4,EUR\np2,A,2026-08-11,4,EUR\n"
+    target.preamble = (
+        '[sources.payouts]\nrole = "effects"\npath = "payouts.csv"\n'
+        '[tools.pay_out]\neffects = "payouts"\nunique = true\nmatch = { order = "order" }'
+    )
+    config = target.write()
+    config.with_name("payouts.csv").write_text(payouts)
+    done = command("audit", "--month", "2026-08", "--config", config, "--out", tmp_path / "out")
+    assert "still open: 14.00 EUR\n  By tool: charge 10.00 EUR; pay_out 4.00 EUR\n" in done.stdout
+
+
 @pytest.mark.parametrize("reversed", ["10.00", "1786363299"], ids=["an amount", "an epoch"])
 def test_one_refund_settles_one_of_two_duplicates(target, reversed):
     target.effect("first", "A", 1, reversed=reversed, reversed_at=99)

@@ -4,6 +4,8 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
+from decimal import Decimal
 from types import SimpleNamespace
 
 import pytest
@@ -12,6 +14,7 @@ from scene import DAY, Scene
 
 import reconcile
 from reconcile._diagnosis.catalogue import CAUSES
+from reconcile.reports._harm import overview
 from reconcile.reports._terminal import print_summary
 
 
@@ -141,9 +144,12 @@ def test_the_summary_fits_one_screen_however_much_there_is_to_say(runs, tmp_path
     summary["tools"] = {f"tool_{n}": summary["tools"]["charge"] for n in range(30)}
     summary["money"] = [summary["money"][0] | {"currency": f"C{n}", "never_collected": "5"} for n in range(30)]
     summary["changes"] = ["The verdict went from clean to findings."] * 30
+    owed = {name: [("EUR", Decimal(5))] for name in summary["tools"]}
+    audit = runs.found.audit
+    totals = replace(overview(audit.summary, audit.findings), open_by_tool=owed, sees_all_losses=False)
     for length in (1, 10, 100):
         summary["warnings"] = ["A long\x1b[2J warning. " * length] * 30
-        print_summary(summary, tmp_path / "report.html", sees_all_losses=False)
+        print_summary(summary, totals, tmp_path / "report.html")
         text = "".join(capsys.readouterr())
         assert sum(max(1, -(-len(line) // 80)) for line in text.splitlines()) < 24
         assert "\x1b" not in text

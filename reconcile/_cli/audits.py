@@ -46,7 +46,7 @@ def audit(
     from reconcile._delivery.send import deliver, destinations
     from reconcile._period import choose_period
     from reconcile.reports._files import write_reports
-    from reconcile.reports._harm import sees_all_losses
+    from reconcile.reports._harm import overview
     from reconcile.reports._terminal import print_summary, showing_progress
 
     settings = load_config(config)
@@ -58,7 +58,7 @@ def audit(
         report = write_reports(result, out or Path("reconcile-out", period.name), redact=redact)
     # As written, so that --redact holds for a scheduler's log too.
     written = json.loads(report.with_name("audit.json").read_bytes())
-    print_summary(written, report, sees_all_losses=sees_all_losses(result.summary, result.findings))
+    print_summary(written, overview(result.summary, result.findings), report)
     if targets:
         deliver(result, targets, folder, print, redact=redact, again=again)
     if check:

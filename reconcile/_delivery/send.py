@@ -19,7 +19,7 @@ from reconcile._store.log import now
 from reconcile._store.outbox import Attempt, outbox
 from reconcile.reports._digest import digest
 from reconcile.reports._files import contents_of
-from reconcile.reports._harm import sees_all_losses
+from reconcile.reports._harm import overview
 from reconcile.reports._html import report_html
 from reconcile.reports._letter import letter
 
@@ -123,7 +123,7 @@ def _message(audit: Audit, *, redact: bool) -> Message:
     # Not read from --out, where another run may just have put unredacted reports.
     contents = contents_of(audit, redact=redact)
     summary = contents.summary
-    title, *lines = digest(summary, 8, 10, sees_all_losses=sees_all_losses(audit.summary, audit.findings))
+    title, *lines = digest(summary, overview(audit.summary, audit.findings), 8, 10)
     if summary["warnings"]:  # only counted, since one may quote a customer
         lines.append(f"The report has {counted(len(summary['warnings']), 'warning')}.")
     report = report_html(contents).encode()
