@@ -182,6 +182,7 @@ SUCCESSES = [
     *("Order 12 created. Email failed.", "Payment accepted. Error: None", "Last error: null", "Failure: false"),
     *("Refund issued after billing error.", "Customer informed that payment failed.", "Ticket 42 about login error"),
     *("Could not find the customer, so created one", "Card declined, charged the backup card", "Cancelled order 12"),
+    *("Can't wait to see you on Friday!", "We can't thank you enough"),
 ]
 
 
