@@ -40,6 +40,14 @@ def stripe(object, id, at, order=None, **others):
     return fields | {"metadata": {"order": order}} | others
 
 
+def test_a_refund_does_not_show_that_the_payments_export_reaches_the_month(bare):
+    rows = [stripe("charge", "ch_A", -30 * DAY, "A"), stripe("refund", "re_A", 0, charge="ch_A")]
+    bare.without("messages", "tasks", "traces", "events").unique()
+    audit = audit_with(bare, "effects", {"jsonl": rows}, "metadata.order")
+    assert audit.verdict == "incomplete"
+    assert "has 1 row in this period, and no effect among them" in audit.summary["coverage"]["gaps"][0]
+
+
 def test_an_intent_and_its_charge_are_one_effect_and_refunds_reverse_it(bare):
     for number, name in enumerate("ABC"):
         request(bare, name, 100 * number, f"pi_{name}")

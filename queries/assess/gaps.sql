@@ -90,6 +90,13 @@ where count_rows > 0 and count_in_period = 0 and role <> 'events'
     -- A rarely used target may rightly be silent, if the traces show that nothing was asked of it.
     and (role <> 'effects' or not has_call_log())
 union all by name
+-- Refunds and payouts go on after an export of payments has ended.
+select 'no_effects' as kind, source, count(*) as count_rows from target_records
+semi join tools using (source)
+where is_in_period(happened_at) and not has_call_log()
+group by source
+having count(excluded) = count(*)
+union all by name
 select
     case when reached_at = unreached_until then 'forgotten' else 'unreached' end as kind, source,
     greatest(unreached_since, period_start()) as first_at, least(unreached_until, period_end()) as last_at,

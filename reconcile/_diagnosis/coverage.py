@@ -10,6 +10,8 @@ from reconcile._diagnosis.words import counted, iso, minute
 _GAPS = {
     "empty_source": "The source {source} is empty, so it shows nothing. Export it again.",
     "silent_source": "The source {source} has no rows in this period. Check the period, or add its export.",
+    "no_effects": "The source {source} has {rows} in this period, and no effect among them. "
+    "Check that its export reaches this period and holds the right records.",
     "unreached": "The source {source} may lack rows from {first} to {last}: "
     "they were removed before they were fetched, are older than its `since`, or were forgotten. "
     "Audit another period, or set `since` earlier.",
