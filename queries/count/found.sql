@@ -116,10 +116,15 @@ where count_calls > 0 and count_failed_calls = count_calls and count_unlogged = 
 union all by name
 select
     'orphan_effect' as finding,
-    case when has_equal then 'orphan_repeat' when has_role('tasks') then 'orphan' else 'orphan_no_queue' end as sign,
+    case
+        when has_equal then 'orphan_repeat'
+        when not has_role('tasks') then 'orphan_no_queue'
+        when has_linked_neighbour then 'orphan_near_repeat'
+        else 'orphan'
+    end as sign,
     act_no,
 from acts
-join (select effect_no, has_equal from strays) using (effect_no)
+join (select effect_no, has_equal, has_linked_neighbour from strays) using (effect_no)
 where is_orphan
 union all by name
 select

@@ -108,6 +108,7 @@ select
     effect_no, tool, is_sampled,
     case when not is_sampled then crashed_process_no end as crashed_process_no,
     coalesce(has_equal and is_unique, false) as has_equal,
+    coalesce(has_linked_neighbour, false) as has_linked_neighbour,
     (has_call_log() or has_queue())
         and (is_sampled or is_in_hole or is_unreached or is_in_silence or is_in_empty_month) as is_in_gap,
     (has_call_log() or has_queue()) and not is_in_gap and not may_be_erased

@@ -41,7 +41,10 @@ select
     end as gap,
     spoken(seconds_between(earlier.began_at, later.began_at)) as task_gap,
     spoken(seconds_between(earlier.began_at, earlier.exited_at)) as exit_gap,
+    repair_id, repair_id is not null as has_repair,
+    spoken(seconds_to_repair) || if(seconds_to_repair < 0, ' earlier', ' later') as repair_gap,
 from cases
+left join repairs using (case_id)
 left join cited as act on act.act_no = cases.act_no
 left join cited as original on original.act_no = original_act_no
 left join cited as relative on relative.act_no = relative_act_no

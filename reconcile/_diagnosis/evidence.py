@@ -75,6 +75,8 @@ _SIGNS = {
     "orphan": "No call matches {effect_id}, and no task with an incomplete trace could have made it.",
     "orphan_repeat": "No call or task accounts for {effect_id}, and another effect has the same unique values: "
     "check whether the customer got it twice.",
+    "orphan_near_repeat": "No call or task accounts for {effect_id}, and the agent made an effect with the same values "
+    "close to it in time: check whether the customer got it twice.",
     "orphan_no_queue": "No call matches {effect_id}. Without the queue's deliveries, "
     "a trace that was lost whole would look the same.",
     "untraced_task": "No call for {effect_id} is logged; a task with an incomplete trace may have made it.",
@@ -114,6 +116,8 @@ _FLAGS = {
     "has_other_amount": "Its amount differs: {money}, against {original_money} for the original, {original_effect_id}.",
     "is_reopened": "The original's refund is taken to be the one recorded for a later duplicate. "
     "If that one was refunded by itself, the original's refund belongs here: do not make it again.",
+    "has_repair": "But {repair_id} came {repair_gap} with the same values, and no call accounts for it. "
+    "If that is this one, or was made in its place, do not do it again.",
 }
 _UNKNOWN = {
     "earlier_worker": "an unnamed worker",

@@ -1,0 +1,25 @@
+-- One row is one loss of the period, and an equal effect that nobody accounts for. That may be the lost one, on a clock
+-- that is off, or one that a person made in its place.
+create table repairs (case_id varchar, repair_id varchar, seconds_to_repair double);
+
+-- Only if any: from strays where exists (from found where finding in ('lost_effect', 'missing_effect'))
+insert into repairs
+with unclaimed as (
+    select
+        tool, unnest(['lost_effect', 'missing_effect']) as finding, unnest([key, ask]) as key, shifted_at,
+        min(effect_id) as effect_id,
+    from shifted_effects
+    semi join strays using (effect_no)
+    anti join disclaimed using (effect_no)
+    join (select effect_no, effect_id from target_records) using (effect_no)
+    group by shifted_effects.tool, shifted_effects.key, ask, shifted_at
+)
+select distinct on (case_id) case_id, unclaimed.effect_id, seconds_between(happened_at, shifted_at)
+from (select case_id, finding, tool, key, happened_at from cases where is_in_period(happened_at)) as loss
+join tools using (tool)
+asof join unclaimed
+    on loss.finding = unclaimed.finding and loss.tool = unclaimed.tool and loss.key = unclaimed.key
+        and happened_at - close_in_time() <= shifted_at
+-- An audit of a large store sees no further.
+where is_unique or is_in_period(shifted_at) or shifted_at < happened_at + interval 1 day
+order by case_id, shifted_at;
