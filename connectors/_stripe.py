@@ -14,7 +14,7 @@ def _ungrouped(amount: str) -> str:
 
 class Stripe(Preset):
     roles = ("effects",)
-    version = 3
+    version = 4
     signs = (
         {"object": "(charge|payment_intent|refund|dispute|balance_transaction)$", "id": ""},
         {"object": "event$", "data.object": r"\{"},
@@ -153,7 +153,8 @@ class Stripe(Preset):
         "time": "_time",
         # A refund that failed gives nothing back, nor does a dispute that was won after all.
         "amount": """case
-            when _object = 'refund' and _outcome in ('declined', 'canceled') or _status = 'won' then '0'
+            when _object = 'refund' and _outcome in ('declined', 'canceled') then '0'
+            when _status in ('won', 'warning_closed') then '0'
             when _object = 'refund' and _status = 'requires_action' then null
             when _object = 'dispute' and _status is distinct from 'lost' then null
             else _amount
@@ -186,6 +187,11 @@ class Stripe(Preset):
             when _entry is not null then _id
         end""",
         "reverses": "case when _object in ('refund', 'dispute') then coalesce(_charge, _intent, _own_id) end",
+        "is_disputed": """case
+            when lower(`disputed|latest_charge.disputed`) = 'true' then true
+            when `Dispute Status|Dispute Date (UTC)` is not null
+                then nullif(not regexp_matches(`Dispute Status|Dispute Date (UTC)`, '(?i)won|closed'), false)
+        end""",
         # An intent may be tried again, a row without an id goes by its intent's, and an unpaid one may be pending.
         "is_final": """case
             when _object = 'payment_intent' or _own_id is null or _status is null then null

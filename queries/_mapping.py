@@ -51,7 +51,8 @@ class _Row:
 
 def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[Part]) -> str:
     row = _Row({field for part in parts if part.source == source.name for field in part.fields}, source.decimal_mark)
-    given = [*ROLES[source.role].columns, "is_final", "sequence", "same_as", "aliases", "reverses", "has_more"]
+    ties = ("is_final", "is_disputed", "sequence", "same_as", "aliases", "reverses", "has_more")
+    given = [*ROLES[source.role].columns, *ties]
     given_as = {name: f"given_cells[{number}]" for number, name in enumerate(given, 1)}
 
     def column(name: str) -> str:
@@ -87,6 +88,7 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
             {bool(_OWN_STATUS.fullmatch(source.columns.get("reversed", "")))} as is_own_status,
             -- Under an id of the user's choice, a failed attempt and its retry may be one record.
             {given_as["is_final"]} = 'true' and {given_as.get("effect_id", "null")} = effect_id as is_final,
+            {given_as["is_disputed"]} = 'true' as is_disputed,
             try_cast({given_as["sequence"]} as double) as sequence,
             {given_as["same_as"]} as same_as, json_extract_string({given_as["aliases"]}, '$[*]') as aliases,
             {given_as["reverses"]} as reverses, {given_as["has_more"]} = 'true' as has_more,

@@ -34,7 +34,9 @@ _FOLDERS = {
         links_by_window links_near_calls links_off_clock confirmed_calls strays
     """,
     "fork": "acts continuations operations relatives witnesses pairs forks reported",
-    "count": "batched unmet_expectations silences call_outcomes found bridge_entries prices cases repairs cited",
+    "count": """
+        batched unmet_expectations silences call_outcomes found bridge_entries prices cases repairs disputes cited
+    """,
     "assess": "gaps bugs protection remarks",
     "publish": f"macros {' '.join(PUBLISHED)} case_facts",
 }

@@ -21,7 +21,10 @@ _NOT_SEARCHED = (
 # Quoted evidence can hold a value cut short, escaped or hashed, where no search would find it. It goes whole.
 _ERROR_TYPE = r"(?:[a-z_]+\.)*[A-Z][A-Za-z]*(?:Error|Exception|Timeout)\b"
 _AFTER_ERROR = r"(\),? (?:yet took|yet the target|though it had))"
-_AFTER_KEYS = "Another operation of the same request never|Its amount differs: |The original's refund is taken"
+_AFTER_KEYS = (
+    "Another operation of the same request never|Its amount differs: |The original's refund is taken"
+    "|The customer disputed |The target does have "
+)
 _QUOTED_IN_EVIDENCE = {
     rf"(?s)((?:reported failure[^(]*|for it failed )\()({_ERROR_TYPE}:? ?)?.*{_AFTER_ERROR}": f"$1$2{WITHHELD}$3",
     rf"(?s)(idempotency key changed) from .*?(\. (?:{_AFTER_KEYS}).*)?\.$": "$1$2.",

@@ -48,6 +48,36 @@ def test_a_refund_does_not_show_that_the_payments_export_reaches_the_month(bare)
     assert "has 1 row in this period, and no effect among them" in audit.summary["coverage"]["gaps"][0]
 
 
+@pytest.mark.parametrize(
+    ("is_marked", "statuses", "is_warned"),
+    [
+        (False, [], False),
+        (True, [], True),
+        (False, ["needs_response"], True),
+        (True, ["needs_response", "won"], False),
+        (True, ["warning_closed"], False),
+        (True, ["lost"], False),
+    ],
+)
+def test_a_dispute_without_an_outcome_is_named_before_a_refund(bare, is_marked, statuses, is_warned):
+    rows = [stripe("charge", "ch_1", 0, "A", disputed=is_marked), stripe("charge", "ch_2", 5, "A")]
+    rows += [stripe("dispute", "dp_1", DAY, charge="ch_1", status=status) for status in statuses]
+    bare.without("messages", "tasks", "traces", "events").unique()
+    [case] = audit_with(bare, "effects", {"jsonl": rows}, "metadata.order").findings.to_dicts()
+    assert ("The customer disputed ch_1" in case["evidence"]) == is_warned
+    assert case["open_amount"] == (0 if "lost" in statuses else 10)
+
+
+def test_the_dashboards_export_shows_a_dispute_too(bare):
+    rows = ["id,Created date (UTC),Amount,Currency,Status,Dispute Status,order (metadata)"]
+    for order, status in enumerate(("lost", "needs_response", "under_review", "warning_needs_response", "won")):
+        rows.append(f"ch_{order}a,2026-08-10 12:0{order}:00,10.00,eur,Paid,,{order}")
+        rows.append(f"ch_{order}b,2026-08-10 12:0{order}:05,10.00,eur,Paid,{status},{order}")
+    bare.without("messages", "tasks", "traces", "events").unique()
+    findings = audit_with(bare, "effects", {"csv": rows}, "metadata.order").findings
+    assert ["The customer disputed" in text for text in findings["evidence"]] == [True] * 4 + [False]
+
+
 def test_an_intent_and_its_charge_are_one_effect_and_refunds_reverse_it(bare):
     for number, name in enumerate("ABC"):
         request(bare, name, 100 * number, f"pi_{name}")

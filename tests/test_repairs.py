@@ -14,14 +14,14 @@ def test_a_lost_effect_names_an_equal_one_that_nobody_accounts_for(scene, at, ga
     scene.effect("by-hand", "A", at)
     audit = scene.audit()
     assert sorted(found(audit)) == ["lost_effect A", "orphan_effect by-hand"]
-    assert f"But by-hand came {gap} with the same values" in audit.findings.filter(finding="lost_effect")["evidence"][0]
+    assert f"does have by-hand, {gap}, with the same" in audit.findings.filter(finding="lost_effect")["evidence"][0]
 
 
 def test_so_does_a_missing_one(scene):
     scene.expecting().message("A", 0, orders=["A"])
     scene.task("A", 0, ack=4).run(end=3).turn(1)
     scene.effect("by-hand", "A", 2.5 * DAY)
-    assert ["But by-hand came 2.5 days later" in text for text in evidence(scene, "missing_effect")] == [True]
+    assert ["does have by-hand, 2.5 days later" in text for text in evidence(scene, "missing_effect")] == [True]
 
 
 def test_an_older_effect_another_orders_or_another_requests_is_no_repair(scene):

@@ -116,7 +116,9 @@ _FLAGS = {
     "has_other_amount": "Its amount differs: {money}, against {original_money} for the original, {original_effect_id}.",
     "is_reopened": "The original's refund is taken to be the one recorded for a later duplicate. "
     "If that one was refunded by itself, the original's refund belongs here: do not make it again.",
-    "has_repair": "But {repair_id} came {repair_gap} with the same values, and no call accounts for it. "
+    "is_disputed": "The customer disputed {disputed_id}, and the evidence does not show what the bank gave back. "
+    "Check that before refunding.",
+    "has_repair": "The target does have {repair_id}, {repair_gap}, with the same values and no call. "
     "If that is this one, or was made in its place, do not do it again.",
 }
 _UNKNOWN = {
