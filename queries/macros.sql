@@ -117,6 +117,14 @@ create macro worker_names(host, pid, instance_id) as [
 -- What a run and a delivery both know: up to two texts, of a kind that `priority` gives.
 create macro handle_no(priority, handle) as hash(priority, digest(handle[1], handle[2]));
 
+-- A logged time in whole seconds may be any moment of that second.
+create macro at_latest(moment, is_logged) as
+    moment + to_seconds((is_logged is true and epoch_us(moment) % 1000000 = 0)::integer);
+
+-- The latest delivery that work begun at `moment` may follow.
+create macro delivered_by(moment, is_logged) as
+    greatest(moment + clock_jitter(), at_latest(moment, is_logged) - interval 1 microsecond);
+
 -- Whether `count_misses` in a row are too many for chance, among `count_all` that miss at `rate`.
 create macro is_beyond_chance(count_misses, rate, count_all) as
     count_misses >= 3 and pow(coalesce(rate, 0), count_misses) * count_all < 0.02;
@@ -125,14 +133,20 @@ create macro is_beyond_chance(count_misses, rate, count_all) as
 -- (effect_no, tool, key, shifted_at) that it holds. Overlapping slots of a key form an island, in which slots
 -- and effects are paired in order of time, so that the work is a sort however often a key repeats.
 create macro paired(slots, loose_effects) as table
-with edges as (
+with holding as (
+    select slot.*
+    from query_table(slots) as slot
+    asof join query_table(loose_effects) as loose
+        on slot.tool = loose.tool and slot.key = loose.key and slot.opens_at <= loose.shifted_at
+    where loose.shifted_at <= slot.closes_at
+),
+edges as (
     select
         *,
         opens_at > max(closes_at) over (
             partition by tool, key order by opens_at, slot_no rows between unbounded preceding and 1 preceding
         ) is not false as is_first,
-    from query_table(slots)
-    where key is not null
+    from holding
 ),
 slots_on_islands as (
     select

@@ -263,3 +263,56 @@ def test_a_backlog_that_is_still_draining_is_not_missing(quiet):
     audit = quiet.audit()
     assert found(audit) == ["missing_effect m-1"]
     assert "The evidence ends before 2 operations" in audit.summary["coverage"]["gaps"][0]
+
+
+def test_a_retry_that_failed_does_not_keep_a_late_effect_from_its_call(busy):
+    busy.message("A", 0)
+    run = busy.task("A", 0, ack=70).run(end=69)
+    run.turn(1).call("A", 1.1, 6, error="ReadTimeout").turn(30).call("A", 30.1, 31, error="503")
+    run.turn(60).call("A", 60.1, 61, result="done")
+    busy.effect("late", "A", 20)
+    busy.effect("second", "A", 60.5)
+    assert busy.found() == ["duplicate second timeout_retry likely"]
+
+
+def test_each_late_effect_finds_a_call_though_two_calls_hold_the_last(busy):
+    busy.message("A", 0)
+    run = busy.task("A", 0, ack=70).run(end=69)
+    for at in (1, 30, 40):
+        run.turn(at).call("A", at + 0.1, at + 5, error="ReadTimeout")
+    busy.effect("first", "A", 20)
+    busy.effect("second", "A", 60)
+    assert sorted(busy.found()) == ["duplicate second timeout_retry likely", "unacknowledged_effect first"]
+
+
+@pytest.mark.parametrize(("is_retried", "cause"), [(True, "timeout_retry"), (False, "library_retry")])
+def test_an_effect_that_came_sooner_than_the_usual_lag_is_its_calls(quiet, is_retried, cause):
+    for number in range(20):
+        request(quiet, f"bg{number}", (number - 10) * 5000 + 777.3, lag=20)
+    quiet.message("A", 0)
+    run = quiet.task("A", 0, ack=9).run(end=8)
+    if is_retried:
+        run.turn(1).call("A", 1.1, 3, error="ReadTimeout")
+    run.turn(4).call("A", 4.1, 5, result="done")
+    quiet.effect("quick", "A", 2 if is_retried else 4.3)
+    quiet.effect("usual", "A", 24.2)
+    assert quiet.found() == [f"duplicate usual {cause} likely"]
+
+
+def test_an_untraced_task_does_not_take_the_effect_of_a_call_on_a_fast_clock(busy):
+    request(busy, "A", 0, worker="w3:303", skew=4)
+    request(busy, "chat", -1, lag=None, is_traced=False)
+    assert busy.found() == []
+
+
+def test_a_returned_id_holds_though_its_effect_came_sooner_than_the_usual_lag(quiet):
+    quiet.tool["returns"] = '"id"'
+    for number in range(20):
+        quiet.healthy(f"bg{number}", (number - 10) * 5000, has_effect=False)
+        quiet.effect(f"ch-bg{number}", f"bg{number}", (number - 10) * 5000 + 21.5)
+    for name, at in (("declined", 0), ("paid", 15)):
+        quiet.message(name, at)
+        outcome = {"returns": "own"} if name == "paid" else {"error": "declined"}
+        quiet.task(name, at, ack=at + 4).run(end=at + 3).turn(at + 1).call("A", at + 1.1, at + 2, **outcome)
+    quiet.effect("own", "A", 22)
+    assert quiet.found() == []

@@ -43,6 +43,10 @@ idle as (
         returned_id is not null and next_effect.effect_at is null as is_past_export,
         -- Where its request is unknown, an equal effect nearby may be what it repeats, or what it made.
         not is_request_known and returned_id is null and equal_at <= closes_at + close_in_time() as may_be_repeat,
+        -- Its run has no effect, and only a guess makes it a repeat, and not another request.
+        may_be_repeat and is_task_guessed and not is_unique
+            and run_no not in (select run_no from acts where effect_no is not null and run_no is not null)
+            as may_be_another,
         -- It shows neither values nor an id, and nothing suggests that it was a repeat.
         call_key is null and returned_id is null and count_failed_calls = 0
             and digest(task_no, tool) in (
@@ -74,12 +78,12 @@ select
         when is_told or is_echo then 'absorbed'
         when is_blind or is_unverifiable(source, shifted_at, closes_at)
             or is_among_unread(source, coalesce(returned_id, first_value)) then 'unverified'
-        when count_effects > 0 and not is_still_owed then if(is_past_export, 'unverified', 'absorbed')
+        when count_effects > 0 and not is_still_owed then if(is_past_export or may_be_another, 'unverified', 'absorbed')
         -- With neither an id nor values, any effect near it or in its request may be the one that it was for.
         when returned_id is null and key is null and may_have_effect then 'unverified'
         when call_no in (select call_no from filtered_calls union all from unclear_calls) then 'unverified'
         when may_be_repeat then 'unverified'
         else 'lost'
     end as outcome,
-    may_be_repeat and count_effects = 0 as is_twin,
+    may_be_repeat and (count_effects = 0 or may_be_another) as is_twin,
 from idle;

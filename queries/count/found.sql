@@ -82,15 +82,33 @@ originals as (
     select acts.* from acts join tools using (tool) anti join forks using (act_no)
     where not is_orphan and (effect_no is not null or source is null)
 ),
-look_alikes as (
-    select act_no, lag(act_no) over equal as relative_act_no
+-- In a plain log, a task that called no tool looks like one whose lines were lost.
+placed as (
+    select act_no, operation_no, tool, key, shifted_at,
+        is_request_known and not (method = 'task_window' and has_role('calls')) is true as is_request_known,
     from originals
     where key is not null and not is_unique
-        and digest(tool, key) in (select digest(tool, key) from originals where not is_request_known)
+),
+look_alikes as (
+    select act_no, lag(act_no) over equal as relative_act_no
+    from placed
+    where digest(tool, key) in (select digest(tool, key) from placed where not is_request_known)
     window equal as (partition by tool, key order by act_no)
     qualify shifted_at <= lag(shifted_at) over equal + close_in_time()
         and operation_no <> lag(operation_no) over equal
         and not (is_request_known and lag(is_request_known) over equal)
+),
+-- A retry that is not known to be of the same request may have been told that it was done.
+retried as (
+    select failed.act_no
+    from (from originals where status = 'failed') as failed
+    asof join (
+        from acts
+        join call_outcomes using (call_no)
+        where status = 'ok' and (is_twin or (is_told and not is_request_known))
+    ) as twin
+        on failed.tool = twin.tool and failed.key = twin.key and failed.shifted_at - late_effect() <= twin.shifted_at
+    where twin.shifted_at <= failed.shifted_at + close_in_time()
 ),
 missing as (
     select *, unnest(range(1, count_missing + 1)) as copy_no from unmet_expectations
@@ -111,6 +129,7 @@ join (select effect_no, effect_id from target_records) using (effect_no)
 left join (select call_no, unread_result from logged_calls) using (call_no)
 where count_calls > 0 and count_failed_calls = count_calls and count_unlogged = 0 and not may_be_acknowledged
     and effect_no not in (select effect_no from disclaimed)
+    and act_no not in (from retried) and (call_no in (from unclear_calls)) is not true
     -- The id may be there after all, in an envelope that is not known.
     and contains(unread_result, effect_id) is not true
 union all by name

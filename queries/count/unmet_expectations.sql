@@ -17,7 +17,7 @@ done as (
     group by all
 ),
 -- An effect that no task accounts for still gives the request what it asked for.
--- So does one beyond what its own request expects, since a run may work on a batch of messages.
+-- So does one beyond what its own request expects, since a run may work on a batch, or be of another task.
 unowned as (
     select distinct tool, ask, shifted_at
     from (from acts semi join doubtful using (tool, ask) where effect_no is not null) as act
@@ -25,7 +25,7 @@ unowned as (
     qualify request_id is null
         or (count_expected is null and is_ruled_out(act.request_id, act.tool))
         or (row_number() over (partition by request_id, tool, ask order by act_no) > count_expected
-            and act_no in (from batched))
+            and (is_task_guessed or act_no in (from batched)))
 ),
 -- A call that shows no values, or that the target has yet to settle, may have been for any of them.
 unclear as (

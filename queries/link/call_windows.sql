@@ -12,7 +12,7 @@ select
         else call.started_at
     end - coalesce(resolution, interval 0 second) - clock_jitter() as opens_at,
     clock_jitter() + coalesce(
-        latest_end(call.ended_at, is_logged),
+        at_latest(call.ended_at, is_logged),
         greatest(
             call.started_at, least(task.done_at, task.exited_at, task.next_task_at, call.started_at + late_effect())
         )

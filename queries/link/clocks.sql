@@ -1,7 +1,3 @@
--- A logged end in whole seconds may be any moment of that second.
-create macro latest_end(ended_at, is_logged) as
-    ended_at + to_seconds((is_logged and epoch_us(ended_at) % 1000000 = 0)::integer);
-
 -- One row is one target, with how far its clock is ahead of the agent's: the shift that puts the most effects inside
 -- their successful calls, or zero if that fits 90% as many or leaves no more calls empty.
 create table clocks as
@@ -17,7 +13,7 @@ good_calls as (
     -- A log's one time may be the start of a call or its end.
     select * replace (
         case when ended_at is null then started_at - 2 * exit_after_run() else started_at end as started_at,
-        coalesce(latest_end(ended_at, is_logged), started_at + 2 * exit_after_run()) as ended_at
+        coalesce(at_latest(ended_at, is_logged), started_at + 2 * exit_after_run()) as ended_at
     )
     from logged_calls
     where status = 'ok'
@@ -111,7 +107,8 @@ swept as (
 ),
 best as (
     select source, max(count_fitting) as count_fitting,
-        arg_min((seconds + next_seconds) / 2, (-count_fitting, abs(seconds), seconds)) as offset_seconds,
+        arg_min((seconds + next_seconds) / 2, (-count_fitting, abs(seconds), seconds, -next_seconds))
+            as offset_seconds,
     from swept
     group by source
 ),
@@ -149,3 +146,7 @@ from resolutions
 left join best using (source)
 left join gains using (source)
 left join at_zero using (source);
+
+-- An offset may be only the target's usual lag. An effect that came sooner then seems to precede its call by this much.
+create macro usual_lag(offset_seconds) as
+    as_interval(if(offset_seconds between 0 and epoch(late_effect()), offset_seconds, 0));

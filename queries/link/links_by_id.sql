@@ -3,9 +3,10 @@ create table links as
 select effect_no, tool, call_no, task_no, method, true as is_inside, 1 as count_rivals
 from id_links
 join call_windows using (call_no)
-join shifted_effects using (effect_no, tool)
+join shifted_effects using (effect_no, tool, source)
+join clocks using (source)
 -- A call that began after the effect was only told its id, as an idempotent target does.
-where method = 'trace_context' or shifted_at >= opens_at;
+where method = 'trace_context' or shifted_at >= opens_at - usual_lag(offset_seconds);
 
 create view loose_effects as select * from shifted_effects anti join links using (effect_no);
 

@@ -26,9 +26,7 @@ join (select effect_no, tool, shifted_at from hard_effects) using (effect_no, to
 join clocks using (source)
 where has_like_neighbours
     or (shift = interval 0 second and count_compared < 10)
-    -- The offset may be the target's usual lag, which this effect did not have.
-    or seconds_between(shifted_at, opens_at) - if(offset_seconds between 0 and epoch(late_effect()), offset_seconds, 0)
-        <= epoch(worker_drift()) and shifted_at <= closes_at + worker_drift();
+    or shifted_at between opens_at - usual_lag(offset_seconds) - worker_drift() and closes_at + worker_drift();
 
 create view unpaired_calls with (defer_binding) as
 from free_calls semi join loose_effects using (tool, key) where status = 'ok' and returned_id is null;

@@ -61,6 +61,10 @@ select
         else 4
     end as stage,
     -- A line that leaves a value out does not contradict one that has it.
-    [coalesce(message_id, min(message_id) over instant), coalesce(arguments, min(arguments) over instant)] as said,
+    [
+        coalesce(message_id, min(message_id) over instant), coalesce(arguments, min(arguments) over instant),
+        coalesce(worker, min(worker) over instant)
+    ] as said,
+    coalesce(result, min(result) over instant) as said_result,
 from counted
-window instant as (partition by reading_no, tool, run_id, call_id, happened_at);
+window instant as (partition by source, tool, run_id, call_id, happened_at);

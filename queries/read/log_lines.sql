@@ -6,12 +6,13 @@ with numbered as (
     select
         *,
         -- Call ids collide, so the id alone does not name a call.
-        case when call_id is null then [arguments, turn, message_id, worker] end as marks,
+        case when call_id is null then [arguments, turn, message_id, worker] when strlen(call_id) <= 10 then said end
+            as marks,
         -- Equal lines of one file are copies, unless its clock is too coarse to tell two calls apart.
         case
             when strlen(call_id) > 10 then 1
             when call_id is not null then dense_rank() over (
-                partition by reading_no, tool, run_id, call_id, happened_at, stage order by said
+                partition by reading_no, tool, run_id, call_id, happened_at, stage, said order by said_result
             )
             when resolution_seconds >= 1 then row_number() over alike
             else dense_rank() over alike
@@ -22,17 +23,17 @@ with numbered as (
     )
 ),
 single as (
+    select *, hash(digest(source, call_id, tool), digest(run_id, to_json(marks), happened_at), digest(stage, occurrence))
+        as line_no
     from numbered
-    qualify row_number() over (
-        partition by source, tool, call_id, run_id, marks, happened_at, occurrence, stage
-        order by second_at is null, call_status is null, place desc
-    ) = 1
+    qualify row_number() over (partition by line_no order by second_at is null, call_status is null, place desc) = 1
 ),
 -- A log may have one line for a call's start and one for its end, which need not repeat all that the start said.
 laned as (
     select
         *,
-        case when stage < 4 then {'run': run_id, 'message': message_id} end as begun,
+        row_number() over (order by happened_at, stage, occurrence, marks, line_no) as line_rank,
+        case when stage < 4 then {'run': run_id, 'message': message_id, 'marks': marks} end as begun,
         -- What every line of an id says tells its calls apart.
         digest(
             call_id, if(bool_and(worker is not null) over same_id, worker, null),
@@ -50,16 +51,16 @@ preceded as (
         -- However old, the first was still open if two ends follow.
         is_second_start and lead(stage) over lane = 4 and lead(stage, 2) over lane = 4 as has_two_ends,
     from laned
-    window lane as (partition by source, tool, lane_no order by happened_at, stage, occurrence)
+    window lane as (partition by source, tool, lane_no order by line_rank)
 ),
 -- Where two calls were open under one id, an end that names neither may be of either.
 contested as (
-    select *, stage = 4 and run_id is null and message_id is null and (
+    select *, stage = 4 and call_id is not null and run_id is null and message_id is null and (
         max(if(is_overlap, happened_at, null)) over lane >= happened_at - late_effect()
             or lag(has_two_ends) over lane or lag(has_two_ends, 2) over lane
     ) is true as is_contested
     from preceded
-    window lane as (partition by source, tool, lane_no order by happened_at, stage, occurrence)
+    window lane as (partition by source, tool, lane_no order by line_rank)
 ),
 threaded as (
     select
@@ -67,8 +68,26 @@ threaded as (
             coalesce(run_id, if(is_contested, null, start.run)) as run_id,
             coalesce(message_id, if(is_contested, null, start.message)) as message_id
         ),
-        coalesce(call_id, to_json(marks)::varchar) as thread,
+        case
+            when call_id is null then digest(to_json(marks))
+            when strlen(call_id) <= 10 then lane_no
+            else digest(call_id)
+        end as thread,
     from contested
+),
+stepped as (
+    select
+        *,
+        hash(digest(source, tool, thread), digest(to_json([run_id, message_id]))) as thread_no,
+        case when stage = 4 then -1 when lag(stage) over thread < stage then 0 else 1 end as step
+    from threaded
+    window thread as (partition by thread_no order by line_rank)
+),
+-- Starts and ends nest as brackets do, so an end goes with the latest start that is still open.
+nested as (
+    select *, sum(step) over thread + (stage = 4)::integer as depth
+    from stepped
+    window thread as (partition by thread_no order by line_rank)
 ),
 compared as (
     select
@@ -78,8 +97,8 @@ compared as (
         call_id is not null and lag(call_status) over call = 'open' and stage = 4 and second_at is null as is_tied,
         happened_at <= lag(happened_at) over call + late_effect()
             and (lag(arguments) over call = arguments and lag(worker) over call = worker) is not false as is_near,
-    from threaded
-    window call as (partition by source, tool, thread, run_id, message_id order by happened_at, stage, occurrence)
+    from nested
+    window call as (partition by thread_no, depth order by line_rank)
 ),
 -- But for an open line and its end under one id, lines are of one call only in a log most of whose ends follow a start.
 joined as (
@@ -93,21 +112,20 @@ joined as (
 followed as (
     select *, lead(is_sequel) over call is not true as is_last
     from joined
-    window call as (partition by source, tool, thread, run_id, message_id order by happened_at, stage, occurrence)
+    window call as (partition by thread_no, depth order by line_rank)
 )
 select
     * replace (
-        coalesce(arguments, (last(if(is_sequel, null, [arguments]) ignore nulls) over call)[1]) as arguments,
-        -- Calls that began at once under one id are told apart by their first lines.
-        if(call_id is null, occurrence, last(if(is_sequel, null, occurrence) ignore nulls) over call) as occurrence
+        coalesce(arguments, (last(if(is_sequel, null, [arguments]) ignore nulls) over call)[1]) as arguments
     ),
+    last(if(is_sequel, null, line_no) ignore nulls) over call as first_line_no,
     case when is_sequel then max(if(is_sequel, null, happened_at)) over call end as opened_at,
     call_status is null and (stage < 4 or is_odd and not is_usual)
         or (call_status = 'ok' and error is not null) or is_contested as is_unclear,
     first(if(is_last, place, null) ignore nulls) over (call rows between current row and unbounded following)
         as last_place,
 from followed
-window call as (partition by source, tool, thread, run_id, message_id order by happened_at, stage, occurrence);
+window call as (partition by thread_no, depth order by line_rank);
 
 -- One row is one line that a later one speaks for.
 create table folded_lines (

@@ -2,9 +2,7 @@
 -- Only if any: from sources where role = 'calls'
 insert into spans by name
 select
-    hash(
-        digest(source, call_id, tool), digest(run_id, to_json(marks)), coalesce(opened_at, happened_at), occurrence
-    ) as span_no,
+    first_line_no as span_no,
     digest(source, coalesce(run_id, message_id, span_no::varchar)) as trace_no,
     source, place, message_id, worker, turn, result, arguments,
     run_id as trace_id,

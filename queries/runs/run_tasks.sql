@@ -12,10 +12,10 @@ evident as (
     join deliveries using (message_id)
     semi join (select message_id from working group by message_id having count(*) = 1) using (message_id)
     semi join (select message_id from deliveries group by message_id having count(*) = 1) using (message_id)
-    where started_at + clock_jitter() >= taken_at
+    where delivered_by(started_at, is_logged) >= taken_at
 ),
 unsettled as (
-    select run_no, message_id, started_at, worker_names from working anti join evident using (run_no)
+    select run_no, message_id, started_at, is_logged, worker_names from working anti join evident using (run_no)
 ),
 run_asks as (
     select run_no, arg_min(tool || key_of(list_select(match_values, asked)), (started_at, call_no)) as ask
@@ -27,7 +27,7 @@ run_asks as (
 ),
 -- A run and a delivery meet under a handle: what both know, from the message and worker down to nothing but the time.
 run_handles as (
-    select run_no, started_at, worker_names, unnest(case
+    select run_no, started_at, is_logged, worker_names, unnest(case
         when message_id is not null
             then [
                 {'priority': 1, 'handle': [message_id, name]} for name in worker_names
@@ -92,16 +92,13 @@ last_offers as (
 candidates as (
     select
         run.run_no, run.priority, run.started_at, run.worker_names,
-        case
-            when run.priority <= 4 and abs(seconds_between(in_order.taken_at, run.started_at)) < 300
-                then in_order.task_no
-            else latest.task_no
-        end as task_no,
-        run.priority > 4 and (is_tied or run.started_at < crowded_until) as is_guess,
+        (run.priority <= 4 and abs(seconds_between(in_order.taken_at, run.started_at)) < 300) is true as is_in_order,
+        if(is_in_order, in_order.task_no, latest.task_no) as task_no,
+        run.priority > 2 and not is_in_order and (is_tied or run.started_at < crowded_until) as is_guess,
     from ranked_runs as run
     left join ranked_offers as in_order using (handle, rank, count_all)
     asof left join last_offers as latest
-        on run.handle = latest.handle and run.started_at + clock_jitter() >= latest.taken_at
+        on run.handle = latest.handle and delivered_by(run.started_at, is_logged) >= latest.taken_at
 ),
 traced_workers as (
     select distinct worker_names from working
@@ -115,7 +112,7 @@ helpers as (
 ),
 chosen as (
     select run_no, task_no, priority, is_guess, taken_at, acked_at
-    from (from evident union all from candidates)
+    from (from evident union all by name from candidates)
     join deliveries using (task_no)
     where (
         priority <= 2 or (priority <= 4 and started_at <= acked_at)

@@ -55,7 +55,7 @@ redelivered as (
     from rooted
     asof join reused
         on rooted.message_id = reused.message_id and rooted.is_logged = reused.is_logged
-            and root_started_at + clock_jitter() >= taken_at
+            and delivered_by(root_started_at, rooted.is_logged) >= taken_at
 ),
 others as (
     from tops where kind <> 'consumer'

@@ -1,0 +1,133 @@
+"""Calls of a plain log that overlap, or share a second, with another request's."""
+
+import json
+
+import pytest
+from call_logs import HOUR, audited, line, request
+from scene import found
+
+
+@pytest.fixture
+def log(logged):
+    """The lines of two healthy requests, before and after the scene."""
+    logged.tool.clear()
+    lines = []
+    for name, at in (("before", -HOUR), ("after", HOUR)):
+        request(logged, name, at, 1.5)
+        lines += start_and_end(name, at + 1.1, at + 2.1, worker="w1:101")
+    return lines
+
+
+def start_and_end(order, start, end, status="ok", **both):
+    """Under an id that every run counts from 0. The end does not repeat the arguments."""
+    both = {"call_id": "call_0"} | both
+    return [line(order, start, status="started", **both), line(order, end, status=status, **both) | {"arguments": None}]
+
+
+def calls(audit):
+    return audit.summary["tools"]["charge"]["calls"]
+
+
+@pytest.mark.parametrize(
+    ("ends", "made", "expected"),
+    [
+        (("error", "ok"), "AB", ["unacknowledged_effect A1"]),
+        (("error", "ok"), "B", []),
+        (("ok", "error"), "", ["lost_effect A"]),
+    ],
+)
+def test_an_end_is_of_its_own_workers_call(logged, log, ends, made, expected):
+    for at, (name, status) in enumerate(zip("AB", ends, strict=True)):
+        request(logged, name, at, *[1.5] * (name in made), worker=f"w{at + 1}:101")
+        log += start_and_end(name, at + 1.1, at + 3.1, status, worker=f"w{at + 1}:101")
+    audit = audited(logged, log)
+    assert (calls(audit), found(audit)) == (4, expected)
+
+
+@pytest.mark.parametrize(("ends", "made"), [(("ok", "error"), "A"), (("error", "ok"), "B")])
+def test_an_end_that_may_be_of_either_call_accuses_neither(logged, log, ends, made):
+    for at, (name, status) in enumerate(zip("AB", ends, strict=True)):
+        request(logged, name, at, *[1.5] * (name in made))
+        log += start_and_end(name, at + 1.1, at + 3.1, status)
+    audit = audited(logged, [row | {"worker": None} for row in log])
+    assert (calls(audit), found(audit), audit.verdict) == (4, [], "incomplete")
+
+
+def test_two_calls_within_one_second_under_one_id_are_both_kept(logged):
+    logged.without("messages", "tasks").tool.clear()
+    logged.effect("A1", "A", 1.3)
+    log = [line(name, 1, call_id="call_0", status=status) for name in "AB" for status in ("started", "ok")]
+    assert found(audited(logged, log)) == ["lost_effect B"]
+
+
+@pytest.mark.parametrize("differing", [{"worker": "w2:202"}, {"result": '{"id": "second"}'}])
+def test_lines_that_differ_only_in_worker_or_result_are_two_calls(logged, differing):
+    logged.without("messages", "tasks").unique()
+    for name in ("first", "second"):
+        logged.effect(name, "A", 1.5)
+    first = line("A", 1, "first", end=2, call_id="call_0", worker="w1:101")
+    assert calls(audited(logged, [first, first | differing])) == 2
+
+
+def test_workers_that_each_keep_a_file_may_use_one_id_in_one_second(logged):
+    logged.without("messages", "tasks", "events").tool.clear()
+    logged.effect("A1", "A", 1.5)
+    logged.preamble = '[sources.log]\nrole = "calls"\npath = "worker-*.jsonl"'
+    logged.write()
+    for name in "AB":
+        (logged.folder / f"worker-{name}.jsonl").write_text(json.dumps(line(name, 1, end=2, call_id="call_0")) + "\n")
+    assert logged.found() == ["lost_effect B"]
+
+
+def test_equal_calls_at_once_without_ids_are_not_counted_thrice(logged):
+    log = []
+    for name, at, count in (("A", 0, 2), ("B", HOUR, 1), ("C", 2 * HOUR, 1)):
+        request(logged, name, at, *[2] * count)
+        for number in range(count):
+            log += [line(name, at + 1.1 + number / 50, status="started"), line(name, at + 3.1 + number, status="ok")]
+    assert calls(audited(logged, [row | {"message_id": json.loads(row["arguments"])["order"]} for row in log])) == 4
+
+
+def test_a_call_in_the_second_of_its_redelivery_is_of_that_task(logged):
+    request(logged, "A", 0.2, 1.5, 300.9, ack=4)
+    logged.task("A", 300.2, ack=304)
+    log = [
+        line("A", at, f"A{turn}", end=at + 1, message_id="A", run_id="thread", turn=turn)
+        for turn, at in ((1, 1), (2, 300))
+    ]
+    assert found(audited(logged, log)) == ["duplicate A2 input_duplicate redelivered likely"]
+
+
+def test_a_guess_between_two_requests_that_expect_the_same_is_no_finding(logged):
+    logged.expecting()
+    for name, at in (("m1", 0), ("m2", 2), ("m3", HOUR)):
+        logged.message(name, at, orders=["X"])
+        logged.task(name, at, ack=at + 10)
+    log = [line("X", HOUR + 1.1, end=HOUR + 1.5, status="error")]
+    for number, at in enumerate((3.1, 5.1, HOUR + 2.1)):
+        logged.effect(f"e{number}", "X", at + 0.2)
+        log.append(line("X", at, f"e{number}", end=at + 0.5, status="ok"))
+    assert [each.split()[:2] for each in found(audited(logged, log))] == [["possible_duplicate", "e1"]]
+
+
+@pytest.mark.parametrize(("first_at", "first_status"), [(3.1, "ok"), (1.1, "error")])
+def test_a_call_whose_request_is_a_guess_is_no_sure_repeat_and_no_sure_stranger(logged, first_at, first_status):
+    logged.tool.clear()
+    request(logged, "m1", 0, first_at + 0.2, order="X")
+    request(logged, "m2", 2)
+    log = [line("X", first_at, end=first_at + 0.5, status=first_status), line("X", 5.1, end=5.6, status="ok")]
+    audit = audited(logged, log)
+    assert (audit.verdict, found(audit)) == ("incomplete", [])
+
+
+def test_a_task_without_a_line_does_not_hide_a_repeat(logged):
+    request(logged, "A", 0, 1.5, 200)
+    request(logged, "chat", 195)
+    audit = audited(logged, [line("A", 1.1, "A1", end=2.1, message_id="A")])
+    assert (audit.verdict, sorted(found(audit))) == ("incomplete", ["possible_duplicate A2", "untraced_effect A2"])
+
+
+def test_a_retry_that_was_told_the_id_acknowledges_it_though_its_request_is_unknown(logged):
+    logged.without("messages", "tasks").effect("A1", "A", 1.5)
+    log = [line("A", 1.1, end=2.1, status="error"), line("A", 5.1, "A1", end=5.6, status="ok")]
+    assert found(audited(logged, log)) == ["absorbed_repeat A"]
