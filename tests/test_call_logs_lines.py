@@ -105,7 +105,8 @@ def test_an_end_takes_the_message_of_no_other_call_that_is_open_under_its_id(log
     if has_workers:
         assert (audit.summary["verdict"], audit.summary["tools"]["charge"]["calls"]) == ("clean", 5)
     else:
-        assert audit.summary["verdict"] == "incomplete"
+        assert (audit.summary["verdict"], audit.summary["tools"]["charge"]["calls"]) == ("incomplete", 5)
+        assert "has 3 rows" in audit.summary["coverage"]["gaps"][0]
 
 
 @pytest.mark.parametrize("first", [None, "interrupted"])

@@ -131,3 +131,30 @@ def test_a_retry_that_was_told_the_id_acknowledges_it_though_its_request_is_unkn
     logged.without("messages", "tasks").effect("A1", "A", 1.5)
     log = [line("A", 1.1, end=2.1, status="error"), line("A", 5.1, "A1", end=5.6, status="ok")]
     assert found(audited(logged, log)) == ["absorbed_repeat A"]
+
+
+def test_an_effect_that_no_line_shows_is_not_clean_for_coming_near_a_call(logged):
+    logged.without("messages", "tasks").effect("A1", "A", 1.5)
+    logged.effect("stranger", "Z", 60)
+    audit = audited(logged, [line("A", 1.1, "A1", end=2.1)])
+    assert (audit.verdict, found(audit)) == ("incomplete", ["untraced_effect stranger"])
+
+
+def test_a_guessed_task_does_not_cut_a_call_off_from_its_effect(logged):
+    """Each line is written when its call returns. The second is of m2, though m3 was delivered after it began."""
+    logged.tool.clear()
+    request(logged, "m1", 0, 1.1, order="X", ack=30)
+    request(logged, "m2", 10, 2, order="X", ack=20)
+    request(logged, "m3", 25, ack=30)
+    for number in range(4):
+        request(logged, f"bg{number}", (number + 1) * HOUR, 1.1)
+    log = [line(f"bg{number}", (number + 1) * HOUR + 1.2) for number in range(4)]
+    audit = audited(logged, [*log, line("X", 1.2), line("X", 26.1)])
+    assert "duplicate" not in audit.findings["finding"]
+
+
+def test_a_failure_is_not_unacknowledged_beside_a_success_that_may_be_its_retry(logged):
+    logged.without("messages", "tasks").effect("A1", "A", 1.5)
+    logged.effect("A2", "A", 5.5)
+    log = [line("A", 1.1, end=2.1, status="error"), line("A", 5.1, "A2", end=5.6, status="ok")]
+    assert found(audited(logged, log)) == ["possible_duplicate A2"]

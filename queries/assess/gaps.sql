@@ -70,6 +70,15 @@ witnessed as (
     select 'reused_ids', source, max(happened_at) from reused_ids where is_in_period(happened_at)
     group by source, effect_no
     union all
+    select 'contested_ends', source, happened_at from contested_ends
+    union all
+    -- A trace shows where it breaks off. A plain log does not, so anyone may have made these.
+    select 'unlogged_effects', source, acts.happened_at
+    from (from acts where method = 'task_window' and has_role('calls')) as acts
+    semi join (from task_lives where trace = 'log' or not has_role('traces')) using (task_no)
+    anti join (from acts where call_no is not null) using (operation_no)
+    join tools using (tool)
+    union all
     select 'undelivered_runs', null, began_at
     from task_lives
     where not is_queued and message_id is not null and has_role('tasks')

@@ -102,11 +102,7 @@ look_alikes as (
 retried as (
     select failed.act_no
     from (from originals where status = 'failed') as failed
-    asof join (
-        from acts
-        join call_outcomes using (call_no)
-        where status = 'ok' and (is_twin or (is_told and not is_request_known))
-    ) as twin
+    asof join (from acts where status = 'ok' and not is_request_known) as twin
         on failed.tool = twin.tool and failed.key = twin.key and failed.shifted_at - late_effect() <= twin.shifted_at
     where twin.shifted_at <= failed.shifted_at + close_in_time()
 ),
@@ -129,7 +125,7 @@ join (select effect_no, effect_id from target_records) using (effect_no)
 left join (select call_no, unread_result from logged_calls) using (call_no)
 where count_calls > 0 and count_failed_calls = count_calls and count_unlogged = 0 and not may_be_acknowledged
     and effect_no not in (select effect_no from disclaimed)
-    and act_no not in (from retried) and (call_no in (from unclear_calls)) is not true
+    and act_no not in (from retried)
     -- The id may be there after all, in an envelope that is not known.
     and contains(unread_result, effect_id) is not true
 union all by name

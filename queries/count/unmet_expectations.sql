@@ -25,7 +25,7 @@ unowned as (
     qualify request_id is null
         or (count_expected is null and is_ruled_out(act.request_id, act.tool))
         or (row_number() over (partition by request_id, tool, ask order by act_no) > count_expected
-            and (is_task_guessed or act_no in (from batched)))
+            and (bool_or(is_task_guessed) over (partition by request_id, tool, ask) or act_no in (from batched)))
 ),
 -- A call that shows no values, or that the target has yet to settle, may have been for any of them.
 unclear as (

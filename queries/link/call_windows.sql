@@ -7,7 +7,7 @@ select
     case
         -- A log with one time for a call may have written it when the call returned.
         when call.ended_at is null and status <> 'open' then least(
-            call.started_at, greatest(call.started_at - late_effect() / 4, task.taken_at)
+            call.started_at, greatest(call.started_at - late_effect() / 4, if(is_guess, null, task.taken_at))
         )
         else call.started_at
     end - coalesce(resolution, interval 0 second) - clock_jitter() as opens_at,
@@ -19,4 +19,5 @@ select
     ) as closes_at,
 from logged_calls as call
 join task_lives as task using (task_no)
+left join (select run_no, is_guess from run_tasks where is_guess) using (run_no)
 left join clocks using (source);

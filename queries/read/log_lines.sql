@@ -53,9 +53,9 @@ preceded as (
     from laned
     window lane as (partition by source, tool, lane_no order by line_rank)
 ),
--- Where two calls were open under one id, an end that names neither may be of either.
+-- Where two calls were open under one id, an end that names neither may be of either. Both stay open.
 contested as (
-    select *, stage = 4 and call_id is not null and run_id is null and message_id is null and (
+    select *, stage = 4 and call_id is not null and second_at is null and coalesce(run_id, message_id) is null and (
         max(if(is_overlap, happened_at, null)) over lane >= happened_at - late_effect()
             or lag(has_two_ends) over lane or lag(has_two_ends, 2) over lane
     ) is true as is_contested
@@ -64,11 +64,9 @@ contested as (
 ),
 threaded as (
     select
-        * replace (
-            coalesce(run_id, if(is_contested, null, start.run)) as run_id,
-            coalesce(message_id, if(is_contested, null, start.message)) as message_id
-        ),
+        * replace (coalesce(run_id, start.run) as run_id, coalesce(message_id, start.message) as message_id),
         case
+            when is_contested then line_no
             when call_id is null then digest(to_json(marks))
             when strlen(call_id) <= 10 then lane_no
             else digest(call_id)
@@ -120,8 +118,8 @@ select
     ),
     last(if(is_sequel, null, line_no) ignore nulls) over call as first_line_no,
     case when is_sequel then max(if(is_sequel, null, happened_at)) over call end as opened_at,
-    call_status is null and (stage < 4 or is_odd and not is_usual)
-        or (call_status = 'ok' and error is not null) or is_contested as is_unclear,
+    call_status is null and (stage < 4 or is_odd and not is_usual) or (call_status = 'ok' and error is not null)
+        as is_unclear,
     first(if(is_last, place, null) ignore nulls) over (call rows between current row and unbounded following)
         as last_place,
 from followed

@@ -22,13 +22,19 @@ select
     call_status in ('ok', 'failed') as has_status,
     call_status is distinct from 'open' and (call_status is not null or not has_end_times) as is_over,
 from log_lines
-where is_last;
+where is_last and not is_contested;
 
 -- One row is one logged call, with what a span has no column for.
 create table last_lines (place struct(part_no integer, line bigint, item integer), is_unclear bool, named_at timestamp);
 
 -- Only if any: from sources where role = 'calls'
 insert into last_lines select place, is_unclear, named_at from log_lines where is_last;
+
+-- One row is one end that may be of several calls.
+create table contested_ends (source varchar, happened_at timestamp);
+
+-- Only if any: from sources where role = 'calls'
+insert into contested_ends select source, happened_at from log_lines where is_contested;
 
 -- Of the sightings of one span, traced or logged, the most complete stays.
 delete from spans where rowid in (
