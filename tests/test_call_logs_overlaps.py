@@ -158,3 +158,17 @@ def test_a_failure_is_not_unacknowledged_beside_a_success_that_may_be_its_retry(
     logged.effect("A2", "A", 5.5)
     log = [line("A", 1.1, end=2.1, status="error"), line("A", 5.1, "A2", end=5.6, status="ok")]
     assert found(audited(logged, log)) == ["possible_duplicate A2"]
+
+
+def test_how_long_calls_take_is_no_offset_that_moves_an_effect_to_another_request(logged):
+    """Each line is written when its call returns, usually 5 s after the effect."""
+    logged.tool.clear()
+    log = []
+    for number in range(12):
+        request(logged, f"bg{number}", (number - 5.5) * HOUR, 1.5 + number / 20)
+        log.append(line(f"bg{number}", (number - 5.5) * HOUR + 6.6, message_id=f"bg{number}", status="ok"))
+    request(logged, "slow", 0, 9.5, order="X", ack=20)
+    request(logged, "quick", 2, 3.8, order="X", ack=4.5)
+    calls = (("slow", 5.2, "error"), ("quick", 6.1, "ok"), ("slow", 14.6, "ok"))
+    log += [line("X", at, message_id=name, status=status) for name, at, status in calls]
+    assert found(audited(logged, log)) == []
