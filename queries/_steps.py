@@ -31,11 +31,12 @@ _FOLDERS = {
     "link": """
         id_links effect_keys clocks shifted_effects call_windows links_by_id links_by_key links_in_span loose_ends wants
         links_by_time links_by_time links_by_time links_to_tasks links_to_tasks links_landing_late links_of_leftovers
-        links_without_lag links_off_clock links_by_window links_near_calls confirmed_calls strays
+        links_by_window links_near_calls links_without_lag links_off_clock confirmed_calls strays
     """,
     "fork": "acts continuations operations relatives witnesses pairs forks reported",
     "count": """
-        batched unmet_expectations silences call_outcomes found bridge_entries prices cases repairs disputes cited
+        batched unmet_expectations silences call_outcomes rivals unacknowledged found bridge_entries prices cases
+        repairs disputes cited
     """,
     "assess": "gaps bugs protection remarks",
     "publish": f"macros {' '.join(PUBLISHED)} case_facts",

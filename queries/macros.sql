@@ -133,20 +133,14 @@ create macro is_beyond_chance(count_misses, rate, count_all) as
 -- (effect_no, tool, key, shifted_at) that it holds. Overlapping slots of a key form an island, in which slots
 -- and effects are paired in order of time, so that the work is a sort however often a key repeats.
 create macro paired(slots, loose_effects) as table
-with holding as (
-    select slot.*
-    from query_table(slots) as slot
-    asof join query_table(loose_effects) as loose
-        on slot.tool = loose.tool and slot.key = loose.key and slot.opens_at <= loose.shifted_at
-    where loose.shifted_at <= slot.closes_at
-),
-edges as (
+with edges as (
     select
         *,
         opens_at > max(closes_at) over (
             partition by tool, key order by opens_at, slot_no rows between unbounded preceding and 1 preceding
         ) is not false as is_first,
-    from holding
+    from query_table(slots)
+    where key is not null
 ),
 slots_on_islands as (
     select

@@ -172,3 +172,41 @@ def test_how_long_calls_take_is_no_offset_that_moves_an_effect_to_another_reques
     calls = (("slow", 5.2, "error"), ("quick", 6.1, "ok"), ("slow", 14.6, "ok"))
     log += [line("X", at, message_id=name, status=status) for name, at, status in calls]
     assert found(audited(logged, log)) == []
+
+
+def test_a_failure_that_may_have_been_retried_next_month_is_not_clean(logged):
+    edge = 21.5 * 24 * HOUR
+    logged.without("messages", "tasks").effect("A1", "A", edge - 200)
+    logged.effect("A2", "A", edge + 200)
+    log = [line("A", edge - 201.1, end=edge - 199, status="error"), line("A", edge + 199.1, "A2", end=edge + 201)]
+    audit = audited(logged, log)
+    assert (audit.verdict, found(audit)) == ("incomplete", [])
+    assert "whose calls seem to have failed" in audit.summary["coverage"]["gaps"][0]
+
+
+def test_a_call_in_the_second_of_its_workers_next_delivery_stays_with_its_own(logged):
+    request(logged, "A", 5.2, 4.9, 1798, ack=5.2)
+    request(logged, "B", 10.8, 2.3, ack=4.6)
+    logged.task("A", 1800.2, ack=1805.4)
+    log = [line(id[0], at, id, worker="w1:101", status="ok") for id, at in (("A1", 10), ("B1", 13), ("A2", 1803))]
+    assert found(audited(logged, log)) == ["duplicate A2 input_duplicate redelivered likely"]
+
+
+def test_an_export_with_another_order_of_keys_has_the_same_calls(logged):
+    logged.without("messages", "tasks", "events").effect("A1", "A", 1.5)
+    logged.preamble = '[sources.log]\nrole = "calls"\npath = "log-*.jsonl"'
+    logged.write()
+    row = line("A", 1.1, end=2.1, call_id="17") | {"arguments": {"order": "A", "amount": 10}}
+    for is_sorted in (False, True):
+        (logged.folder / f"log-{is_sorted}.jsonl").write_text(json.dumps(row, sort_keys=is_sorted) + "\n")
+    assert calls(logged.audit()) == 1
+
+
+@pytest.mark.parametrize("ids", [{"call_id": "Ab3xYz9Q1"}, {"call_id": "call_0", "run_id": "run"}])
+def test_another_worker_may_end_a_call_that_its_id_or_its_run_names(logged, log, ids):
+    request(logged, "A", 0, 1.5)
+    start, end = start_and_end("A", 1.1, 2.1, worker="w1:101", **ids)
+    if "run_id" in ids:
+        log = [row | {"run_id": f"run-{number // 2}"} for number, row in enumerate(log)]
+    audit = audited(logged, [*log, start, end | {"worker": "w2:202"}])
+    assert (calls(audit), audit.verdict) == (3, "clean")

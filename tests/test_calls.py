@@ -171,6 +171,7 @@ FAILURES = [
     *("Traceback (most recent call last):\n  File", "Charge for order A-1 failed with code 7", "send_mail failed."),
     *("The mail could not be sent.", "Error: 0 is no amount", "Payment failed. No order was created."),
     *("Payment failed: card was not charged", "POST api.pay.test failed: 502", "Transaction rejected"),
+    *("Could not wait for the payment to be confirmed", "Couldn't agree on a TLS version"),
 ]
 SUCCESSES = [
     *("0 errors", "Errors: none", "Error count: 0", "Failed: 0, sent: 3", "Error-free run", "3 sent, 0 failed"),

@@ -46,6 +46,8 @@ def test_a_refund_does_not_show_that_the_payments_export_reaches_the_month(bare)
     audit = audit_with(bare, "effects", {"jsonl": rows}, "metadata.order")
     assert audit.verdict == "incomplete"
     assert "has 1 row in this period, and no effect among them" in audit.summary["coverage"]["gaps"][0]
+    rows.append(stripe("charge", "ch_B", 30 * DAY, "B"))
+    assert audit_with(bare, "effects", {"jsonl": rows}, "metadata.order").verdict == "clean"
 
 
 @pytest.mark.parametrize(

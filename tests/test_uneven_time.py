@@ -285,23 +285,54 @@ def test_each_late_effect_finds_a_call_though_two_calls_hold_the_last(busy):
     assert sorted(busy.found()) == ["duplicate second timeout_retry likely", "unacknowledged_effect first"]
 
 
-@pytest.mark.parametrize(("is_retried", "cause"), [(True, "timeout_retry"), (False, "library_retry")])
-def test_an_effect_that_came_sooner_than_the_usual_lag_is_its_calls(quiet, is_retried, cause):
+@pytest.fixture
+def slow(quiet):
+    """Its target usually takes 20 s."""
     for number in range(20):
-        request(quiet, f"bg{number}", (number - 10) * 5000 + 777.3, lag=20)
-    quiet.message("A", 0)
-    run = quiet.task("A", 0, ack=9).run(end=8)
-    if is_retried:
-        run.turn(1).call("A", 1.1, 3, error="ReadTimeout")
-    run.turn(4).call("A", 4.1, 5, result="done")
-    quiet.effect("quick", "A", 2 if is_retried else 4.3)
-    quiet.effect("usual", "A", 24.2)
-    assert quiet.found() == [f"duplicate usual {cause} likely"]
+        request(quiet, f"bg{number}", (number - 10) * 5000 + 777.3, lag=20 + number / 50)
+    return quiet
 
 
-def test_an_untraced_task_does_not_take_the_effect_of_a_call_on_a_fast_clock(busy):
+def test_an_effect_that_came_sooner_than_the_usual_lag_is_its_calls(slow):
+    slow.message("A", 0)
+    run = slow.task("A", 0, ack=9).run(end=8)
+    run.turn(1).call("A", 1.1, 3, error="ReadTimeout").turn(4).call("A", 4.1, 5, result="done")
+    slow.effect("quick", "A", 2)
+    slow.effect("usual", "A", 24.3)
+    assert slow.found() == ["duplicate usual timeout_retry likely"]
+
+
+def test_the_usual_lag_makes_no_duplicate_of_someone_elses_effect(slow):
+    request(slow, "untraced", -12, "A", lag=20, is_traced=False)
+    request(slow, "own", 0, "A", lag=20)
+    request(slow, "later", 9000, "B", lag=20)
+    slow.effect("human", "B", 9005)
+    assert slow.found() == ["untraced_effect untraced-1", "orphan_effect human"]
+
+
+def test_an_effect_of_either_an_untraced_task_or_a_call_on_a_fast_clock_is_unverified(busy):
     request(busy, "A", 0, worker="w3:303", skew=4)
     request(busy, "chat", -1, lag=None, is_traced=False)
+    audit = busy.audit()
+    assert (audit.verdict, found(audit)) == ("incomplete", ["untraced_effect A-1"])
+
+
+@pytest.mark.parametrize("is_retried", [False, True])
+def test_a_late_effect_inside_another_requests_failed_call_accuses_neither(busy, is_retried):
+    request(busy, "paid", 0, "A", lag=40.4)
+    busy.message("declined", 40)
+    run = busy.task("declined", 40, ack=46).run(end=45).turn(41).call("A", 41.1, 42, error="card declined")
+    if is_retried:
+        run.turn(43).call("A", 43.1, 44, result="done")
+        busy.effect("retry", "A", 43.5)
+    audit = busy.audit()
+    assert (audit.verdict, audit.findings["finding"].to_list()) == ("incomplete", ["possible_duplicate"] * is_retried)
+
+
+@pytest.mark.parametrize("skew", [2, 5])
+def test_a_fast_clock_does_not_hand_each_effect_to_the_call_before(busy, skew):
+    for name, at in (("first", 0), ("second", 60)):
+        request(busy, name, at, "A", worker="w3:303", skew=skew)
     assert busy.found() == []
 
 

@@ -40,6 +40,7 @@ witnessed as (
         case
             when call_no in (select call_no from filtered_calls) then 'filtered_calls'
             when call_no in (from unclear_calls) then 'unclear_calls'
+            when call_no in (select call_no from rivals) then 'rivalled_calls'
             when is_twin then 'twin_calls'
             else 'unverified_calls'
         end as kind,
@@ -69,6 +70,8 @@ witnessed as (
     union all
     select 'reused_ids', source, max(happened_at) from reused_ids where is_in_period(happened_at)
     group by source, effect_no
+    union all
+    select 'unsure_failures', source, happened_at from unacknowledged join tools using (tool) where is_unsure
     union all
     select 'contested_ends', source, happened_at from contested_ends
     union all
@@ -100,11 +103,15 @@ where count_rows > 0 and count_in_period = 0 and role <> 'events'
     and (role <> 'effects' or not has_call_log())
 union all by name
 -- Refunds and payouts go on after an export of payments has ended.
-select 'no_effects' as kind, source, count(*) as count_rows from target_records
+select 'no_effects' as kind, source, count_if(is_in_period(happened_at)) as count_rows
+from target_records
 semi join tools using (source)
-where is_in_period(happened_at) and not has_call_log()
+where not has_call_log()
 group by source
-having count(excluded) = count(*)
+having count_rows > 0 and (
+    bool_or(excluded is null and happened_at >= period_start())
+        and bool_or(excluded is null and happened_at < period_end())
+) is not true
 union all by name
 select
     case when reached_at = unreached_until then 'forgotten' else 'unreached' end as kind, source,

@@ -61,6 +61,8 @@ repeats as (
                 or (act.method = 'time' and not act.is_inside and act.status = 'ok'
                     and digest(act.request_id, act.tool) in (select digest(request_id, tool) from unmet_expectations))
             ) then 'guessed_request'
+            when act.effect_no in (select effect_no from rivals) or original.effect_no in (select effect_no from rivals)
+                then 'guessed_request'
             when not act.is_unique and act.call_no = relative.call_no
                 and (act.act_no in (from coarse) or relative.act_no in (from coarse)) then 'coarse_time'
             when not act.is_unique and act.run_no = relative.run_no and act.call_no <> relative.call_no
@@ -98,14 +100,6 @@ look_alikes as (
         and operation_no <> lag(operation_no) over equal
         and not (is_request_known and lag(is_request_known) over equal)
 ),
--- A retry that is not known to be of the same request may have been told that it was done.
-retried as (
-    select failed.act_no
-    from (from originals where status = 'failed') as failed
-    asof join (from acts where status = 'ok' and not is_request_known) as twin
-        on failed.tool = twin.tool and failed.key = twin.key and failed.shifted_at - late_effect() <= twin.shifted_at
-    where twin.shifted_at <= failed.shifted_at + close_in_time()
-),
 missing as (
     select *, unnest(range(1, count_missing + 1)) as copy_no from unmet_expectations
     where not is_pending and not is_unverifiable(source, asked_at, last_seen_at)
@@ -118,16 +112,7 @@ select
     relative_act_no as original_act_no,
 from look_alikes
 union all by name
-select 'unacknowledged_effect' as finding, 'unacknowledged' as sign, act_no
-from originals
-join operations using (operation_no)
-join (select effect_no, effect_id from target_records) using (effect_no)
-left join (select call_no, unread_result from logged_calls) using (call_no)
-where count_calls > 0 and count_failed_calls = count_calls and count_unlogged = 0 and not may_be_acknowledged
-    and effect_no not in (select effect_no from disclaimed)
-    and act_no not in (from retried)
-    -- The id may be there after all, in an envelope that is not known.
-    and contains(unread_result, effect_id) is not true
+select 'unacknowledged_effect' as finding, 'unacknowledged' as sign, act_no from unacknowledged where not is_unsure
 union all by name
 select
     'orphan_effect' as finding,

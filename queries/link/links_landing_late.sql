@@ -1,14 +1,24 @@
 -- A call that still has no effect takes one that landed after it ended, even after the effect of its retry.
 create view late_slots with (defer_binding) as
-select
-    call_no as slot_no, tool, call_keys.key, opens_at, closes_at + late_effect() as closes_at, request_id, status,
-    case when status = 'ok' then 2 else 1 end as preference,
-from free_calls
-join call_keys using (call_no)
--- An id that the target lacks speaks against a call, unless the tool gives ids of something else, such as a job.
-where returned_id is null or status <> 'ok' or tool in (
-    select tool from logged_calls group by tool having count(returned_effect_no) * 2 < count(returned_id)
-);
+with slots as (
+    select
+        call_no as slot_no, tool, call_keys.key, opens_at, closes_at + late_effect() as closes_at, request_id, status,
+        case when status = 'ok' then 2 else 1 end as preference,
+        -- A success keeps its turn if its effect may have come just before it, so that no earlier call takes that.
+        if(status = 'ok', opens_at - usual_lag(offset_seconds) - worker_drift(), opens_at) as reaches_from,
+    from free_calls
+    join call_keys using (call_no)
+    join clocks using (source)
+    -- An id that the target lacks speaks against a call, unless the tool gives ids of something else, such as a job.
+    where returned_id is null or status <> 'ok' or tool in (
+        select tool from logged_calls group by tool having count(returned_effect_no) * 2 < count(returned_id)
+    )
+)
+-- A call with no effect in reach would only keep another call from its own.
+select slots.*
+from slots
+asof join loose_effects as effect on slots.tool = effect.tool and slots.key = effect.key and reaches_from <= shifted_at
+where shifted_at <= closes_at;
 
 create macro landed_late(slots) as table
 select

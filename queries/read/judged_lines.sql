@@ -2,7 +2,11 @@
 -- Only if any: from sources where role = 'calls'
 create view judged_lines as
 with lines as (
-    select *, status is not null and call_status is null as is_odd
+    select
+        *,
+        status is not null and call_status is null as is_odd,
+        -- Two exports may write one line's keys in another order.
+        case when strlen(call_id) <= 10 then coalesce(try(json_normalize(arguments)), arguments) end as said_arguments,
     from records
     where role = 'calls' and problem is null and excluded is null
 ),
@@ -62,7 +66,7 @@ select
     end as stage,
     -- A line that leaves a value out does not contradict one that has it.
     [
-        coalesce(message_id, min(message_id) over instant), coalesce(arguments, min(arguments) over instant),
+        coalesce(message_id, min(message_id) over instant), coalesce(said_arguments, min(said_arguments) over instant),
         coalesce(worker, min(worker) over instant)
     ] as said,
     coalesce(result, min(result) over instant) as said_result,

@@ -23,8 +23,10 @@ with numbered as (
     )
 ),
 single as (
-    select *, hash(digest(source, call_id, tool), digest(run_id, to_json(marks), happened_at), digest(stage, occurrence))
-        as line_no
+    select
+        *,
+        hash(digest(source, call_id, tool), digest(run_id, to_json(marks), happened_at), digest(stage, occurrence))
+            as line_no,
     from numbered
     qualify row_number() over (partition by line_no order by second_at is null, call_status is null, place desc) = 1
 ),
@@ -34,10 +36,11 @@ laned as (
         *,
         row_number() over (order by happened_at, stage, occurrence, marks, line_no) as line_rank,
         case when stage < 4 then {'run': run_id, 'message': message_id, 'marks': marks} end as begun,
+        strlen(call_id) <= 10 and count(*) over same_id > count(distinct stage) over same_id as is_reused,
         -- What every line of an id says tells its calls apart.
         digest(
             call_id, if(bool_and(worker is not null) over same_id, worker, null),
-            if(bool_and(arguments is not null) over same_id and strlen(call_id) <= 10, arguments, null)
+            if(bool_and(arguments is not null) over same_id, said_arguments, null)
         ) as lane_no,
     from single
     window same_id as (partition by source, tool, call_id)
@@ -68,7 +71,7 @@ threaded as (
         case
             when is_contested then line_no
             when call_id is null then digest(to_json(marks))
-            when strlen(call_id) <= 10 then lane_no
+            when is_reused and coalesce(run_id, start.run) is null then lane_no
             else digest(call_id)
         end as thread,
     from contested

@@ -21,7 +21,7 @@ create macro harmless_words() as
     || '|(creat|charg|plac|book|mark|logg|record|report|updat|open|clos|fil|post|e?mail|notifi|sav|add|queu|resolv|fix'
     || '|clear|refund|cancell?|complet|finish|process|deliver|schedul|flagg|handl|delet|remov|issu|approv'
     || '|appli|accept|submitt|acknowledg|revers|shipp|credit|confirm)ed) .*(failed|error|successful|could not)'
-    || '|\bfor .*error|n.?t (wait|thank|believe|agree)$';
+    || '|\bfor .*error|\bcan ?n?.?t (wait|thank)$';
 
 -- By these, the rest of the text takes the failure back, or tells of another way that worked.
 create macro recovery_words() as

@@ -30,6 +30,10 @@ _GAPS = {
     "`where` leaves their records out. Widen it, or leave the calls out too.",
     "unclear_calls": "The source {source} has no effect for {calls} from {first} to {last}, and the log does not say "
     "whether that is a loss or a failure. Log a status of ok or error, and an error only with a failure.",
+    "rivalled_calls": "The source {source} has no sure effect for {calls} from {first} to {last}: an equal one nearby "
+    "may be theirs, or another request's. Set `returns`, so that ids decide.",
+    "unsure_failures": "The source {source} has {effects} from {first} to {last} whose calls seem to have failed, "
+    "beside an equal call that succeeded. Check whether the agent knows of them.",
     "contested_ends": "The source {source} has {rows} from {first} to {last} that may end any of several calls, "
     "whose outcome is therefore unknown. Log a call id that is never used again, or the run id on every line.",
     "unlogged_effects": "The source {source} has {effects} from {first} to {last} that the log has no call for. "
