@@ -329,6 +329,13 @@ def test_a_late_effect_inside_another_requests_failed_call_accuses_neither(busy,
     assert (audit.verdict, audit.findings["finding"].to_list()) == ("incomplete", ["possible_duplicate"] * is_retried)
 
 
+def test_a_call_is_not_blamed_for_the_effect_of_an_equal_one_just_after_it(busy):
+    request(busy, "first", 0, "A")
+    request(busy, "second", 0.3, "A", worker="w3:303", skew=1)
+    audit = busy.audit()
+    assert (audit.verdict, audit.findings["finding"].to_list()) == ("incomplete", ["possible_duplicate"])
+
+
 @pytest.mark.parametrize("skew", [2, 5])
 def test_a_fast_clock_does_not_hand_each_effect_to_the_call_before(busy, skew):
     for name, at in (("first", 0), ("second", 60)):
