@@ -1,37 +1,9 @@
--- One row is one line of a plain call log, less its copies. The last of a call's lines, whose `stage` is highest,
+-- One row is one line of a plain call log, tied to the other lines of its call. The last, whose `stage` is highest,
 -- speaks for it. It `is_unclear` if it does not say how the call ended.
 -- Only if any: from sources where role = 'calls'
 create table log_lines as
-with numbered as (
-    select
-        *,
-        -- Call ids collide, so the id alone does not name a call.
-        case when call_id is null then [arguments, turn, message_id, worker] when strlen(call_id) <= 10 then said end
-            as marks,
-        -- Equal lines of one file are copies, unless its clock is too coarse to tell two calls apart.
-        case
-            when strlen(call_id) > 10 then 1
-            when call_id is not null then dense_rank() over (
-                partition by reading_no, tool, run_id, call_id, happened_at, stage, said order by said_result
-            )
-            when resolution_seconds >= 1 then row_number() over alike
-            else dense_rank() over alike
-        end as occurrence,
-    from judged_lines
-    window alike as (
-        partition by reading_no, tool, run_id, message_id, worker, happened_at, arguments, turn, stage order by result
-    )
-),
-single as (
-    select
-        *,
-        hash(digest(source, call_id, tool), digest(run_id, to_json(marks), happened_at), digest(stage, occurrence))
-            as line_no,
-    from numbered
-    qualify row_number() over (partition by line_no order by second_at is null, call_status is null, place desc) = 1
-),
 -- A log may have one line for a call's start and one for its end, which need not repeat all that the start said.
-laned as (
+with laned as (
     select
         *,
         row_number() over (order by happened_at, stage, occurrence, marks, line_no) as line_rank,
@@ -42,7 +14,7 @@ laned as (
             call_id, if(bool_and(worker is not null) over same_id, worker, null),
             if(bool_and(arguments is not null) over same_id, said_arguments, null)
         ) as lane_no,
-    from single
+    from distinct_lines
     window same_id as (partition by source, tool, call_id)
 ),
 preceded as (
