@@ -98,7 +98,9 @@ candidates as (
     from ranked_runs as run
     left join ranked_offers as in_order using (handle, rank, count_all)
     asof left join last_offers as latest
-        on run.handle = latest.handle and delivered_by(run.started_at, is_logged and run.priority <= 2) >= latest.taken_at
+        on run.handle = latest.handle
+            -- Without a message id, a call in the second of a delivery more likely ends the task before.
+            and delivered_by(run.started_at, is_logged and run.priority <= 2) >= latest.taken_at
 ),
 traced_workers as (
     select distinct worker_names from working
