@@ -20,9 +20,9 @@ WORDS = ("macros", "read/values", "window/whole")
 # A step that needs much memory comes while little is held: targets before spans, and lineage before its peers.
 _FOLDERS = {
     "read": """
-        records target_sightings target_records target_doubts target_names spans judged_lines distinct_lines
-        log_lines logged_spans resources journal messages deliveries expectations lifecycle_events first_rows
-        checkpointed shared_ids
+        records target_sightings target_records target_doubts target_disputes target_names spans judged_lines
+        distinct_lines log_lines logged_spans resources journal messages deliveries expectations lifecycle_events
+        first_rows checkpointed shared_ids
     """,
     "survey": "row_counts empty_columns mixed_messages unread_effects bad_rows source_days traced_tools clues",
     "runs": """

@@ -8,6 +8,7 @@ from reconcile._database import connect, fit_to_rows
 from reconcile._period import choose_period
 from reconcile._store.store import open_store
 from reconcile.queries._runner import run_queries
+from reconcile.queries._steps import STEPS, readers
 
 
 def test_tables_go_once_no_step_needs_them(scene):
@@ -29,3 +30,8 @@ def test_a_vast_store_spills_before_the_machine_is_full(tmp_path):
         most = limit()
         fit_to_rows(db, 10**11)
         assert 0.7 * most < limit() < most
+
+
+def test_the_stored_rows_go_before_the_runs_are_built():
+    """Held beside the spans, they raise an audit's peak by a quarter."""
+    assert max(readers(STEPS)["records"]) < STEPS.index("runs/runs")

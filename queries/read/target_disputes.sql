@@ -1,0 +1,18 @@
+-- One row is one disputed effect, where no row says what the bank gave back.
+create table disputed_effects (effect_no bigint, effect_id varchar);
+
+-- Only if any: from records where is_disputed or excluded = 'dispute'
+insert into disputed_effects
+with disputes as (
+    select source, reverses as name, count(exact_amount) > 0 as is_decided
+    from target_rows
+    where excluded = 'dispute'
+    group by all
+    union all
+    select source, effect_id, false from target_sightings where is_disputed
+)
+select effect_no, effect_id
+from (select effect_no, source, effect_id, unnest(list_prepend(effect_id, aliases)) as name from target_records)
+join disputes using (source, name)
+group by all
+having not bool_or(is_decided);
