@@ -1,6 +1,7 @@
-"""Different texts must never pass for one, though DuckDB's hash is the same for many."""
+"""Different things must never pass for one, though their ids or DuckDB's hashes of them are the same."""
 
-from call_logs import audited, line, request
+import pytest
+from call_logs import HOUR, audited, line, request
 
 
 def test_orders_with_one_hash_are_two_operations(scene):
@@ -20,3 +21,22 @@ def test_runs_with_one_hash_are_two_runs(bare):
 def test_a_logged_call_without_an_id_keeps_the_name_from_which_its_case_id_is_made(bare):
     request(bare.without("traces"), "A", 0, 1.5)
     assert audited(bare, [line("A", 1, message_id="A")]).sql("select call_id from calls").item() == "3f2c4558018cf68c"
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (line("A", 1, run_id="r"), line("B", 3, run_id="r")),
+        (line("A", 1), line("B", 1)),
+        (line("A", 1, worker="w1"), line("B", 1, worker="w2")),
+    ],
+)
+def test_lost_calls_with_one_id_are_two_cases_and_the_first_keeps_its_id(logged, first, second):
+    for name, at in (("before", -HOUR), ("after", HOUR)):
+        request(logged, name, at, 1.5)
+    lines = [line("before", 1 - HOUR), line("after", 1 + HOUR), first | {"call_id": "call_0"}]
+    [alone] = audited(logged, lines).findings["case_id"]
+    both = audited(logged, [*lines, second | {"call_id": "call_0"}]).findings
+    assert both["finding"].to_list() == ["lost_effect"] * 2
+    assert both["case_id"].n_unique() == 2
+    assert alone in both["case_id"]

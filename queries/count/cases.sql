@@ -113,11 +113,17 @@ joined as (
             and asked_prices.tool = coalesce(found.tool, act.tool)
             and asked_prices.ask = coalesce(found.ask, act.ask)
 ),
+-- A plain log may give several calls one id. Each case needs its own, or a decision on one would settle all.
+named as (
+    select * exclude (namesake_no)
+        replace (if(namesake_no = 1, case_id, case_id_of([case_id, namesake_no::varchar])) as case_id)
+    from (select *, row_number() over (partition by case_id order by act_no) as namesake_no from joined)
+),
 -- Whichever effect was refunded, the customer has that much back. So a refund of an original is a credit to the
 -- duplicates: first to those recorded as refunded, for that is the refund that was meant, and last to those waived.
 settled as (
     select
-        joined.*,
+        named.*,
         case
             when finding = 'duplicate' and amount is not null then greatest(amount - reversed_amount, 0)
         end as unreversed,
@@ -135,7 +141,7 @@ settled as (
         debt_no is not null and count_owed < row_number() over (
             partition by debt_no, date_trunc('month', day_of(happened_at)) order by amount is null, happened_at, case_id
         ) as is_counted,
-    from joined
+    from named
     left join decided using (case_id)
     window in_turn as (
         partition by operation_no, currency
