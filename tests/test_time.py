@@ -69,6 +69,9 @@ def test_a_targets_clock_offset_is_estimated_and_allowed_for(bare, skew, shows_v
     audit = bare.without("events").audit()
     assert audit.findings.select("effect_id", "cause").rows() == [("again", "model_loop")]
     assert audit.summary["coverage"]["sources"]["effects"]["clock_offset_seconds"] == pytest.approx(skew, abs=0.6)
+    # Only an offset longer than any delay is sure to be the clock's.
+    [warning] = [each for each in audit.summary["warnings"] if "linking allows for it" in each]
+    assert ("after their calls, by a delay or a clock" if skew > 0 else "behind the agent's") in warning
 
 
 def test_a_time_in_a_repeated_hour_takes_the_reading_nearest_its_call(bare):

@@ -41,10 +41,17 @@ def warnings(db: Database, config: Config) -> list[str]:
     for source, seconds in db.execute(
         "select source, offset_seconds from clocks where abs(offset_seconds) >= 1 order by source"
     ).fetchall():
-        hint = " Check its `timezone`." if abs(seconds) >= 1500 else ""
-        way = "ahead of" if seconds > 0 else "behind"
-        found.append(f"The clock of {source} is {length(seconds)} {way} the agent's; linking allows for it.{hint}")
+        found.append(_offset(config, source, seconds))
     return list(filter(None, found))
+
+
+def _offset(config: Config, source: str, seconds: float) -> str:
+    if abs(seconds) <= config.durations.late_effect:  # a slow target, or a call logged on return, looks the same
+        way = f"{length(seconds)} {'after' if seconds > 0 else 'before'}"
+        return f"The records of {source} are stamped {way} their calls, by a delay or a clock; linking allows for it."
+    hint = " Check its `timezone`." if abs(seconds) >= 1500 else ""
+    way = "ahead of" if seconds > 0 else "behind"
+    return f"The clock of {source} is {length(seconds)} {way} the agent's; linking allows for it.{hint}"
 
 
 def _require_rows(db: Database, config: Config) -> None:
