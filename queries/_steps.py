@@ -24,15 +24,18 @@ _FOLDERS = {
         distinct_lines log_lines logged_spans resources journal messages deliveries expectations lifecycle_events
         first_rows checkpointed shared_ids
     """,
-    "survey": "row_counts empty_columns mixed_messages unread_effects bad_rows source_days traced_tools clues",
+    "survey": """
+        row_counts empty_columns mixed_messages unread_effects bad_rows source_days traced_tools clues
+    """,
     "runs": """
         descent span_tree tool_spans payloads executions recovery runs run_tasks turns copies logged_calls
         unconfirmed_calls processes task_runs habits task_processes task_lives
     """,
     "link": """
         id_links effect_keys clocks shifted_effects call_windows links_by_id links_by_key links_in_span loose_ends wants
-        links_by_time links_by_time links_by_time links_to_tasks links_to_tasks links_landing_late links_of_leftovers
-        links_by_window links_near_calls links_without_lag links_off_clock confirmed_calls strays
+        links_by_time links_by_time links_by_time links_to_tasks links_to_tasks links_landing_late links_without_lag
+        lags far_fetched_links links_of_leftovers links_by_window links_before_calls links_near_calls links_off_clock
+        links_within_lag confirmed_calls strays
     """,
     "fork": "acts continuations operations relatives witnesses pairs forks reported",
     "count": """

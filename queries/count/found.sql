@@ -30,6 +30,9 @@ refunded as (
 reused_strays as (
     select effect_no from strays semi join reused_ids using (effect_no)
 ),
+rivalled as (
+    select effect_no from rivals
+),
 coarse as (
     select act_no from witnesses where is_coarse and (has_unseen_neighbour or resolution > late_effect())
 ),
@@ -61,7 +64,8 @@ repeats as (
                 or (act.method = 'time' and not act.is_inside and act.status = 'ok'
                     and digest(act.request_id, act.tool) in (select digest(request_id, tool) from unmet_expectations))
             ) then 'guessed_request'
-            when act.effect_no in (select effect_no from rivals) or original.effect_no in (select effect_no from rivals)
+            when act.effect_no in (from rivalled)
+                or (original.effect_no in (from rivalled) and relative.effect_no in (from rivalled))
                 then 'guessed_request'
             when not act.is_unique and act.call_no = relative.call_no
                 and (act.act_no in (from coarse) or relative.act_no in (from coarse)) then 'coarse_time'

@@ -5,7 +5,8 @@ with slots as (
     select
         call_no as slot_no, tool, key, opens_at, closes_at,
         -- An id that the target does not have speaks against a call.
-        case when returned_id is not null then 3 when status = 'ok' then 1 else 2 end as preference,
+        case when returned_id is not null then 4 when status = 'ok' then 1 when failure = 'timeout' then 2 else 3 end
+            as preference,
     from free_calls
 )
 select effect_no, tool, call_no, task_no, 'match_and_time', true, 1

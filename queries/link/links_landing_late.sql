@@ -3,9 +3,14 @@ create view late_slots with (defer_binding) as
 with slots as (
     select
         call_no as slot_no, tool, call_keys.key, opens_at, closes_at + late_effect() as closes_at, request_id, status,
-        case when status = 'ok' then 2 else 1 end as preference,
-        -- A success keeps its turn if its effect may have come just before it, so that no earlier call takes that.
-        if(status = 'ok', opens_at - usual_lag(offset_seconds) - worker_drift(), opens_at) as reaches_from,
+        case when failure = 'refusal' then 4 when status = 'ok' then 3 when failure = 'timeout' then 1 else 2 end
+            as preference,
+        -- A call keeps its turn if its effect may have come just before it, so that no earlier call takes that.
+        case
+            when status = 'ok' then opens_at - usual_lag(offset_seconds) - worker_drift()
+            when failure = 'timeout' then opens_at - usual_lag(offset_seconds)
+            else opens_at
+        end as reaches_from,
     from free_calls
     join call_keys using (call_no)
     join clocks using (source)
