@@ -48,3 +48,15 @@ def test_an_orphan_close_to_an_equal_effect_may_be_a_repeat(scene, at, is_close)
     scene.healthy("A", 0)
     scene.effect("stray", "A", at)
     assert ["got it twice" in text for text in evidence(scene, "orphan_effect")] == [is_close]
+
+
+def test_a_unique_operation_may_have_been_done_at_any_time_before(scene):
+    scene.unique().healthy("A", 0, has_effect=False)
+    scene.effect("by-hand", "A", -5000)
+    assert ["does have by-hand" in text for text in evidence(scene, "lost_effect")] == [True]
+
+
+def test_an_effect_that_was_given_back_repairs_nothing(scene):
+    scene.healthy("A", 0, has_effect=False)
+    scene.effect("by-hand", "A", 600, reversed="10.00", reversed_at=700)
+    assert ["by-hand" in text for text in evidence(scene, "lost_effect")] == [False]

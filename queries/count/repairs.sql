@@ -11,7 +11,7 @@ with unclaimed as (
     from shifted_effects
     semi join strays using (effect_no)
     anti join disclaimed using (effect_no)
-    join (select effect_no, effect_id from target_records) using (effect_no)
+    join (select effect_no, effect_id from target_records where not is_reversed) using (effect_no)
     group by shifted_effects.tool, shifted_effects.key, ask, shifted_at
 )
 select distinct on (case_id) case_id, unclaimed.effect_id, seconds_between(happened_at, shifted_at)
@@ -19,7 +19,7 @@ from (select case_id, finding, tool, key, happened_at from cases where is_in_per
 join tools using (tool)
 asof join unclaimed
     on loss.finding = unclaimed.finding and loss.tool = unclaimed.tool and loss.key = unclaimed.key
-        and happened_at - close_in_time() <= shifted_at
+        and if(is_unique, timestamp '1970-01-01', happened_at - close_in_time()) <= shifted_at
 -- An audit of a large store sees no further.
 where is_unique or is_in_period(shifted_at) or shifted_at < happened_at + interval 1 day
 order by case_id, shifted_at;
