@@ -254,6 +254,17 @@ def test_only_new_results_are_sent_anew(job, smtp):
     assert "- New: 1 duplicate" in inbox.messages[1].get_body(("plain",)).get_content()
 
 
+def test_a_return_to_earlier_results_is_sent_too_and_once(job, smtp):
+    inbox = smtp()
+    job.to(MAIL).send()
+    for decision in ("refunded", "open"):
+        command("resolve", "A-2", "--as", decision, "--config", job.config)
+        assert "Sent to" in job.run().stdout
+    assert "Sent to" in job.run("--redact").stdout
+    assert "Already sent" in job.run().stdout
+    assert [each["Subject"].endswith("(updated)") for each in inbox.messages] == [False, True, True, True]
+
+
 def test_warnings_go_out_with_the_summary(job, smtp, hook):
     letters, posts = smtp(), hook()
     job.audit = reconcile.Audit(job.audit.path)

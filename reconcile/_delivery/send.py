@@ -2,9 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
+from itertools import dropwhile
 from pathlib import Path
 
 from reconcile._config import Config
@@ -15,6 +18,7 @@ from reconcile._diagnosis.changes import CASES, results_hash
 from reconcile._diagnosis.result import Audit
 from reconcile._diagnosis.words import counted
 from reconcile._errors import ReconcileError, suggest
+from reconcile._store.audits import Audits
 from reconcile._store.log import now
 from reconcile._store.outbox import Attempt, outbox
 from reconcile.reports._digest import digest
@@ -53,16 +57,16 @@ def deliver(
     again: Collection[str],
 ) -> None:
     """Tries every destination, and then raises for those where the message is not known to have arrived."""
-    results = results_hash(audit.summary, audit.sql(CASES))
+    results = _results(audit)
     message = _message(audit, redact=redact)
     log, outcomes = outbox(folder), []
     # The lock is held while sending, so an intent that a run finds unsettled is not that of a live run.
     with log.appending() as append:
         for target in targets:
-            parts = [message.period, results, redact and target.takes_report, target.identity]
-            key = hashlib.sha256(json.dumps(parts).encode()).hexdigest()
-            attempts = log.read()
-            earlier = _standing([attempt for attempt in attempts if attempt.key == key])
+            key_of = partial(_key, message.period, target, redact)
+            key, attempts = key_of(results), log.read()
+            others = map(key_of, _kept_results(folder, message.period))
+            earlier = _standing(_since_update(attempts, key, others))
             if earlier is None or target.name in again:
                 outcomes.append(_attempt(target, _addressed(message, target, key, attempts), key, append))
             elif earlier.state == "sent":
@@ -74,6 +78,30 @@ def deliver(
     if troubles := [outcome for outcome in outcomes if outcome.fix]:
         fixes = dict.fromkeys(outcome.fix or "" for outcome in troubles)
         raise ReconcileError("--send", "; ".join(outcome.text for outcome in troubles), " ".join(fixes))
+
+
+def _results(audit: Audit) -> str:
+    return results_hash(audit.summary, audit.sql(CASES))
+
+
+def _kept_results(folder: Path, period: str) -> Iterator[str]:
+    audits = Audits(folder)
+    for path in {audits.path(kept) for kept in audits.listed() if kept.period == period}:
+        with suppress(ReconcileError):
+            yield _results(Audit(path))
+
+
+def _key(period: str, target: Destination, redact: bool, results: str) -> str:
+    parts = [period, results, redact and target.takes_report, target.identity]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+
+
+def _since_update(attempts: list[Attempt], key: str, others: Iterable[str]) -> list[Attempt]:
+    """The attempts with `key`, since one of the `others` last arrived. A return to earlier results is news too."""
+    later = list(dropwhile(lambda attempt: attempt.key != key, attempts))
+    sent = {attempt.key: number for number, attempt in enumerate(later) if attempt.state == "sent"}
+    last = max((sent.get(other, 0) for other in others if other != key), default=0) if sent.keys() - {key} else 0
+    return [attempt for attempt in later[last:] if attempt.key == key]
 
 
 def _standing(attempts: list[Attempt]) -> Attempt | None:
