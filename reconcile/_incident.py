@@ -25,7 +25,7 @@ from reconcile._store.decisions import Decision, record_decision, standing_decis
 from reconcile._store.ingest import Progress
 from reconcile._store.store import Store, open_store
 from reconcile.queries._runner import run_queries
-from reconcile.reports._explanation import explanation, reach, receipt
+from reconcile.reports._explanation import explanation, reach, receipt, reopening
 from reconcile.reports._standing import IS_NOTE
 from reconcile.reports._text import Line
 
@@ -45,7 +45,13 @@ def explain(value: str, config: Config, folder: Path, progress: Progress, option
 
 
 def resolve(
-    name: str, decision: str | None, note: str | None, config: Config, folder: Path, progress: Progress
+    name: str,
+    decision: str | None,
+    note: str | None,
+    config: Config,
+    folder: Path,
+    progress: Progress,
+    options: list[str],
 ) -> list[str]:
     if note and not _is_text(note):
         raise ReconcileError("--note", "it is not UTF-8 text", "Type it again.")
@@ -63,7 +69,16 @@ def resolve(
     if decision == "refunded" and case["finding"] in WITHOUT_EFFECT:
         problem = f"it is a case of {case['finding']}, which has no effect to refund"
         raise ReconcileError(f"case {case_id}", problem, "Use --as rightful or --as written_off.")
-    return receipt(case, decision, record_decision(folder, case_id, decision, note))
+    # Read first: the next audit may clear this one from the cache.
+    is_undecided = ~pl.col("case_id").is_in([case_id, *standing_decisions(folder)])
+    credited = audit.findings.filter(is_undecided, pl.col("reversed_amount") > 0, story_id=case["story_id"])
+    lines = receipt(case, decision, record_decision(folder, case_id, decision, note))
+    if decision == "refunded" and len(credited):
+        with _whole_audit(config, folder, progress) as (audit, _):
+            both = audit.findings.join(credited.select("case_id", was_open="open_amount"), on="case_id")
+        reopened = both.filter(pl.col("open_amount") > pl.col("was_open"))
+        lines += [reopening(case, other, options) for other in reopened.to_dicts()]
+    return lines
 
 
 def _find(audit: Audit, value: str) -> Found:

@@ -74,6 +74,15 @@ def receipt(case: Row, decision: str | None, earlier: Decision | None) -> list[s
     return [*lines, "`reconcile explain` shows this now, and the reports do after the next `reconcile audit`."]
 
 
+def reopening(case: Row, other: Row, options: list[str]) -> str:
+    """Only the user knows whether the recorded refund is the original's, or a further one."""
+    command = shlex.join(["reconcile", "resolve", other["case_id"], *options, "--as", "refunded"])
+    return (
+        f"Warning: the original's refund is now taken to be this one, so {other['effect_id']} reads as open again. "
+        f"If you refunded {case['effect_id']} itself, do not refund more, and run: {command}"
+    )
+
+
 def reach(summary: Summary) -> str:
     """How far the targets' records go, since nothing can be said beyond that."""
     sources = summary["coverage"]["sources"]

@@ -1,5 +1,6 @@
 import csv
 import json
+import shlex
 
 import pytest
 from billing import command, double_charge
@@ -254,3 +255,14 @@ def test_an_untraced_originals_id_does_not_decide_anothers_order(scene):
     double_charge(scene, "1002", 900)
     done = command("resolve", "1002", "--as", "refunded", "--config", scene.write())
     assert (done.returncode, "it fits 2 cases" in done.stderr) == (2, True)
+
+
+def test_resolve_says_which_case_it_reopens_and_how_to_close_it(target):
+    target.effect("first", "A", 1, reversed="10.00", reversed_at=99)
+    target.effect("second", "A", 2)
+    target.effect("third", "A", 3)
+    said = command("resolve", "third", "--as", "refunded", "--config", target.write()).stdout
+    assert "so second reads as open again" in said
+    again = command(*shlex.split(said.partition("run: reconcile")[2]))
+    assert (again.returncode, "Warning" in again.stdout) == (0, False)
+    assert target.audit().findings["open_amount"].to_list() == [0, 0]

@@ -79,9 +79,9 @@ def explain(
     from reconcile._config import load_config
     from reconcile.reports._terminal import print_lines, showing_progress
 
-    options = [*(["--config", str(config)] if config != CONFIG else []), *(["--store", str(store)] if store else [])]
+    folder = store_folder(config, store)
     with showing_progress() as progress:
-        lines = _incident.explain(value, load_config(config), store_folder(config, store), progress, options)
+        lines = _incident.explain(value, load_config(config), folder, progress, _options(config, store))
     print_lines(lines)
 
 
@@ -101,10 +101,15 @@ def resolve(
     from reconcile._config import load_config
     from reconcile.reports._terminal import print_lines, showing_progress
 
-    chosen = None if decision == "open" else decision
+    chosen, folder = None if decision == "open" else decision, store_folder(config, store)
     with showing_progress() as progress:
-        lines = _incident.resolve(case, chosen, note, load_config(config), store_folder(config, store), progress)
+        lines = _incident.resolve(case, chosen, note, load_config(config), folder, progress, _options(config, store))
     print_lines(lines)
+
+
+def _options(config: Path, store: Path | None) -> list[str]:
+    """Those that a suggested command must repeat."""
+    return [*(["--config", str(config)] if config != CONFIG else []), *(["--store", str(store)] if store else [])]
 
 
 def sql(
