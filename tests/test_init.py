@@ -156,6 +156,26 @@ def test_a_thin_sample_of_the_sample_month_gives_the_links_of_its_own_configurat
     assert said.count(", sampled") == 5
 
 
+@pytest.mark.parametrize(
+    ("name", "value", "ours"),
+    [
+        ("refund_amount", "2.50", "reversed"),
+        ("Amount Refunded", "", "reversed"),
+        ("refunded_at", "", "reversed_time"),
+        ("refund_reason", "", None),
+    ],
+)
+def test_a_refund_column_is_mapped_even_before_the_first_refund(tmp_path, name, value, ours):
+    rows = [
+        {"id": f"pay_{n}", "order_id": f"X{n + 100}", "amount": "5.00", "created": (START + timedelta(n)).isoformat()}
+        | {name: value if n == 3 else ""}
+        for n in range(12)
+    ]
+    write_csv(tmp_path / "payments.csv", rows)
+    columns = init(tmp_path)[0]["sources"]["payments"]["columns"]
+    assert {key for key, theirs in columns.items() if theirs == name} == {ours} - {None}
+
+
 def test_a_target_alone_is_unique_only_with_evidence(tmp_path):
     def target(name, column, count, again):
         times = [(n, START + timedelta(hours=n)) for n in range(count)]

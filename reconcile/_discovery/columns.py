@@ -44,8 +44,13 @@ def guess_role(table: Table, file_name: str, roles: Collection[str]) -> str | No
     return best if best and signs[best] >= (2 if best == "effects" else 3) else None
 
 
-def guess_columns(table: Table, role: str, given: Collection[str], known: dict[str, str]) -> dict[str, str]:
-    """Our name = their field, for the columns that the format has not `given`. What is `known` stands."""
+def guess_columns(
+    table: Table, role: str, given: Collection[str], known: dict[str, str], blank: Collection[str]
+) -> dict[str, str]:
+    """Our name = their field, for the columns that the format has not `given`. What is `known` stands.
+
+    The `blank` columns have no value in the sample.
+    """
     columns = _Columns(table, known.values())
     guesses: dict[str, Callable[[], str | None]] = {
         "time": lambda: columns.time(_TIME_WORDS.get(role, words.CREATED)),
@@ -91,10 +96,14 @@ def guess_columns(table: Table, role: str, given: Collection[str], known: dict[s
     found |= {name: ours[name] for name in due if name in ours and ours[name] not in columns.taken}
     columns.taken |= set(found.values())
     for name in due:
-        if name not in found and name in guesses and (field := guesses[name]()):
+        if name not in found and name in guesses and (field := guesses[name]() or _awaited(name, blank)):
             found[name] = field
             columns.taken.add(field)
     return {name: found[name] for name in ROLES[role].columns if name in found}
+
+
+def _awaited(name: str, blank: Collection[str]) -> str | None:
+    return min((field for field in blank if field in words.STILL_BLANK.get(name, ())), default=None)
 
 
 def is_amount(field: Field) -> bool:

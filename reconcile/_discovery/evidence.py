@@ -46,7 +46,8 @@ class Group:
         role = self.role or "effects"
         # A format for one kind of row knows its own fields better than their names do.
         settled = {*ROLES[role].optional} - USERS_OWN if self.given and len(self.roles) <= 2 else set()
-        return guess_columns(self.table, role, self.given | settled, known)
+        blank = {name for part in self.parts for name in part.fields} - self.table.fields.keys()
+        return guess_columns(self.table, role, self.given | settled, known, blank)
 
     @property
     def lacks(self) -> list[str]:

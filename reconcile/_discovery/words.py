@@ -73,7 +73,10 @@ PARTY = Words(
     r"customer|cust|client|buyer|payer|patient|guest|member|subscriber|recipient|user|employee "
     r"^to$|email|e_mail|phone|msisdn|rcpt account|acct|tenant|contact|payee|vendor|supplier"
 )
-REVERSED = Words(r"refunded|reversed|voided|cancell?ed")
+_REFUND_AMOUNT = r"^(refund(ed)?_(amount|total)|(amount|total)_refunded)$"
+REVERSED = Words(rf"{_REFUND_AMOUNT} refunded|reversed|voided|cancell?ed ^refund(_(date|time))?$")
+STILL_BLANK = {"reversed": Words(_REFUND_AMOUNT), "reversed_time": Words(r"^refund(ed)?_(at|on|date|time)$")}
+"""Columns that have no value until the first refund, and whose names leave no doubt."""
 IDEMPOTENCY = Words(r"idempotency|idem|dedup(e|lication)?")
 
 HOST = Words(r"host(name)? pod|node|machine|server|worker|container")
