@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from itertools import starmap
+from itertools import chain, starmap
 
 from reconcile._config import Condition, Config, Source, Tool
 from reconcile._database import literal, pointer
@@ -23,14 +23,15 @@ _NO_FIELD = ("null::varchar", "")
 class _Row:
     """The fields of one source's rows. Each row is parsed once, for all the columns that are asked of it."""
 
-    def __init__(self, fields: set[str], decimal_mark: str | None) -> None:
-        self.fields = fields
-        self.decimal_mark = decimal_mark
+    def __init__(self, source: Source, held: set[str]) -> None:
+        self.fields = source.known_as(held)
+        self.decimal_mark = source.decimal_mark
         self.columns: list[str] = []
 
     def locate(self, field: str, is_amount: bool = False) -> Field:
         column, path = split_field(field, self.fields)
-        spellings = [column, *sorted(name for name in self.fields - {column} if plain_name(name) == plain_name(column))]
+        alike = (held for name, held in sorted(self.fields.items()) if plain_name(name) == plain_name(column))
+        spellings = list(dict.fromkeys([column, *chain(*alike)]))
         self.columns += [name for name in spellings if name not in self.columns]
         cells = "amount_cells" if is_amount and self.decimal_mark == "," else "cells"
         return f"coalesce({', '.join(f'{cells}[{self.columns.index(name) + 1}]' for name in spellings)})", path
@@ -50,7 +51,7 @@ class _Row:
 
 
 def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[Part]) -> str:
-    row = _Row({field for part in parts if part.source == source.name for field in part.fields}, source.decimal_mark)
+    row = _Row(source, {field for part in parts if part.source == source.name for field in part.fields})
     ties = ("is_final", "is_disputed", "sequence", "same_as", "aliases", "reverses", "has_more")
     given = [*ROLES[source.role].columns, *ties]
     given_as = {name: f"given_cells[{number}]" for number, name in enumerate(given, 1)}

@@ -14,6 +14,7 @@ from reconcile._store.decisions import Decision
 from reconcile._store.manifest import Part, readings
 from reconcile._store.reach import forgetful, unreached
 from reconcile._store.store import Store
+from reconcile.queries._columns import absent_columns
 from reconcile.queries._fields import value_at
 from reconcile.queries._mapping import mapped_records, mapped_spans
 from reconcile.queries._steps import WORDS, run
@@ -48,7 +49,10 @@ def prepare(db: Database, config: Config, store: Store, period: Period, decision
     _settings(db, config, period)
     for step in WORDS:
         run(db, step)
-    _catalogue(db, config, list(audited_parts(config, store).values()))
+    parts = audited_parts(config, store)
+    _catalogue(db, config, list(parts.values()))
+    absences = {"part_no": "integer", "source": "varchar", "name": "varchar", "is_required": "boolean"}
+    create_table(db, "absent_columns", absences, absent_columns(config, parts))
     _call_macros(db, list(config.tools.values()))
     decided = [(each.case_id, each.decision) for each in decisions]
     stretches = {"source": "varchar", "unreached_since": "timestamp", "unreached_until": "timestamp"}

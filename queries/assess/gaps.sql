@@ -95,7 +95,9 @@ witnessed as (
     left join queued_messages using (message_id)
     where has_role('messages') and message_id is not null and is_listed is not true
 )
-select 'empty_source' as kind, source, null::varchar as setting from held where count_rows = 0
+select 'empty_source' as kind, source, null::varchar as setting, null::varchar as file
+from held
+where count_rows = 0
 union all by name
 select 'silent_source' as kind, source from held
 where count_rows > 0 and count_in_period = 0 and role <> 'events'
@@ -149,6 +151,10 @@ semi join (from listed_ids where effect_no is null) using (call_no)
 semi join links using (call_no)
 where status = 'ok' and is_in_period(started_at)
 group by source;
+
+-- Only if any: from changed_files
+insert into gaps by name
+select 'unfiltered_files' as kind, source, count_rows, name as setting, file from changed_files where is_required;
 
 -- Only if any: from shared_ids
 insert into gaps by name

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 from reconcile._config.live import LIVE_KEYS, Live, read_live
 from reconcile._config.table import Table, variable
 from reconcile._errors import ReconcileError, suggest
-from reconcile._schema import ROLES
+from reconcile._schema import ROLES, plain_name
 
 _OPTIONS = ("encoding", "sheet")
 _ADDRESS = re.compile(r"[\w!#$%&'*+/=^~-]+(\.[\w!#$%&'*+/=^~-]+)*@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)*", re.ASCII)
@@ -40,6 +40,17 @@ class Source:
     options: Mapping[str, str] = field(default_factory=dict)
     """How its files are opened. A change reads them again; all else applies at audit time."""
     live: Live | None = None
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """A column's name in some exports = the name that the configuration uses."""
+
+    def known_as(self, columns: Iterable[str]) -> dict[str, list[str]]:
+        """The names by which the configuration knows these columns, each with the columns that it stands for."""
+        aliases = {plain_name(alias): name for alias, name in self.aliases.items()}
+        known: dict[str, list[str]] = {}
+        for column in sorted(columns):
+            for name in filter(None, (column, aliases.get(plain_name(column)))):
+                known.setdefault(name, []).append(column)
+        return known
 
 
 @dataclass(frozen=True)
@@ -118,10 +129,13 @@ def _parse(path: Path) -> dict[str, Any]:
 
 
 def _source(name: str, table: Table, zone: ZoneInfo) -> Source:
-    table.allow("role", "live", "columns", "timezone", "where", "date_order", "decimal_mark", *_keys(table))
+    keys = ("role", "live", "columns", "aliases", "timezone", "where", "date_order", "decimal_mark")
+    table.allow(*keys, *_keys(table))
     role = table.get("role", str) or table.missing("role", f"Add one of: {', '.join(ROLES)}.")
     if role not in ROLES:
         raise table.error(f"{role!r} is not a role", suggest(role, ROLES, "Roles"))
+    if role == "traces" and "aliases" in table.values:
+        raise table.error("aliases is for the columns of tables, and traces have none", "Take it out.")
     zone = _zone(table, zone)
     live = read_live(table, role, zone) if "live" in table.values else None
     table.table("columns").allow(*ROLES[role].columns)
@@ -139,6 +153,7 @@ def _source(name: str, table: Table, zone: ZoneInfo) -> Source:
         table.choice("decimal_mark", ".", ","),
         {key: value for key in options if (value := table.get(key, str))},
         live,
+        table.fields("aliases"),
     )
 
 

@@ -20,6 +20,8 @@ _GAPS = {
     "no_target": "The tool {source} has no target, and only a target's records confirm an effect. "
     "Add a source with the role effects.",
     "rejected_rows": "The source {source} has {rows} that could not be read; the first is {first_bad}.",
+    "unfiltered_files": "`where` leaves out {rows} of {source} whose file has no column {setting!r}, such as {file}. "
+    "If it has another name there, add that to `aliases`.",
     "has_more": "The source {source} ends at {first} on a page that says has_more. Export the remaining pages.",
     "untraced_tasks": "{tasks} in a row, from {first} to {last}, have no trace. Export the traces of that time.",
     "unverified_calls": "The source {source} cannot confirm {calls} from {first} to {last}: "
@@ -206,6 +208,7 @@ def _gap(db: Database, config: Config, gap: dict[str, Any]) -> str:
     return _GAPS[gap["kind"]].format(
         source=gap["source"],
         setting=gap["setting"],
+        file=gap["file"],
         first=gap["first_at"] and minute(gap["first_at"], config.timezone),
         last=gap["last_at"] and minute(gap["last_at"], config.timezone),
         first_bad=gap["kind"] == "rejected_rows" and first_bad_row(db, gap["source"], is_set_aside=True),

@@ -1,9 +1,13 @@
-"""Decisions that no case answers to. A renamed tool changes its cases' ids, and they would read as open."""
+"""Signs that a case which reads as open is settled: a decision that fits no case, or a refund that nothing reads."""
 
+from collections.abc import Iterator
+
+from reconcile._config import Config
 from reconcile._database import Database
 from reconcile._diagnosis.catalogue import KINDS
 from reconcile._diagnosis.words import counted
 from reconcile._errors import listed
+from reconcile.queries._columns import PLAIN_FORMATS
 
 _OPEN = "from findings where finding = any(?) and decision is null and not is_reversed"
 _STRAYS = """
@@ -12,6 +16,26 @@ _STRAYS = """
         select case_id from cases union all from cases_elsewhere union all select case_id from recorded_refunds
     )
     order by case_id
+"""
+_UNREFUNDED = "from findings where open_amount > 0 and reversed_amount = 0 and tool = any($tools)"
+_PLAIN_PARTS = "select part_no from parts where source = $source and format = any($formats)"
+_UNREAD = rf"""
+    with cells as (
+        select effect_id, unnest(json_keys(record)) as name, lower(trim(unnest(record->>'$.*'))) as value
+        from mapped_records
+        where source = $source and place.part_no in ({_PLAIN_PARTS}) and problem is null
+            and effect_id in (select unnest([effect_id, original_effect_id]) {_UNREFUNDED})
+    )
+    select name, count(distinct effect_id), min(effect_id)
+    from cells
+    where if(
+        regexp_full_match(name, '(?i)(is|amount|total|date)?.?(refund(ed|s)?|reversed|voided).?'
+            || '(amount|total|at|on|date|time|id|cents)?'),
+        not regexp_full_match(value, '[^1-9a-z]*|[a-z]*[ .,]*0[ 0.,]*[a-z]*|f(alse)?|no?|none|null|nan|n/a'),
+        regexp_matches(name, '(?i)status|state') and regexp_full_match(value, '(part\w*.)?(refunded|reversed|voided)')
+    )
+    group by name
+    order by name
 """
 
 
@@ -27,3 +51,18 @@ def stray_decisions(db: Database) -> list[str]:
         for decisions, noun, state in kinds
         if (strays := [case_id for (case_id,) in db.execute(_STRAYS, [decisions]).fetchall()])
     ]
+
+
+def unread_refunds(db: Database, config: Config) -> Iterator[str]:
+    """Warnings, where the row of an open duplicate or of its original tells of a refund that did not count."""
+    for source in config.having("effects"):
+        tools = [tool.name for tool in config.tools.values() if tool.effects == source.name]
+        asked = {"source": source.name, "formats": list(PLAIN_FORMATS), "tools": tools}
+        if not db.execute(f"{_UNREFUNDED} and exists ({_PLAIN_PARTS}) limit 1", asked).fetchall():
+            continue
+        for name, count, effect_id in db.execute(_UNREAD, asked).fetchall():
+            yield (
+                f"The column {name!r} of {source.name} seems to show a refund of {counted(count, 'effect')}, such as "
+                f"{effect_id}, that counts as still open. Before you refund, check it, and name it in `columns` as "
+                "`reversed` or `reversed_time`, or in `aliases`."
+            )

@@ -5,6 +5,7 @@ from typing import Any
 from reconcile._config import Config, Source
 from reconcile._database import Database, fetch_dicts
 from reconcile._diagnosis.coverage import first_bad_row, traced_tools
+from reconcile._diagnosis.refunds import unread_refunds
 from reconcile._diagnosis.spelling import misspelt_paths
 from reconcile._diagnosis.words import counted, length
 from reconcile._errors import ReconcileError, listed, suggest
@@ -33,6 +34,14 @@ def warnings(db: Database, config: Config) -> list[str]:
     _require_values(db, config)
     found = [_remark(db, config, remark) for remark in fetch_dicts(db, "from remarks order by kind, tool, position")]
     found += misspelt_paths(db, config)
+    found += unread_refunds(db, config)
+    for source, name, count, file in db.execute(
+        "select source, name, count_rows, file from changed_files where not is_required order by all"
+    ).fetchall():
+        found.append(
+            f"{source} has {counted(count, 'row')} whose file lacks the column {name!r}, such as {file}. "
+            "If it has another name there, add that to `aliases`."
+        )
     for source, count in db.execute(
         "select source, count(*) from rejected where not is_set_aside group by source order by source"
     ).fetchall():

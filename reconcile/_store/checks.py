@@ -23,7 +23,7 @@ def check_fields(config: Config, new: list[Part], parts: list[Part]) -> None:
 
 
 def _require(config: Config, source: Source, parts: list[Part], field: str, key: str) -> None:
-    fields = {name for part in parts for name in part.fields}
+    fields = source.known_as({name for part in parts for name in part.fields})
     if not any(re.match(rf"{re.escape(plain_name(name))}($|\.|\[\])", plain_name(field)) for name in fields):
         fix = f"Set {key} in {config.place('sources', source.name)} to the column that holds it."
         raise ReconcileError(parts[-1].file, f"has no column {field!r}", f"{fix} {suggest(field, fields, 'Columns')}")

@@ -1,0 +1,43 @@
+"""The columns of a source's plain files, which may change from one export to the next."""
+
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
+
+from reconcile._config import Config
+from reconcile._schema import plain_name
+from reconcile._store.manifest import Part
+from reconcile.queries._fields import split_field
+
+_WITH_HEADER = ("csv", "xlsx", "parquet")
+PLAIN_FORMATS = (*_WITH_HEADER, "json", "jsonl")
+"""Any other format reads its own columns."""
+_MONEY = ("amount", "currency", "reversed", "reversed_time")
+
+
+def absent_columns(config: Config, parts: Mapping[int, Part]) -> Iterator[tuple[int, str, str, bool]]:
+    """Each part that lacks a column which decides what counts or what is owed, and which others of its source have.
+
+    Gives the part's number, the source, the column, and whether `where` leaves the rows out for want of it.
+    """
+    for source in config.sources.values():
+        own = {no: part for no, part in parts.items() if part.source == source.name and part.format in PLAIN_FORMATS}
+        held = {no: {plain_name(name) for name in source.known_as(part.fields)} for no, part in own.items()}
+        every = set().union(*held.values())
+        fields = {source.columns.get(name, name): False for name in _MONEY if source.role == "effects"}
+        fields |= {each.field: not each.is_negated for each in source.where}
+        for field, is_required in fields.items():
+            column = split_field(field, every)[0]
+            name = plain_name(column)
+            beside = set().union(*(names for names in held.values() if name in names))
+            for no, names in held.items():
+                # JSON may leave out what is empty, so there it takes a similar key that is never seen beside it.
+                is_telling = own[no].format in _WITH_HEADER or _has_similar(name, names - beside)
+                if beside and names and name not in names and is_telling:
+                    yield no, source.name, column, is_required
+
+
+def _has_similar(name: str, others: set[str]) -> bool:
+    def in_order(text: str) -> str:
+        return "_".join(sorted(text.split("_")))
+
+    return bool(get_close_matches(in_order(name), map(in_order, others), 1, 0.7))

@@ -1,0 +1,99 @@
+"""Exports whose columns change, and refunds that the configuration does not read."""
+
+import json
+
+import pytest
+from scene import found
+
+import reconcile
+
+CONFIG = """
+[sources.pay]
+role = "effects"
+path = "pay-*"
+{}
+[tools.charge]
+effects = "pay"
+match = {{ order = "order" }}
+unique = true
+"""
+REVERSED = 'columns.reversed = "amount_refunded"\n'
+WHERE = 'where.source = "agent"\n'
+
+
+def row(id, order, day, **more):
+    return {"effect_id": id, "time": f"2026-{day}T10:00:0{id[-1]}Z", "order": order, "amount": "50"} | more
+
+
+def twice(day="08-20", **second):
+    return [row("p1", "A", day, **dict.fromkeys(second, "")), row("p2", "A", day, **second)]
+
+
+@pytest.fixture
+def audited(tmp_path):
+    def run(settings, *files, suffix="csv"):
+        for number, rows in enumerate(files, 1):
+            lines = map(",".join, [rows[0], *map(dict.values, rows)]) if suffix == "csv" else map(json.dumps, rows)
+            (tmp_path / f"pay-{number}.{suffix}").write_text("\n".join(lines) + "\n")
+        (tmp_path / "reconcile.toml").write_text(CONFIG.format(settings))
+        return reconcile.audit("2026-08", tmp_path / "reconcile.toml")
+
+    return run
+
+
+def test_rows_that_where_leaves_out_for_want_of_its_column_are_a_gap_until_it_has_an_alias(audited):
+    files = [row("p0", "Z", "08-01", source="agent")], [each | {"Origin": "agent"} for each in twice()]
+    audit = audited(WHERE, *files)
+    assert audit.verdict == "incomplete"
+    assert "2 rows of pay whose file has no column 'source', such as pay-2.csv" in audit.summary["coverage"]["gaps"][0]
+    audit = audited(WHERE + 'aliases.origin = "source"')
+    assert (audit.findings["effect_id"].to_list(), audit.summary["coverage"]["gaps"]) == (["p2"], [])
+
+
+def test_a_file_without_the_column_is_no_gap_in_another_month_or_once_it_is_exported_again(audited):
+    again = [row("p1", "A", "08-01", source="agent")]
+    assert audited(WHERE, [row("p0", "Z", "07-01")], [row("p1", "A", "08-01")], again).verdict == "clean"
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl"])
+def test_a_renamed_refund_column_is_warned_of_and_read_by_its_alias(audited, suffix):
+    files = [row("p0", "Z", "08-01", amount_refunded="0")], twice(refunded_amount="50")
+    audit = audited(REVERSED, *files, suffix=suffix)
+    assert f"2 rows whose file lacks the column 'amount_refunded', such as pay-2.{suffix}" in str(audit.summary)
+    audit = audited(REVERSED + 'aliases.refunded_amount = "amount_refunded"')
+    assert (audit.findings["open_amount"].to_list(), audit.summary["warnings"]) == ([0], [])
+
+
+def test_json_may_leave_out_an_empty_field(audited):
+    files = [row("p0", "Z", "08-01", amount_refunded="5")], [row("p1", "A", "08-02", coupon="X")]
+    assert audited(REVERSED, *files, suffix="jsonl").summary["warnings"] == []
+
+
+def test_an_alias_serves_a_required_column_and_a_match_value(audited):
+    later = [{"id": "p2", "time": "2026-08-02T10:00:00Z", "cart": "A", "amount": "50"}]
+    audit = audited('aliases = { id = "effect_id", cart = "order" }', [row("p1", "A", "08-01")], later)
+    assert [line.split()[:2] for line in found(audit)] == [["duplicate", "p2"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "is_refund"),
+    [
+        ("Refund Amount", "20.00", True),
+        ("refunded_at", "2026-08-21", True),
+        ("status", "partially_refunded", True),
+        ("refund_amount", "EUR 0.00", False),
+        ("refunded", "FALSE", False),
+        ("refund_deadline", "2026-09-21", False),
+        ("status", "paid", False),
+    ],
+)
+def test_an_open_duplicate_whose_row_tells_of_a_refund_is_warned_of(audited, name, value, is_refund):
+    warnings = audited("", twice(**{name: value})).summary["warnings"]
+    assert [f"{name!r} of pay seems to show a refund of 1 effect, such as p2" in each for each in warnings] == [
+        True
+    ] * is_refund
+
+
+def test_a_refund_that_counts_is_not_warned_of(audited):
+    audit = audited(REVERSED, twice(amount_refunded="20", status="partially_refunded"))
+    assert (audit.findings["open_amount"].to_list(), audit.summary["warnings"]) == ([30], [])
