@@ -81,6 +81,45 @@ def test_a_declined_call_does_not_take_another_requests_silent_retry(lagging, de
     assert kinds(scene) == ("findings", [("duplicate", "r-twice")])
 
 
+@pytest.mark.parametrize("error", ["502 Bad Gateway after 400 ms", "socket hang up in client.py, line 402"])
+def test_a_number_in_an_error_makes_it_no_refusal(lagging, error):
+    scene = lagging(0)
+    ask(scene, "retried", (1, 2, error), (3, 4))
+    ask(scene, "sound", (15, 21))
+    effects(scene, second=3.5, sound=16, first=20)
+    assert kinds(scene) == ("findings", [("duplicate", "r-retried")])
+
+
+@pytest.mark.parametrize(
+    ("later", "finding"), [([(50, 51)], "possible_duplicate"), ([(50, 55, "ConnectTimeout"), (57, 58)], "duplicate")]
+)
+def test_a_clock_that_is_ahead_gives_no_silent_retry_to_a_later_call(lagging, later, finding):
+    scene = lagging(60)
+    ask(scene, "twice", (1, 11))
+    ask(scene, "later", *later)
+    effects(scene, first=61.5, second=70.5, **({"own": 117.5} if later[1:] else {}))
+    assert kinds(scene)[1] == [(finding, "r-twice")]
+
+
+def test_a_call_that_returned_a_jobs_id_keeps_its_late_effect(bare):
+    for name, at, order, lag in [*((f"bg{n}", n * 5000 - 22_000, n, 0) for n in range(10)), ("a", 0, "A", 29)]:
+        bare.message(name, at)
+        bare.task(name, at, ack=at + 4).run(end=at + 3).turn(at + 1).call(order, at + 1, at + 2, returns=f"job-{name}")
+        bare.effect(name, order, at + 1.5 + lag)
+    bare.message("b", 27)
+    bare.task("b", 27, ack=36).run(end=35).turn(28).call("A", 28, 34, returns="job-b")
+    bare.effect("b", "A", 33)
+    assert bare.without("events").found() == []
+
+
+def test_two_requests_for_a_unique_operation_are_no_silent_retry_for_a_late_effect(lagging):
+    scene = lagging(0).unique()
+    ask(scene, "a", (1, 2))
+    ask(scene, "b", (28, 34))
+    effects(scene, b=30, a=33)
+    assert scene.audit().findings["cause"].to_list() == ["input_duplicate"]
+
+
 def test_one_loss_among_late_effects_is_one_loss(lagging):
     scene = lagging(*UNEVEN)
     for at in (1, 45, 60):

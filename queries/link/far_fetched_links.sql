@@ -1,19 +1,22 @@
--- A call that was turned down, or a success whose target is never so late, leaves a late effect to another request's
--- call that holds it.
+-- A call leaves an effect outside its span to a call that holds it, where the target is never so early or so late, or
+-- the first call was turned down. Lateness counts only between two requests, since a retry often overtakes its call.
 -- Only if any: from links where not is_inside
 delete from links where effect_no in (
-    with late as (
-        select effect_no, tool, effect.key, shifted_at, request_id
+    with outside as (
+        select
+            effect_no, tool, effect.key, shifted_at, request_id,
+            shifted_at < opens_at - sooner - exit_after_run() as is_too_early,
+            failure = 'refusal' or status = 'ok' and shifted_at > closes_at + later + worker_drift() as is_too_late,
         from links
         join suspect_calls using (call_no, tool)
         join hard_effects as effect using (effect_no, tool, source)
         join lags using (source)
-        where not is_inside
-            and (failure = 'refusal' or status = 'ok' and shifted_at > closes_at + later + worker_drift())
+        join tools using (tool, source)
+        where not is_inside and returned_id is null and (is_too_early or is_too_late and not is_unique)
     )
     select effect_no
-    from late
+    from outside
     asof join (from suspect_calls where failure is distinct from 'refusal') as call
-        on late.tool = call.tool and late.key = call.key and shifted_at >= opens_at
-    where shifted_at <= closes_at and late.request_id <> call.request_id
+        on outside.tool = call.tool and outside.key = call.key and shifted_at >= opens_at
+    where shifted_at <= closes_at and (is_too_early or outside.request_id <> call.request_id)
 );

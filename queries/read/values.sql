@@ -341,4 +341,6 @@ create macro is_interrupt(error) as
     regexp_matches(error, '^([\w.]*\.)?(GraphInterrupt|NodeInterrupt|Interrupt|ApprovalRequired|CallDeferred)\b');
 
 create macro is_timeout(text) as regexp_matches(text, '(?i)time.?out|timed out|deadline|in time|cancel');
-create macro is_refusal(text) as regexp_matches(text, '(?i)declined|denied|rejected|insufficient|\b4(0[0-4]|22|29)\b');
+create macro is_refusal(text) as regexp_matches(
+    text, '(?i)declined|insufficient|too many requests|(^|http|status|code|error)\W{0,3}4(0[0-4]|22|29)\b'
+) and not regexp_matches(text, '\b5\d\d\b');
