@@ -176,6 +176,17 @@ def test_a_refund_column_is_mapped_even_before_the_first_refund(tmp_path, name, 
     assert {key for key, theirs in columns.items() if theirs == name} == {ours} - {None}
 
 
+def test_a_table_of_refunds_is_not_taken_for_refunded(tmp_path):
+    rows = [
+        {"id": f"re_{n}", "order_id": f"X{n + 100}", "refund_amount": f"{n}.50", "refund_date": "2026-08-20"}
+        | {"created": (START + timedelta(n)).isoformat()}
+        for n in range(12)
+    ]
+    write_csv(tmp_path / "refunds.csv", rows)
+    columns = init(tmp_path)[0]["sources"]["refunds"]["columns"]
+    assert columns == {"effect_id": "id", "time": "created", "amount": "refund_amount"}
+
+
 def test_a_target_alone_is_unique_only_with_evidence(tmp_path):
     def target(name, column, count, again):
         times = [(n, START + timedelta(hours=n)) for n in range(count)]

@@ -76,8 +76,8 @@ def guess_columns(
         "amount": lambda: columns.named(words.AMOUNT, lambda field: is_amount(field) and field.depth < 2),
         "currency": lambda: columns.named(words.CURRENCY, lambda field: field.is_like("[A-Za-z]{3}")),
         "customer": lambda: columns.named(words.PARTY, lambda field: not field.is_time, lists=True),
-        "reversed": lambda: columns.named(words.REVERSED, _is_reversal),
-        "reversed_time": lambda: columns.named(words.REVERSED, lambda field: field.is_time),
+        "reversed": lambda: columns.refund(_is_reversal),
+        "reversed_time": lambda: columns.refund(lambda field: field.is_time),
         "idempotency_key": lambda: columns.named(words.IDEMPOTENCY),
         "traceparent": lambda: columns.like(r"00-[0-9a-f]{32}-[0-9a-f]{16}-\d\d"),
         "kind": columns.kind,
@@ -108,7 +108,13 @@ def _awaited(name: str, blank: Collection[str]) -> str | None:
 
 def is_amount(field: Field) -> bool:
     """Amounts are in major units, and nothing converts those of a plain file."""
-    return field.is_number and field.name not in words.MINOR and field.name not in words.REVERSED
+    is_refund = field.name in words.REVERSED or _is_rare_refund(field)
+    return field.is_number and field.name not in words.MINOR and not is_refund
+
+
+def _is_rare_refund(field: Field) -> bool:
+    """In a table of refunds, every row has a `refund_amount`, and it is the row's own."""
+    return field.name in words.REFUND and field.filled * field.share(lambda value: re.search("[1-9]", value)) < 0.5
 
 
 def _is_reversal(field: Field) -> bool:
@@ -129,6 +135,10 @@ class _Columns:
 
         found = [field for field in self.free(lists=lists) if rank(field)[1] and field.depth < 3 and fits(field)]
         return max(found, key=rank).name if found else None
+
+    def refund(self, fits: Callable[[Field], bool]) -> str | None:
+        rare = self.named(words.REFUND, lambda field: fits(field) and _is_rare_refund(field))
+        return rare or self.named(words.REVERSED, fits)
 
     def like(self, pattern: str, fits: Callable[[Field], object] = bool) -> str | None:
         return next((field.name for field in self.free() if field.is_like(pattern) and fits(field)), None)

@@ -74,7 +74,8 @@ PARTY = Words(
     r"^to$|email|e_mail|phone|msisdn|rcpt account|acct|tenant|contact|payee|vendor|supplier"
 )
 _REFUND_AMOUNT = r"^(refund(ed)?_(amount|total)|(amount|total)_refunded)$"
-REVERSED = Words(rf"{_REFUND_AMOUNT} refunded|reversed|voided|cancell?ed ^refund(_(date|time))?$")
+REVERSED = Words(r"refunded|reversed|voided|cancell?ed")
+REFUND = Words(rf"{_REFUND_AMOUNT} ^refund(_(date|time))?$")
 STILL_BLANK = {"reversed": Words(_REFUND_AMOUNT), "reversed_time": Words(r"^refund(ed)?_(at|on|date|time)$")}
 """Columns that have no value until the first refund, and whose names leave no doubt."""
 IDEMPOTENCY = Words(r"idempotency|idem|dedup(e|lication)?")
