@@ -265,6 +265,16 @@ def test_a_return_to_earlier_results_is_sent_too_and_once(job, smtp):
     assert [each["Subject"].endswith("(updated)") for each in inbox.messages] == [False, True, True, True]
 
 
+def test_another_configurations_audit_is_no_update(job, smtp):
+    inbox = smtp()
+    job.to(MAIL).send()
+    job.config.write_text(job.config.read_text().replace("[sources.events]", "[sources.lives]"))
+    command("resolve", "A-2", "--as", "refunded", "--config", job.config)
+    assert "Sent to" in job.run().stdout
+    assert "Already sent" in job.to(MAIL).send()
+    assert len(inbox.messages) == 2
+
+
 def test_warnings_go_out_with_the_summary(job, smtp, hook):
     letters, posts = smtp(), hook()
     job.audit = reconcile.Audit(job.audit.path)

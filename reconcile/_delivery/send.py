@@ -65,7 +65,7 @@ def deliver(
         for target in targets:
             key_of = partial(_key, message.period, target, redact)
             key, attempts = key_of(results), log.read()
-            others = map(key_of, _kept_results(folder, message.period))
+            others = map(key_of, _kept_results(folder, audit))
             earlier = _standing(_since_update(attempts, key, others))
             if earlier is None or target.name in again:
                 outcomes.append(_attempt(target, _addressed(message, target, key, attempts), key, append))
@@ -84,11 +84,17 @@ def _results(audit: Audit) -> str:
     return results_hash(audit.summary, audit.sql(CASES))
 
 
-def _kept_results(folder: Path, period: str) -> Iterator[str]:
+def _kept_results(folder: Path, audit: Audit) -> Iterator[str]:
+    """Of the same period, tools and sources, since two configurations may share a store."""
+
+    def subject(each: Audit) -> tuple[object, ...]:
+        return each.summary["tools"].keys(), each.summary["coverage"]["sources"].keys()
+
     audits = Audits(folder)
-    for path in {audits.path(kept) for kept in audits.listed() if kept.period == period}:
+    for path in {audits.path(kept) for kept in audits.listed() if kept.period == audit.summary["period"]["name"]}:
         with suppress(ReconcileError):
-            yield _results(Audit(path))
+            if subject(other := Audit(path)) == subject(audit):
+                yield _results(other)
 
 
 def _key(period: str, target: Destination, redact: bool, results: str) -> str:
