@@ -1,7 +1,6 @@
 """The columns of a source's plain files, which may change from one export to the next."""
 
 from collections.abc import Iterator, Mapping
-from difflib import get_close_matches
 
 from reconcile._config import Config
 from reconcile._schema import plain_name
@@ -30,14 +29,11 @@ def absent_columns(config: Config, parts: Mapping[int, Part]) -> Iterator[tuple[
             name = plain_name(column)
             beside = set().union(*(names for names in held.values() if name in names))
             for no, names in held.items():
-                # JSON may leave out what is empty, so there it takes a similar key that is never seen beside it.
-                is_telling = own[no].format in _WITH_HEADER or _has_similar(name, names - beside)
+                # JSON may leave out what is empty, so there it takes a key of the same words in its place.
+                is_telling = own[no].format in _WITH_HEADER or _stems(name) in map(_stems, names - beside)
                 if beside and names and name not in names and is_telling:
                     yield no, source.name, column, is_required
 
 
-def _has_similar(name: str, others: set[str]) -> bool:
-    def in_order(text: str) -> str:
-        return "_".join(sorted(text.split("_")))
-
-    return bool(get_close_matches(in_order(name), map(in_order, others), 1, 0.7))
+def _stems(name: str) -> set[str]:
+    return {word.removesuffix("ed") for word in name.split("_")}

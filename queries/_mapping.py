@@ -34,7 +34,9 @@ class _Row:
         spellings = list(dict.fromkeys([column, *chain(*alike)]))
         self.columns += [name for name in spellings if name not in self.columns]
         cells = "amount_cells" if is_amount and self.decimal_mark == "," else "cells"
-        return f"coalesce({', '.join(f'{cells}[{self.columns.index(name) + 1}]' for name in spellings)})", path
+        *firsts, last = (f"{cells}[{self.columns.index(name) + 1}]" for name in spellings)
+        filled = [f"nullif({cell}, '')" for cell in firsts]  # an export may keep the old column, blank
+        return f"coalesce({', '.join([*filled, last])})", path
 
     def cells(self) -> str:
         """The columns that `locate` reads from."""

@@ -65,7 +65,7 @@ def test_a_renamed_refund_column_is_warned_of_and_read_by_its_alias(audited, suf
 
 
 def test_json_may_leave_out_an_empty_field(audited):
-    files = [row("p0", "Z", "08-01", amount_refunded="5")], [row("p1", "A", "08-02", coupon="X")]
+    files = [row("p0", "Z", "08-01", amount_refunded="5")], [row("p1", "A", "08-02", refund_requested_amount="5")]
     assert audited(REVERSED, *files, suffix="jsonl").summary["warnings"] == []
 
 
@@ -85,6 +85,10 @@ def test_an_alias_serves_a_required_column_and_a_match_value(audited):
         ("refunded", "FALSE", False),
         ("refund_deadline", "2026-09-21", False),
         ("status", "paid", False),
+        ("refunded", "Not refunded", False),
+        ("refunded_at", "0001-01-01T00:00:00Z", False),
+        ("refunded_at", "\\N", False),
+        ("refunds", "{total_count: 1}", False),
     ],
 )
 def test_an_open_duplicate_whose_row_tells_of_a_refund_is_warned_of(audited, name, value, is_refund):
@@ -97,3 +101,30 @@ def test_an_open_duplicate_whose_row_tells_of_a_refund_is_warned_of(audited, nam
 def test_a_refund_that_counts_is_not_warned_of(audited):
     audit = audited(REVERSED, twice(amount_refunded="20", status="partially_refunded"))
     assert (audit.findings["open_amount"].to_list(), audit.summary["warnings"]) == ([30], [])
+
+
+def test_nor_is_an_originals_refund_that_another_duplicate_has_taken(audited):
+    refunds = [("50", "2026-08-21T00:00:00Z"), ("0", ""), ("0", "")]
+    rows = [row(f"p{n}", "A", "08-20", amount_refunded=back, reversed_time=at) for n, (back, at) in enumerate(refunds)]
+    audit = audited(REVERSED, rows)
+    assert (audit.findings["open_amount"].to_list(), audit.summary["warnings"]) == ([0, 50], [])
+
+
+def test_an_alias_is_read_where_the_old_column_is_still_there_and_blank(audited):
+    rows = twice(amount_refunded="", refunded_amount="50")
+    audit = audited(REVERSED + 'aliases.refunded_amount = "amount_refunded"', rows)
+    assert audit.findings["open_amount"].to_list() == [0]
+
+
+@pytest.mark.parametrize("alias", ['"meta.origin" = "source"', 'origin = "meta.source"'])
+def test_an_alias_cannot_be_a_path(audited, alias):
+    with pytest.raises(reconcile.ReconcileError, match="is a path"):
+        audited(f"aliases.{alias}", [row("p1", "A", "08-01", meta={"source": "agent"})], suffix="jsonl")
+
+
+def test_messages_that_are_exported_again_with_the_column_are_no_gap(scene):
+    config = scene.write()
+    header, *lines = (scene.folder / "messages.csv").read_text().splitlines()
+    (scene.folder / "messages.new.csv").write_text("\n".join([f"{header},queue", *(f"{each},pay" for each in lines)]))
+    config.write_text(config.read_text().replace('role = "messages"', 'role = "messages"\nwhere.queue = "pay"'))
+    assert reconcile.audit("2026-08", config).verdict == "clean"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from reconcile._config import Config
-from reconcile._database import Database
+from reconcile._database import Database, literal
 from reconcile._diagnosis.catalogue import KINDS
 from reconcile._diagnosis.words import counted
 from reconcile._errors import listed
@@ -19,21 +19,24 @@ _STRAYS = """
 """
 _UNREFUNDED = "from findings where open_amount > 0 and reversed_amount = 0 and tool = any($tools)"
 _PLAIN_PARTS = "select part_no from parts where source = $source and format = any($formats)"
-_UNREAD = rf"""
-    with cells as (
-        select effect_id, unnest(json_keys(record)) as name, lower(trim(unnest(record->>'$.*'))) as value
+_NAME = r"(?i)(is|amount|total|date)?.?(refund(ed|s)?|reversed|voided).?(amount|total|at|on|date|time|cents)?"
+_WORD = r"(?i)(part\w*.)?(refunded|reversed|voided)"
+# That word, a yes, an amount above zero, or a date of this century.
+_SIGN = rf"{_WORD}|t(rue)?|y(es)?|[^\d{{\[]{{0,4}}[0., ]*[1-9][\d.,' ]*\D{{0,4}}|[^{{\[]*\b20\d\d\b.*"
+_UNREAD = f"""
+    with rows as (
+        select effect_id, record
         from mapped_records
         where source = $source and place.part_no in ({_PLAIN_PARTS}) and problem is null
             and effect_id in (select unnest([effect_id, original_effect_id]) {_UNREFUNDED})
+        qualify bool_or(
+            regexp_full_match(reversed, {literal(_SIGN)}) or regexp_full_match(reversed_time, {literal(_SIGN)})
+        ) over (partition by effect_id) is not true
     )
     select name, count(distinct effect_id), min(effect_id)
-    from cells
-    where if(
-        regexp_full_match(name, '(?i)(is|amount|total|date)?.?(refund(ed|s)?|reversed|voided).?'
-            || '(amount|total|at|on|date|time|id|cents)?'),
-        not regexp_full_match(value, '[^1-9a-z]*|[a-z]*[ .,]*0[ 0.,]*[a-z]*|f(alse)?|no?|none|null|nan|n/a'),
-        regexp_matches(name, '(?i)status|state') and regexp_full_match(value, '(part\w*.)?(refunded|reversed|voided)')
-    )
+    from (select effect_id, unnest(json_keys(record)) as name, trim(unnest(record->>'$.*')) as value from rows)
+    where regexp_full_match(name, {literal(_NAME)}) and regexp_full_match(value, {literal(_SIGN)})
+        or regexp_matches(name, '(?i)status|state') and regexp_full_match(value, {literal(_WORD)})
     group by name
     order by name
 """

@@ -11,6 +11,7 @@ from reconcile._store.manifest import Part
 def check_fields(config: Config, new: list[Part], parts: list[Part]) -> None:
     """Every new file must have the required columns, and some file of the source each other field."""
     for source in config.sources.values():
+        _refuse_paths(config, source, [part for part in parts if part.source == source.name])
         for part in new:
             if part.source == source.name and part.fields:
                 for column in ROLES[source.role].required:
@@ -20,6 +21,14 @@ def check_fields(config: Config, new: list[Part], parts: list[Part]) -> None:
                 _require(config, source, held, source.columns.get(column, column), f"columns.{column}")
             for condition in source.where:
                 _require(config, source, held, condition.field, "where")
+
+
+def _refuse_paths(config: Config, source: Source, parts: list[Part]) -> None:
+    columns = {plain_name(name) for part in parts for name in part.fields}
+    for name in (*source.aliases, *source.aliases.values()):
+        if plain_name(name) not in columns and re.split(r"\.|\[\]", plain_name(name))[0] in columns:
+            fix = "An alias renames a whole column. Give both exports the same keys inside it."
+            raise ReconcileError(config.place("sources", source.name, "aliases"), f"{name!r} is a path", fix)
 
 
 def _require(config: Config, source: Source, parts: list[Part], field: str, key: str) -> None:
