@@ -75,27 +75,20 @@ def test_an_alias_serves_a_required_column_and_a_match_value(audited):
     assert [line.split()[:2] for line in found(audit)] == [["duplicate", "p2"]]
 
 
-@pytest.mark.parametrize(
-    ("name", "value", "is_refund"),
-    [
-        ("Refund Amount", "20.00", True),
-        ("refunded_at", "2026-08-21", True),
-        ("status", "partially_refunded", True),
-        ("refund_amount", "EUR 0.00", False),
-        ("refunded", "FALSE", False),
-        ("refund_deadline", "2026-09-21", False),
-        ("status", "paid", False),
-        ("refunded", "Not refunded", False),
-        ("refunded_at", "0001-01-01T00:00:00Z", False),
-        ("refunded_at", "\\N", False),
-        ("refunds", "{total_count: 1}", False),
-    ],
-)
-def test_an_open_duplicate_whose_row_tells_of_a_refund_is_warned_of(audited, name, value, is_refund):
-    warnings = audited("", twice(**{name: value})).summary["warnings"]
-    assert [f"{name!r} of pay seems to show a refund of 1 effect, such as p2" in each for each in warnings] == [
-        True
-    ] * is_refund
+def test_an_open_duplicate_whose_row_tells_of_a_refund_is_warned_of(audited):
+    refunds = [("Refund Amount", "20.00"), ("refunded_at", "2026-08-21"), ("status", "partially_refunded")]
+    others = [
+        *(("refund_amount", "EUR 0.00"), ("refunded", "FALSE"), ("refunded", "Not refunded"), ("status", "paid")),
+        *(("refunded_at", "0001-01-01T00:00:00Z"), ("refunded_at", "\\N"), ("refunds", "{total_count: 1}")),
+        ("refund_deadline", "2026-09-21"),
+    ]
+    blank, rows = dict.fromkeys(dict(refunds + others), ""), []
+    for n, (name, value) in enumerate(refunds + others):
+        rows += [row(f"p{n}-1", f"O{n}", "08-20", **blank), row(f"p{n}-2", f"O{n}", "08-20", **blank | {name: value})]
+    assert [each.partition(", that")[0] for each in audited("", rows).summary["warnings"]] == [
+        f"The column {name!r} of pay seems to show a refund of 1 effect, such as p{n}-2"
+        for n, (name, _) in enumerate(refunds)
+    ]
 
 
 def test_a_refund_that_counts_is_not_warned_of(audited):
