@@ -2,12 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
-from itertools import dropwhile
 from pathlib import Path
 
 from reconcile._config import Config
@@ -57,7 +56,7 @@ def deliver(
     again: Collection[str],
 ) -> None:
     """Tries every destination, and then raises for those where the message is not known to have arrived."""
-    results = _results(audit)
+    results, others = _results(audit), set(_other_results(folder, audit))
     message = _message(audit, redact=redact)
     log, outcomes = outbox(folder), []
     # The lock is held while sending, so an intent that a run finds unsettled is not that of a live run.
@@ -65,8 +64,7 @@ def deliver(
         for target in targets:
             key_of = partial(_key, message.period, target, redact)
             key, attempts = key_of(results), log.read()
-            others = map(key_of, _kept_results(folder, audit))
-            earlier = _standing(_since_update(attempts, key, others))
+            earlier = _standing(_since_update(attempts, key, set(map(key_of, others - {results}))))
             if earlier is None or target.name in again:
                 outcomes.append(_attempt(target, _addressed(message, target, key, attempts), key, append))
             elif earlier.state == "sent":
@@ -84,14 +82,15 @@ def _results(audit: Audit) -> str:
     return results_hash(audit.summary, audit.sql(CASES))
 
 
-def _kept_results(folder: Path, audit: Audit) -> Iterator[str]:
-    """Of the same period, tools and sources, since two configurations may share a store."""
+def _other_results(folder: Path, audit: Audit) -> Iterator[str]:
+    """Of kept audits with the same period, tools and sources, since two configurations may share a store."""
 
     def subject(each: Audit) -> tuple[object, ...]:
         return each.summary["tools"].keys(), each.summary["coverage"]["sources"].keys()
 
     audits = Audits(folder)
-    for path in {audits.path(kept) for kept in audits.listed() if kept.period == audit.summary["period"]["name"]}:
+    paths = {audits.path(kept) for kept in audits.listed() if kept.period == audit.summary["period"]["name"]}
+    for path in paths - {audit.path}:
         with suppress(ReconcileError):
             if subject(other := Audit(path)) == subject(audit):
                 yield _results(other)
@@ -102,12 +101,10 @@ def _key(period: str, target: Destination, redact: bool, results: str) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
-def _since_update(attempts: list[Attempt], key: str, others: Iterable[str]) -> list[Attempt]:
+def _since_update(attempts: list[Attempt], key: str, others: set[str]) -> list[Attempt]:
     """The attempts with `key`, since one of the `others` last arrived. A return to earlier results is news too."""
-    later = list(dropwhile(lambda attempt: attempt.key != key, attempts))
-    sent = {attempt.key: number for number, attempt in enumerate(later) if attempt.state == "sent"}
-    last = max((sent.get(other, 0) for other in others if other != key), default=0) if sent.keys() - {key} else 0
-    return [attempt for attempt in later[last:] if attempt.key == key]
+    updates = [number for number, each in enumerate(attempts) if each.state == "sent" and each.key in others]
+    return [attempt for attempt in attempts[max(updates, default=0) :] if attempt.key == key]
 
 
 def _standing(attempts: list[Attempt]) -> Attempt | None:
