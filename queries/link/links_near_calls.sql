@@ -1,6 +1,5 @@
--- The last resort: an effect goes to a task that wants it and whose spans were lost out of order, or to an equal call
--- just beside it. A silent retry happens inside its call, so a send that was given up lands at most one call's length
--- late.
+-- An effect goes to a task that wants it and whose spans were lost out of order, or to an equal call just beside it.
+-- A silent retry happens inside its call, so a send that was given up lands at most one call's length late.
 -- Only if any: from loose_effects
 insert into links
 with calls as (

@@ -1,7 +1,3 @@
--- The steps since `links_landing_late` may have served a call that kept an earlier one from its effect.
--- Only if any: from loose_effects semi join free_calls using (tool, key)
-insert into links from landed_late(late_slots);
-
 -- Where a target's effects land outside their calls, so do those of a silent retry. In so long a time, a person is a
 -- rival to the call.
 -- Only if any: from loose_effects, lags where greatest(sooner, later) > interval 0 second
