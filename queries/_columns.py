@@ -20,18 +20,18 @@ def absent_columns(config: Config, parts: Mapping[int, Part]) -> Iterator[tuple[
     """
     for source in config.sources.values():
         own = {no: part for no, part in parts.items() if part.source == source.name and part.format in PLAIN_FORMATS}
-        held = {no: {plain_name(name) for name in source.known_as(part.fields)} for no, part in own.items()}
+        held = {no: set(map(plain_name, part.fields)) for no, part in own.items()}
         every = set().union(*held.values())
         fields = {source.columns.get(name, name): False for name in _MONEY if source.role == "effects"}
         fields |= {each.field: not each.is_negated for each in source.where}
         for field, is_required in fields.items():
             column = split_field(field, every)[0]
-            name = plain_name(column)
-            beside = set().union(*(names for names in held.values() if name in names))
-            for no, names in held.items():
+            lacking = {no: names for no, names in held.items() if not source.finds(field, names)}
+            beside = set().union(*(names for no, names in held.items() if no not in lacking))
+            for no, names in lacking.items():
                 # JSON may leave out what is empty, so there it takes a key of the same words in its place.
-                is_telling = own[no].format in _WITH_HEADER or _stems(name) in map(_stems, names - beside)
-                if beside and names and name not in names and is_telling:
+                is_telling = own[no].format in _WITH_HEADER or _stems(plain_name(column)) in map(_stems, names - beside)
+                if beside and names and is_telling:
                     yield no, source.name, column, is_required
 
 

@@ -1,10 +1,9 @@
 """Compiles a field of the configuration, such as `payload.items[].sku`, into SQL."""
 
-import re
 from collections.abc import Callable, Collection
 
 from reconcile._database import pointer
-from reconcile._schema import plain_name
+from reconcile._schema import cuts, plain_name
 
 Field = tuple[str, str]
 """The SQL of a document, and a path into it."""
@@ -12,10 +11,9 @@ Field = tuple[str, str]
 
 def split_field(field: str, columns: Collection[str]) -> tuple[str, str]:
     """The column in which `field` starts, and the path from there on. An exact name wins."""
-    ends = [len(field), *reversed([step.start() for step in re.finditer(r"\.|\[\]", field)])]
     names = set(map(plain_name, columns))
-    end = next((end for end in ends if plain_name(field[:end]) in names), ends[-1])
-    return field[:end], field[end:].removeprefix(".")
+    column, rest = next((cut for cut in cuts(field) if plain_name(cut[0]) in names), cuts(field)[-1])
+    return column, rest.removeprefix(".")
 
 
 def is_list(path: str) -> bool:

@@ -2,58 +2,30 @@
 
 import re
 from collections.abc import Callable, Iterable
-from itertools import chain, starmap
+from itertools import starmap
 
 from reconcile._config import Condition, Config, Source, Tool
 from reconcile._database import literal, pointer
 from reconcile._schema import FAILED, ROLES, plain_name
 from reconcile._store.manifest import Part
-from reconcile.queries._fields import Field, for_each_element, is_list, split_field, value_at, values_at
+from reconcile.queries._fields import Field, for_each_element, is_list, value_at, values_at
+from reconcile.queries._row import Row
 
 _COLUMNS = sorted({column for role in ROLES.values() for column in role.columns})
 _AMOUNT = re.compile("amount|total|sum|value|cents", re.IGNORECASE)
 _OWN_STATUS = re.compile(r"((order|payment|financial|charge|transaction)[\W_]?)?(status|state)", re.IGNORECASE)
 _MATCHED = "struct(tool varchar, match_values varchar[])[]"
 _EXPECTED = "struct(tool varchar, match_values varchar[], amount varchar, currency varchar)[]"
+_KEYS = "struct(field varchar, name varchar, is_telling boolean)[]"
+# Many keys hold a yes or a number, so such a value does not show which of them is meant.
+_TELLING = re.compile(r"(?is)(?!(true|false|yes|no)$).*[^\W\d]{2}.*")
 _STATUSES = ("status", "state", "outcome", "result")
 _MODES = ("livemode", "mode")
 _NO_FIELD = ("null::varchar", "")
 
 
-class _Row:
-    """The fields of one source's rows. Each row is parsed once, for all the columns that are asked of it."""
-
-    def __init__(self, source: Source, held: set[str]) -> None:
-        self.fields = source.known_as(held)
-        self.decimal_mark = source.decimal_mark
-        self.columns: list[str] = []
-
-    def locate(self, field: str, is_amount: bool = False) -> Field:
-        column, path = split_field(field, self.fields)
-        alike = (held for name, held in sorted(self.fields.items()) if plain_name(name) == plain_name(column))
-        spellings = list(dict.fromkeys([column, *chain(*alike)]))
-        self.columns += [name for name in spellings if name not in self.columns]
-        cells = "amount_cells" if is_amount and self.decimal_mark == "," else "cells"
-        *firsts, last = (f"{cells}[{self.columns.index(name) + 1}]" for name in spellings)
-        filled = [f"nullif({cell}, '')" for cell in firsts]  # an export may keep the old column, blank
-        return f"coalesce({', '.join([*filled, last])})", path
-
-    def cells(self) -> str:
-        """The columns that `locate` reads from."""
-        record, wanted = "case when problem is null then record end", ", ".join(map(pointer, self.columns or ["time"]))
-        cells = f"json_extract_string({record}, [{wanted}]) as cells"
-        if self.decimal_mark != ",":
-            return cells
-        # Twice, because neighbours in a list share the comma between them.
-        return f"{cells}, json_extract_string(padded_numbers(padded_numbers({record})), [{wanted}]) as amount_cells"
-
-    def argument(self, name: str, field: str) -> str:
-        """What stands for a list argument is a list too."""
-        return value_at(*self.locate(f"{field}[]" if is_list(name) and not is_list(field) else field))
-
-
 def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[Part]) -> str:
-    row = _Row(source, {field for part in parts if part.source == source.name for field in part.fields})
+    row = Row(source, {field for part in parts if part.source == source.name for field in part.fields})
     ties = ("is_final", "is_disputed", "sequence", "same_as", "aliases", "reverses", "has_more")
     given = [*ROLES[source.role].columns, *ties]
     given_as = {name: f"given_cells[{number}]" for number, name in enumerate(given, 1)}
@@ -68,11 +40,11 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
         own, cell = given_as[name], value_at(*located)
         return f"coalesce({own}, case when {cell} is null or json_exists(given, '{name}') then null else {cell} end)"
 
-    held = {*source.columns, *map(plain_name, row.fields)}
-    filled = {name: f"nullif({name}, '')" for name in ROLES[source.role].columns if name in held}
+    held = [name for name in ROLES[source.role].columns if name in source.columns or row.has(name)]
+    filled = {name: f"nullif({name}, '')" for name in held}
     trimmed = "".join(f"trim({column(name)}) as {name}, " for name in filled)
     columns = ", ".join(f"{filled.get(name, 'null::varchar')} as {name}" for name in _COLUMNS)
-    is_wanted = _all_hold(source, lambda each: _has_any(values_at(*row.locate(each.field)), each))
+    is_wanted = _all_hold(source, lambda each: _is_met(each, row))
     tools = config.tools.values()
     matched = [_matched(tool, row) for tool in tools if tool.effects == source.name]
     asks = source.role in ("messages", "tasks")
@@ -87,6 +59,7 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
                 excluded
             ) as excluded,
             {_disclaimers(source, row)},
+            {_stand_ins(source, row)},
             {bool(_AMOUNT.search(source.columns.get("reversed", "")))} as is_refund_amount,
             {bool(_OWN_STATUS.fullmatch(source.columns.get("reversed", "")))} as is_own_status,
             -- Under an id of the user's choice, a failed attempt and its retry may be one record.
@@ -95,7 +68,7 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
             try_cast({given_as["sequence"]} as double) as sequence,
             {given_as["same_as"]} as same_as, json_extract_string({given_as["aliases"]}, '$[*]') as aliases,
             {given_as["reverses"]} as reverses, {given_as["has_more"]} = 'true' as has_more,
-            {"end_time" in source.columns or "end_time" in map(plain_name, row.fields)} as has_end_times,
+            {"end_time" in source.columns or row.has("end_time")} as has_end_times,
             [{", ".join(matched)}]::{_MATCHED} as matched,
             flatten([{", ".join(expected)}]::{_EXPECTED}[]) as expected
         from (
@@ -109,10 +82,10 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
     """
 
 
-def _disclaimers(source: Source, row: _Row) -> str:
+def _disclaimers(source: Source, row: Row) -> str:
     """Whether a target's row says that it failed or is a test. A mark is the field and word, unless in `where`."""
-    held, judged = {*map(plain_name, row.fields)}, {plain_name(each.field) for each in source.where}
-    cells = {name: row.locate(name)[0] for name in (*_STATUSES, *_MODES) if name in held and source.role == "effects"}
+    judged = {plain_name(each.field) for each in source.where}
+    cells = {name: row.locate(name)[0] for name in (*_STATUSES, *_MODES) if row.has(name) and source.role == "effects"}
 
     def saying(names: Iterable[str], pattern: str) -> dict[str, str]:
         return {name: f"regexp_full_match({cells[name]}, '{pattern}')" for name in names if name in cells}
@@ -132,19 +105,38 @@ def _disclaimers(source: Source, row: _Row) -> str:
     """
 
 
-def _matched(tool: Tool, row: _Row) -> str:
+def _stand_ins(source: Source, row: Row) -> str:
+    """Of each field that `where` needs: where it is empty, the keys with its wanted value; else the keys beside it."""
+    judged = ", ".join(literal(name) for each in source.where for name in source.spellings(each.field))
+    needed = [each for each in source.where if not (each.is_negated or is_list(each.field))]
+    empty = {each: f"coalesce(trim({value_at(*row.locate(each.field))}), '') = ''" for each in needed}
+    may_count = _all_hold(source, lambda each: f"{_is_met(each, row)} or {empty.get(each, 'false')}")
+    stand_ins, neighbours = [], []
+    for each, is_empty in empty.items():
+        is_telling = all(map(_TELLING.fullmatch, each.patterns))
+        keys = f"({literal(each.field)}, key.name, {is_telling}) for key in {row.beside(each.field)}"
+        fits = f"{_has_any('[key.text]', each)} and not list_contains([{judged}], key.name)"
+        stand_ins.append(f"case when {is_empty} and {may_count} then [{keys} if {fits}] end")
+        neighbours.append(f"case when not {is_empty} then [{keys}] end")
+    return f"""
+        flatten([{", ".join(stand_ins)}]::{_KEYS}[]) as stand_ins,
+        flatten([{", ".join(neighbours)}]::{_KEYS}[]) as neighbours
+    """
+
+
+def _matched(tool: Tool, row: Row) -> str:
     values = ", ".join(starmap(row.argument, tool.match.items()))
     return f"{{'tool': {literal(tool.name)}, 'match_values': [{values}]}}"
 
 
-def _expected(tool: Tool, row: _Row) -> str:
+def _expected(tool: Tool, row: Row) -> str:
     """One entry for each element of the lists that `expects` walks. A field outside a list holds for all of it."""
 
     def entry(fields: list[Field]) -> str:
         *values, amounts, currencies = fields
         amount = f"only_value({values_at(*amounts)})" if is_list(amounts[1]) else value_at(*amounts)
-        if row.decimal_mark:
-            amount = f"coalesce(by_mark(bare_amount({amount}), {literal(row.decimal_mark)}), {amount})"
+        if row.source.decimal_mark:
+            amount = f"coalesce(by_mark(bare_amount({amount}), {literal(row.source.decimal_mark)}), {amount})"
         worth = f"'amount': {amount}, 'currency': only_value(list_distinct({values_at(*currencies)}))"
         return f"{{'tool': {literal(tool.name)}, 'match_values': [{', '.join(starmap(value_at, values))}], {worth}}}"
 
@@ -159,6 +151,10 @@ def _expected(tool: Tool, row: _Row) -> str:
 
 def _all_hold(source: Source, is_met: Callable[[Condition], str]) -> str:
     return " and ".join(f"({is_met(each)}) = {not each.is_negated}" for each in source.where) or "true"
+
+
+def _is_met(condition: Condition, row: Row) -> str:
+    return _has_any(values_at(*row.locate(condition.field)), condition)
 
 
 def _has_any(texts: str, condition: Condition) -> str:

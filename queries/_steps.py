@@ -25,7 +25,8 @@ _FOLDERS = {
         first_rows checkpointed shared_ids
     """,
     "survey": """
-        row_counts empty_columns changed_files mixed_messages unread_effects bad_rows source_days traced_tools clues
+        row_counts empty_columns changed_files renamed_keys mixed_messages unread_effects bad_rows source_days
+        traced_tools clues
     """,
     "runs": """
         descent span_tree tool_spans payloads executions recovery runs run_tasks turns copies logged_calls

@@ -38,6 +38,11 @@ create macro elements_of(document) as case
     when document is not null then [document]
 end;
 
+create macro filled_members(prefix, object) as [
+    {'name': prefix || member[1], 'text': member[2]}
+    for member in list_zip(json_keys(object), object->>'$.*') if trim(member[2]) <> ''
+];
+
 create macro only_value(texts) as case when len(texts) = 1 then texts[1] end;
 
 create macro idempotency_keys_in(arguments) as json_extract_string(

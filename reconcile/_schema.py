@@ -1,5 +1,6 @@
 """The roles of sources, and the two shapes in which evidence is stored."""
 
+import re
 from dataclasses import dataclass
 
 
@@ -69,6 +70,12 @@ SHAPES = {
 def plain_name(column: str) -> str:
     """A spreadsheet's `Order ID` is the column `order_id`, unless a column has that very name."""
     return "_".join(column.lower().split())
+
+
+def cuts(field: str) -> list[tuple[str, str]]:
+    """Each way to part a field into a column and the rest, the longest column first."""
+    ends = [len(field), *reversed([step.start() for step in re.finditer(r"\.|\[\]", field)])]
+    return [(field[:end], field[end:]) for end in ends]
 
 
 def shape_of(role: str) -> str:

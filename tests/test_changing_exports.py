@@ -109,10 +109,56 @@ def test_an_alias_is_read_where_the_old_column_is_still_there_and_blank(audited)
     assert audit.findings["open_amount"].to_list() == [0]
 
 
-@pytest.mark.parametrize("alias", ['"meta.origin" = "source"', 'origin = "meta.source"'])
-def test_an_alias_cannot_be_a_path(audited, alias):
-    with pytest.raises(reconcile.ReconcileError, match="is a path"):
-        audited(f"aliases.{alias}", [row("p1", "A", "08-01", meta={"source": "agent"})], suffix="jsonl")
+def test_a_match_value_is_read_under_each_of_its_paths(audited):
+    forms = [{"order": "A"}, {"meta": {"cart": "A"}}, {"meta": json.dumps({"cartId": "A"})}, {"tags": {"cart": "A"}}]
+    rows = [{"effect_id": f"p{n}", "time": f"2026-08-20T10:00:0{n}Z"} | form for n, form in enumerate(forms)]
+    assert "3 effects without match values" in audited("", rows, suffix="jsonl").summary["coverage"]["gaps"][0]
+    audit = audited('aliases = { "meta.cart" = "order", "meta.cartId" = "order", tags = "meta" }')
+    assert (audit.findings["effect_id"].to_list(), audit.summary["coverage"]["gaps"]) == (["p1", "p2", "p3"], [])
+
+
+def test_an_alias_serves_a_list_and_a_column_that_is_only_inside_json(audited):
+    rows = [row("p1", "A", "08-20", tags=["agent"]), row("p2", "A", "08-20", meta={"tags": ["x", "agent"], "back": 20})]
+    settings = 'where."tags[]" = "agent"\naliases.meta = { tags = "tags", back = "reversed" }'
+    assert audited(settings, rows, suffix="jsonl").findings["open_amount"].to_list() == [30]
+
+
+@pytest.mark.parametrize("alias", ['"items[].SKU" = "sku"', 'SKU = "items[].sku"'])
+def test_an_alias_cannot_go_into_a_list(audited, alias):
+    with pytest.raises(reconcile.ReconcileError, match="is a path into a list"):
+        audited(f"aliases.{alias}", [row("p1", "A", "08-01", items=[{"sku": "x"}])], suffix="jsonl")
+
+
+def test_a_key_of_where_that_is_renamed_inside_json_is_a_gap_until_it_is_named(audited):
+    rows = [row("p0", "Z", "08-01", meta={"source": "agent"})]
+    rows += [each | {"meta": {"origin": "agent"}} for each in twice()]
+    where = 'where."meta.source" = "agent"\n'
+    [gap] = audited(where, rows, suffix="jsonl").summary["coverage"]["gaps"]
+    assert "2 rows of pay for want of 'meta.source', whose value is in 'meta.origin'" in gap
+    assert audited(where + 'where."meta.origin".not = []').verdict == "clean"
+    audit = audited(where + 'aliases."meta.origin" = "meta.source"')
+    assert (audit.findings["effect_id"].to_list(), audit.summary["coverage"]["gaps"]) == (["p2"], [])
+
+
+def test_so_is_a_column_that_another_takes_over_from_within_a_file(audited):
+    rows = [row("p0", "Z", "08-01", by_bot="true", byBot=""), row("p1", "A", "08-20", by_bot="", byBot="true")]
+    [gap] = audited("where.by_bot = true", rows).summary["coverage"]["gaps"]
+    assert "1 row of pay for want of 'by_bot', whose value is in 'byBot'" in gap
+
+
+def test_other_writers_rows_are_no_sign_of_a_renaming(audited):
+    own = {"source": "agent", "by_bot": True, "run_id": "r1"}
+    rows = [
+        row("p0", "Z", "08-01", **own, team="agent"),
+        row("p1", "A", "08-02", team="agent"),  # which the agent's rows have too
+        row("p2", "B", "08-02", manual=True, cron_id="c1", channel="web"),
+        row("p3", "C", "07-02", origin="agent"),
+        row("p4", "D", "08-03", owner="agent"),
+        row("p4", "D", "08-03", **own),
+        row("p5", "E", "08-04", source="shop", runId="r2"),  # left out in any case
+    ]
+    audit = audited('where = { source = "agent", by_bot = true, run_id = "*" }', rows, suffix="jsonl")
+    assert (audit.summary["coverage"]["gaps"], audit.summary["tools"]["charge"]["effects"]) == ([], 2)
 
 
 def test_messages_that_are_exported_again_with_the_column_are_no_gap(scene):

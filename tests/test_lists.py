@@ -44,7 +44,8 @@ def test_a_list_argument_is_one_value_and_each_element_is_a_match_value(bare):
     audit = audited(bare, '{ "order[]" = "order" }', where)
     assert found(audit) == ["duplicate order2 model_loop certain"]
     assert audit.summary["coverage"]["gaps"] == [
-        "The source effects has 2 effects without match values, which cannot be compared with any other."
+        "The source effects has 2 effects without match values, which cannot be compared with any other. "
+        "If a field has another name there, add that to `aliases`."
     ]
 
 

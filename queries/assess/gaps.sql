@@ -95,7 +95,7 @@ witnessed as (
     left join queued_messages using (message_id)
     where has_role('messages') and message_id is not null and is_listed is not true
 )
-select 'empty_source' as kind, source, null::varchar as setting, null::varchar as file
+select 'empty_source' as kind, source, null::varchar as setting, null::varchar as example
 from held
 where count_rows = 0
 union all by name
@@ -154,7 +154,13 @@ group by source;
 
 -- Only if any: from changed_files
 insert into gaps by name
-select 'unfiltered_files' as kind, source, count_rows, name as setting, file from changed_files where is_required;
+select 'unfiltered_files' as kind, source, count_rows, name as setting, file as example
+from changed_files
+where is_required;
+
+-- Only if any: from renamed_keys
+insert into gaps by name
+select 'renamed_keys' as kind, source, count_rows, field as setting, name as example from renamed_keys;
 
 -- Only if any: from shared_ids
 insert into gaps by name

@@ -80,7 +80,8 @@ judged as (
 select
     * exclude (
         zone, date_order, decimal_mark, record, time, ack_time, end_time, reversed_time, second_time, parts,
-        second_parts, clock, second_clock, plain_at, second_plain_at, amount, is_reversal_time, is_own_status, excluded
+        second_parts, clock, second_clock, plain_at, second_plain_at, amount, is_reversal_time, is_own_status, excluded,
+        neighbours
     ),
     case when problem is not null then record end as unread_text,
     coalesce(excluded, case when kind is not null and event_kind is null then 'not a start, exit, deploy or scale' end)

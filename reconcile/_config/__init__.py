@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 from reconcile._config.live import LIVE_KEYS, Live, read_live
 from reconcile._config.table import Table, variable
 from reconcile._errors import ReconcileError, suggest
-from reconcile._schema import ROLES, plain_name
+from reconcile._schema import ROLES, cuts, plain_name
 
 _OPTIONS = ("encoding", "sheet")
 _ADDRESS = re.compile(r"[\w!#$%&'*+/=^~-]+(\.[\w!#$%&'*+/=^~-]+)*@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)*", re.ASCII)
@@ -41,16 +41,20 @@ class Source:
     """How its files are opened. A change reads them again; all else applies at audit time."""
     live: Live | None = None
     aliases: Mapping[str, str] = field(default_factory=dict)
-    """A column's name in some exports = the name that the configuration uses."""
+    """A field's name in some exports = the name that the configuration uses."""
 
-    def known_as(self, columns: Iterable[str]) -> dict[str, list[str]]:
-        """The names by which the configuration knows these columns, each with the columns that it stands for."""
-        aliases = {plain_name(alias): name for alias, name in self.aliases.items()}
-        known: dict[str, list[str]] = {}
-        for column in sorted(columns):
-            for name in filter(None, (column, aliases.get(plain_name(column)))):
-                known.setdefault(name, []).append(column)
-        return known
+    def spellings(self, field: str) -> list[str]:
+        """The field, and what it is called where it, or what holds it, has an alias."""
+        found = [field]
+        for alias, name in sorted(self.aliases.items(), key=lambda pair: -len(pair[1])):
+            parted = [cut for each in found for cut in cuts(each)]
+            found += [alias + rest for start, rest in parted if plain_name(start) == plain_name(name)]
+        return list(dict.fromkeys(found))
+
+    def finds(self, field: str, columns: Iterable[str]) -> bool:
+        """Whether the field starts in one of these columns, under any of its names."""
+        starts = {plain_name(start) for each in self.spellings(field) for start, _ in cuts(each)}
+        return not starts.isdisjoint(map(plain_name, columns))
 
 
 @dataclass(frozen=True)

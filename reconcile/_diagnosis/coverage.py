@@ -20,8 +20,10 @@ _GAPS = {
     "no_target": "The tool {source} has no target, and only a target's records confirm an effect. "
     "Add a source with the role effects.",
     "rejected_rows": "The source {source} has {rows} that could not be read; the first is {first_bad}.",
-    "unfiltered_files": "`where` leaves out {rows} of {source} whose file has no column {setting!r}, such as {file}. "
-    "If it has another name there, add that to `aliases`.",
+    "unfiltered_files": "`where` leaves out {rows} of {source} whose file has no column {setting!r}, "
+    "such as {example}. If it has another name there, add that to `aliases`.",
+    "renamed_keys": "`where` leaves out {rows} of {source} for want of {setting!r}, whose value is in {example!r}. "
+    "If that is its other name, add it to `aliases`. If not, name it in `where` with `not = []`.",
     "has_more": "The source {source} ends at {first} on a page that says has_more. Export the remaining pages.",
     "untraced_tasks": "{tasks} in a row, from {first} to {last}, have no trace. Export the traces of that time.",
     "unverified_calls": "The source {source} cannot confirm {calls} from {first} to {last}: "
@@ -50,7 +52,7 @@ _GAPS = {
     "that the evidence on the agent does not reach. "
     "The queue and the traces may be cut off or sampled, or someone else wrote them.",
     "keyless_effects": "The source {source} has {effects} without match values, "
-    "which cannot be compared with any other.",
+    "which cannot be compared with any other. If a field has another name there, add that to `aliases`.",
     "edited_effects": "The source {source} has records that differ in their match values, though equal calls made "
     "them ({operations}, from {first} to {last}). If one was edited, it is a duplicate: match on fields that stay.",
     "reused_ids": "The source {source} has {ids} whose rows differ in both time and match values, from {first} to "
@@ -130,7 +132,10 @@ def coverage(db: Database, config: Config) -> Coverage:
         sources=_sources(db, config),
         whole_trace_share=whole,
         link_shares=dict(db.execute(links).fetchall()),
-        gaps=[_gap(db, config, gap) for gap in fetch_dicts(db, "from gaps order by kind, source, first_at, setting")],
+        gaps=[
+            _gap(db, config, gap)
+            for gap in fetch_dicts(db, "from gaps order by kind, source, first_at, setting, example")
+        ],
         limits=limits,
         other_tools=[name for name in traced_tools(db) if name not in config.tools],
         next_source=_next_source(db, config),
@@ -208,7 +213,7 @@ def _gap(db: Database, config: Config, gap: dict[str, Any]) -> str:
     return _GAPS[gap["kind"]].format(
         source=gap["source"],
         setting=gap["setting"],
-        file=gap["file"],
+        example=gap["example"],
         first=gap["first_at"] and minute(gap["first_at"], config.timezone),
         last=gap["last_at"] and minute(gap["last_at"], config.timezone),
         first_bad=gap["kind"] == "rejected_rows" and first_bad_row(db, gap["source"], is_set_aside=True),
