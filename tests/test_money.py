@@ -103,15 +103,15 @@ def test_one_refund_settles_one_of_two_duplicates(target, reversed):
 @pytest.mark.parametrize(
     ("case", "decision", "still_open"), [("third", "refunded", [10, 0]), ("second", "rightful", [0, 0])]
 )
-def test_a_refund_of_the_original_is_credited_once_whatever_is_decided(target, cli, case, decision, still_open):
+def test_a_refund_of_the_original_is_credited_once_whatever_is_decided(target, case, decision, still_open):
     target.effect("first", "A", 1, reversed="10.00", reversed_at=99)
     target.effect("second", "A", 2)
     target.effect("third", "A", 3)
-    assert cli("resolve", case, "--as", decision, "--config", target.write()).returncode == 0
+    assert command("resolve", case, "--as", decision, "--config", target.write()).returncode == 0
     findings = target.audit().findings
     assert findings["open_amount"].to_list() == still_open
     assert ("do not make it again" in findings["evidence"][0]) == (still_open == [10, 0])
-    assert ("none open" in cli("explain", "A", "--config", target.write()).stdout) == (still_open == [0, 0])
+    assert ("none open" in command("explain", "A", "--config", target.write()).stdout) == (still_open == [0, 0])
 
 
 @pytest.mark.parametrize("reversed_at", [None, 50])
