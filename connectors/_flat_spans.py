@@ -18,6 +18,8 @@ _NEEDED = (
 
 
 class FlatSpans(SpanQuery):
+    version = 2
+
     def recognises(self, file: File) -> bool:
         rows = first_rows(file, "traces", "data", "spans")
         return any(

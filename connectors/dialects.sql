@@ -90,7 +90,12 @@ read as (
         has_error_status or error_type is not null
             or case when kind = 'tool' then pairs[list_position(keys, 'gen_ai.tool.status')].value = 'error' end
             as has_failed,
-        case when has_failed then event_pairs(events, 'exception') end as exception,
+        case when events is not null then event_pairs(events, 'exception') end as exception,
+        -- A span that stopped for a person may have the status ok.
+        case
+            when regexp_matches(value_of(exception, 'exception.type'), '\b(Graph|Node)Interrupt$') then 'GraphInterrupt'
+            when kind = 'tool' then pairs[list_position(keys, 'pydantic_ai.tool.deferral.name')].value
+        end as pause,
     from typed
 )
 select
@@ -108,7 +113,7 @@ select
     case when has_failed then error_text(kind, described(
         coalesce(error_type, value_of(exception, 'exception.type')),
         coalesce(nullif(status_message, ''), value_of(exception, 'exception.message'))
-    )) end as error,
+    )) else pause end as error,
     case when kind = 'tool' then coalesce(
         pairs[coalesce(
             list_position(keys, 'gen_ai.tool.call.id'), list_position(keys, 'tool.id'),

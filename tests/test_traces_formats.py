@@ -113,6 +113,19 @@ def test_every_dialect_says_the_same_in_every_container(read, format, container,
             assert formats.RESOURCE.items() <= json.loads(found["resource"][0]).items()
 
 
+def test_a_span_that_stopped_for_a_person_says_so_though_its_status_is_ok(read):
+    tool = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "charge"}
+    spans = [
+        Span(
+            "A", "graph", 1, 2, "ask", {}, events={"exception": {"exception.type": "langgraph.errors.GraphInterrupt"}}
+        ),
+        Span("A", "deferred", 2, 3, "charge", tool | {"pydantic_ai.tool.deferral.name": "ApprovalRequired"}),
+        Span("A", "handled", 3, 4, "charge", tool, events={"exception": {"exception.type": "TimeoutError"}}),
+    ]
+    errors = read("otlp", lines([formats.request(spans)])).sort("started_at")["error"]
+    assert errors.to_list() == ["GraphInterrupt", "ApprovalRequired", None]
+
+
 def langfuse_tables(order, at):
     trace, observations = formats.langfuse(order, at, tool_type="SPAN")
     quoted = [row | {key: json.dumps(row[key]) for key in ("start_time", "end_time")} for row in observations]

@@ -337,8 +337,11 @@ create macro if_json(text) as case
 end;
 
 -- A run that stops to ask a person has not failed.
-create macro is_interrupt(error) as
-    regexp_matches(error, '^([\w.]*\.)?(GraphInterrupt|NodeInterrupt|Interrupt|ApprovalRequired|CallDeferred)\b');
+create macro is_interrupt(error) as regexp_matches(
+    error,
+    '^([\w.]*\.)?(GraphInterrupt|NodeInterrupt|Interrupt|ApprovalRequired|CallDeferred)\b'
+    || '|^This tool call requires confirmation'
+);
 
 create macro is_timeout(text) as regexp_matches(text, '(?i)time.?out|timed out|deadline|in time|cancel');
 create macro is_refusal(text) as regexp_matches(

@@ -9,7 +9,9 @@ with valued as (
                 then bare_values_of(tool, arguments) end,
             match_values_of(tool, json_arguments)
         ) as outer_texts,
-        trim(coalesce(returned_id_of(tool, result), returned_id_of(tool, inner_result))) as returned_text,
+        trim(coalesce(
+            returned_id_of(tool, result), returned_id_of(tool, inner_result), returned_id_of(tool, outer_result)
+        )) as returned_text,
     from payloads
 ),
 chosen as (

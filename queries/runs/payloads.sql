@@ -52,8 +52,9 @@ envelopes as (
             if_json_with(arguments, 'input|args'),
             '{"input": "varchar", "inputs": "varchar", "kwargs": "varchar", "args": "varchar"}'
         ) as wrapped,
-        -- LangChain's ToolMessage, in the three ways in which it is written out.
-        from_json(if_json_with(result, 'tool_call_id'), '{
+        -- LangChain's ToolMessage, in the three ways in which it is written out, and Gemini's FunctionResponse.
+        from_json(if_json_with(result, 'tool_call_id|"response"'), '{
+            "id": "varchar", "name": "varchar", "response": "varchar",
             "content": "varchar", "status": "varchar", "tool_call_id": "varchar",
             "data": {"content": "varchar", "status": "varchar", "tool_call_id": "varchar"},
             "kwargs": {"content": "varchar", "status": "varchar", "tool_call_id": "varchar"}
@@ -63,7 +64,9 @@ envelopes as (
 messages as (
     select
         * exclude (envelope),
+        envelope.name = tool and envelope.response ^@ '{' and (envelope.id = tool_call_id) is not false as is_response,
         case
+            when is_response then {'content': envelope.response, 'status': null, 'tool_call_id': envelope.id}
             when envelope.tool_call_id is not null
                 then {'content': envelope.content, 'status': envelope.status, 'tool_call_id': envelope.tool_call_id}
             when envelope.data.tool_call_id is not null then envelope.data
@@ -73,7 +76,10 @@ messages as (
 ),
 opened as (
     select
-        * exclude (result, wrapped, message) replace (coalesce(tool_call_id, message.tool_call_id) as tool_call_id),
+        * exclude (result, wrapped, message, is_response)
+            replace (coalesce(tool_call_id, message.tool_call_id) as tool_call_id),
+        -- `returns` may name a path through this envelope, whose own id is the call's.
+        case when is_response then '{"response":' || message.content || '}' end as outer_result,
         message.status = 'error' as is_marked_failed,
         coalesce(wrapped.inputs, wrapped.input, wrapped.kwargs, wrapped.args) as inner_arguments,
         case when message is null then plain_result end as plain_content,
@@ -104,7 +110,8 @@ documents as (
         )[1] as inner_words,
         from_json(if_json_with(content, 'rror|"ok"|success|status|message'), '{
             "isError": "boolean", "is_error": "boolean", "ok": "boolean", "success": "boolean", "status": "varchar",
-            "status_code": "varchar", "statusCode": "varchar", "error": "varchar", "message": "varchar"
+            "status_code": "varchar", "statusCode": "varchar", "error": "varchar", "message": "varchar",
+            "error_type": "varchar", "error_message": "varchar", "errorMessage": "varchar", "error_details": "varchar"
         }') as report,
     from contents
 ),
@@ -117,8 +124,13 @@ remarked as (
             when len(json_keys(document)) <= 2 then coalesce(report.message, inner_words)
         end as remark,
         regexp_extract(lower(remark[:200]), failure_opening()) as opening,
+        case when report is not null and (report.ok or report.success) is not true then array_to_string([
+            text for text in [report.error_type, report.error_message, report.errorMessage, report.error_details]
+            if not regexp_full_match(text, '(?i)|false|0|\{\}|\[\]|none|null|n/a|-|ok|success\w*|no error\.?')
+        ], ': ') end as described_error,
         case
             when report.error is not null then report.error
+            when described_error <> '' then described_error
             when contains(inner_content, '"error"') then member_of(inner_content, '/error')
             when contains(document, '"errors"') is not true then null
             -- GraphQL, unless a part of the work was done.
@@ -130,7 +142,7 @@ remarked as (
 select
     * exclude (
         plain_arguments, plain_result, plain_content, is_marked_failed, inner_arguments, content, document,
-        inner_content, inner_words, report, remark, opening, stated_error
+        inner_content, inner_words, report, remark, opening, described_error, stated_error
     ),
     coalesce(plain_arguments, if_json(arguments)) as json_arguments,
     if_json(inner_arguments) as inner_arguments,
