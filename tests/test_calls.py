@@ -99,6 +99,13 @@ RESULTS = {
     "mcp words": (json.dumps({"content": [{"type": "text", "text": "Error: timed out"}], "id": "ch"}), "failed", "ch"),
     "adk words": (json.dumps({"result": "Error: timed out", "id": "ch"}), "failed", "ch"),
     "adk error": (json.dumps({"result": {"error": "denied", "id": "ch"}}), "failed", "ch"),
+    "gemini": (json.dumps({"name": "charge", "response": {"id": "ch"}}), "ok", "ch"),
+    "gemini error": (json.dumps({"name": "charge", "response": {"status": "error", "id": "ch"}}), "failed", "ch"),
+    "gemini words": (json.dumps({"name": "charge", "response": {"result": "Error: no", "id": "ch"}}), "failed", "ch"),
+    "a response of its own": (json.dumps({"id": "ch", "name": "Ann", "response": {"status": "error"}}), "ok", "ch"),
+    "error type": (json.dumps({"error_type": "TimeoutError", "error_details": "no", "id": "ch"}), "failed", "ch"),
+    "error message": (json.dumps({"errorMessage": "Task timed out", "id": "ch"}), "failed", "ch"),
+    "no error message": (json.dumps({"error_type": "", "error_message": "Success", "id": "ch"}), "ok", "ch"),
     "no error": (json.dumps({"id": "ch", "error": "None", "errors": ["one of three"]}), "ok", "ch"),
     "mcp error": (json.dumps({"content": [{"type": "text", "text": "no"}], "isError": True}), "failed", None),
     "langchain error": (json.dumps(TOOL_MESSAGE | {"status": "error", "content": "no"}), "failed", None),
@@ -249,3 +256,19 @@ def test_a_rejection_is_the_success_of_a_tool_that_rejects(bare):
     bare.message("m1")
     bare.task("m1", ack=9).run(end=8).call("A", 1, 2, result="Payment rejected", tool="reject_payment")
     assert bare.audit().sql("select status from calls").rows() == [("ok",)]
+
+
+@pytest.mark.parametrize("returns", ["id", "response.id"])
+def test_returns_may_go_through_geminis_envelope_whose_own_id_is_the_calls(bare, returns):
+    bare.tool["returns"] = json.dumps(returns)
+    run = bare.task("m1", ack=9).run(end=8).turn(1)
+    for id, response in (("c1", {"note": "later"}), ("c2", {"id": "ch"})):
+        run.call("A", 1, 2, id=id, result=json.dumps({"id": id, "name": "charge", "response": response}))
+    assert dict(bare.audit().sql("select tool_call_id, returned_id from calls").rows()) == {"c1": None, "c2": "ch"}
+
+
+def test_a_loss_without_a_result_on_record_says_so(scene, run):
+    run.call("A", 1, 2, returns="gone")
+    scene.message("m2", 100)
+    scene.task("m2", 100, ack=109, worker="w2:202").run(end=108).turn(101).call(None, 101, 102)
+    assert ["may have told of a failure" in each for each in scene.audit().findings["evidence"]] == [False, True]

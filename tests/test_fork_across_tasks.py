@@ -165,11 +165,16 @@ def test_a_call_rerun_after_an_interrupt_is_an_approval_resume_whatever_carries_
     assert scene.found() == ["duplicate second restart_replay approval_resume certain"]
 
 
-def test_a_task_that_opens_with_a_call_after_an_interrupt_is_a_resume_even_without_call_ids(replayed):
-    run = charge(replayed, replayed.task("m1", ack=5), "first", 1, end=4, id="unknown")
+@pytest.mark.parametrize(("asks_again", "cause"), [(False, "restart_replay approval_resume"), (True, "model_loop")])
+def test_a_resume_needs_no_call_ids_and_replays_only_what_no_turn_asks_for(scene, asks_again, cause):
+    scene.message("m1")
+    run = charge(scene, scene.task("m1", ack=5), "first", 1, end=4, id="unknown")
     run.call(None, 1, 3, tool="ask_reviewer", error="GraphInterrupt: waiting")
-    replayed.runs[-2].call(None, 60.1, 60.2, tool="ask_reviewer", listed=False)
-    assert replayed.found() == ["duplicate second restart_replay approval_resume likely"]
+    run = scene.task("m1", at=60, ack=64, worker=OTHER, attempt=2).run(end=63)
+    run.call(None, 60.1, 60.2, tool="ask_reviewer")
+    (run.turn(61) if asks_again else run).call("A", 61, 62, returns="second", id="unknown")
+    scene.effect("second", "A", 61.5)
+    assert scene.found() == [f"duplicate second {cause} likely"]
 
 
 def test_a_replay_that_charges_b_twice_and_a_never_is_a_swap(scene):

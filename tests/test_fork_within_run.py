@@ -127,3 +127,13 @@ def test_the_evidence_names_an_idempotency_key_that_did_not_protect(scene, run, 
     assert evidence.startswith("second came 2.5 s after first. Call ")
     assert "reported failure after 2.0 s (ReadTimeout) yet took effect" in evidence
     assert evidence.endswith(sentence)
+
+
+def test_a_loop_is_not_certain_after_a_result_of_another_shape(scene, run):
+    del scene.tool["returns"]
+    for at, order, first in ((1, "A", '{"charge": "x"}'), (10, "B", '{"outcome": "E_UPSTREAM"}')):
+        run.turn(at).call(order, at, at + 1, result=first)
+        run.turn(at + 3).call(order, at + 3, at + 4, result='{"charge": "y"}')
+        scene.effect(f"{order}1", order, at + 0.5)
+        scene.effect(f"{order}2", order, at + 3.5)
+    assert scene.found() == ["duplicate A2 model_loop certain", "duplicate B2 model_loop likely"]

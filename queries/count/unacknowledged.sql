@@ -1,14 +1,15 @@
 -- One row is one original effect whose calls all reported failure. It `is_unsure` if an equal successful call may have
--- made it, or may be a retry of the same request.
+-- made it, may be a retry of the same request, or may be missing from the trace.
 create table unacknowledged as
 with failed as (
-    select act_no, effect_no, acts.tool, key, happened_at, shifted_at
+    select act_no, effect_no, acts.tool, key, happened_at, shifted_at, may_lack_calls
     from acts
     anti join forks using (act_no)
     join operations using (operation_no)
     join (select effect_no, effect_id from target_records) using (effect_no)
     left join (select call_no, unread_result from logged_calls) using (call_no)
-    where count_calls > 0 and count_failed_calls = count_calls and count_unlogged = 0 and not may_be_acknowledged
+    where count_failed_calls > 0 and count_failed_calls + count_idle_pauses = count_calls
+        and count_unlogged = 0 and not has_keyless_success
         and effect_no not in (select effect_no from disclaimed)
         -- The id may be there after all, in an envelope that is not known.
         and contains(unread_result, effect_id) is not true
@@ -20,7 +21,7 @@ retries as (
 select
     act_no, failed.tool, happened_at,
     (retries.shifted_at <= failed.shifted_at + close_in_time()) is true or effect_no in (select effect_no from rivals)
-        as is_unsure,
+        or may_lack_calls as is_unsure,
 from failed
 asof left join retries
     on failed.tool = retries.tool and failed.key = retries.key

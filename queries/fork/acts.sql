@@ -57,7 +57,7 @@ create macro operation_of(tool, key, act_no, is_unique, request) as
 create table acts as
 with descended as (
     select
-        act_no, act.* exclude (act_key, is_agreed), is_unique, call.run_no, call.turn_no, call.status,
+        act_no, act.* exclude (act_key, is_agreed), is_unique, call.run_no, call.turn_no, call.status, call.is_paused,
         task.message_id, task.request_id,
         coalesce(is_guess, false) as is_task_guessed,
         coalesce(task.is_request_known and not is_task_guessed, false) as is_request_known,
@@ -74,7 +74,7 @@ with descended as (
     from unordered_acts as act
     join act_numbers using (act_key)
     join tools using (tool)
-    left join (select call_no, run_no, turn_no, status from logged_calls) as call using (call_no)
+    left join (select call_no, run_no, turn_no, status, is_paused from logged_calls) as call using (call_no)
     left join (select run_no, is_guess from run_tasks where is_guess) using (run_no)
     left join task_lives as task using (task_no)
 )

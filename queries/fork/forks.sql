@@ -33,9 +33,14 @@ with tested as (
                 and not (a.has_unseen_neighbour or b.has_unseen_neighbour or a.is_coarse or b.is_coarse))
 
         -- A resume after an interrupt, whatever run, task or message carries it
-        when is_replayed_call and a.interrupted_at <= b.started_at
+        when is_replayed_call and follows_interrupt
             then sign_of('interrupt', 'restart_replay', observed := true, variant := 'approval_resume')
-        when not is_same_run and b.opens_with_call and (
+        -- unless the model had asked for the call that waited
+        when is_asked_anew and follows_failure
+            then sign_of('after_failure', 'timeout_retry', variant := failure_variant)
+        when is_asked_anew then sign_of('asked_again', 'model_loop')
+        when not is_same_run and b.opens_with_call and are_both_listed is not true
+            and (is_across_pause or b.first_run_no = b.run_no) and (
             a.interrupted_at <= b.run_started_at
             or (a.message_id <> b.message_id and a.request_interrupted_at <= b.run_started_at)
         )
@@ -80,6 +85,8 @@ with tested as (
         when is_same_run and b.turn_no is not null
             then sign_of('asked_again', 'model_loop', observed :=
                 a.status = 'ok' and a.has_result and not a.lacks_id
+                -- A result of another shape may be a failure in words that are not known.
+                and (a.result_shape = b.result_shape or b.status <> 'ok') is not false
                 and (a.method = 'returned_id' or a.is_slow is not true)
                 and a.has_run_id and not do_calls_overlap and not are_agents_apart
                 and (b.first_failure_at <= b.started_at) is not true)

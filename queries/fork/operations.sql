@@ -30,9 +30,12 @@ select
     count(effect_no) as count_effects,
     count(distinct call_no) as count_calls,
     count(distinct call_no) filter (status = 'failed') as count_failed_calls,
+    count(*) filter (is_paused and effect_no is null) as count_idle_pauses,
     count(effect_no) filter (call_no is null) as count_unlogged,
-    -- A call that is not on record, or shows no values, may have been told that it was done.
-    bool_or(unseen_until >= shifted_at or (request_id, tool) in (from keyless)) is true as may_be_acknowledged,
+    -- A call that shows no values, or is not on record, may have been told that it was done.
+    bool_or((request_id, tool) in (from keyless)) is true as has_keyless_success,
+    bool_or(unseen_until >= shifted_at and (is_paused and effect_no is null) is not true)
+        is true as may_lack_calls,
 from (from acts semi join notable using (operation_no))
 left join expectations using (request_id, tool, ask)
 left join variants using (request_id, tool, ask)

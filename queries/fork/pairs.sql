@@ -18,19 +18,30 @@ select
 
     -- The calls
     a.call_no = b.call_no as is_same_call,
-    a.turn_no = b.turn_no as is_same_turn,
     a.run_no = b.run_no as is_same_run,
+    a.turn_no = b.turn_no and is_same_run as is_same_turn,
+    a.first_run_no = b.first_run_no and not is_same_run as is_across_pause,
     a.task_no = b.task_no as is_same_task,
     a.delegation_no is distinct from b.delegation_no as are_agents_apart,
     a.call_no is null or b.call_no is null as has_unlogged_call,
     b.started_at < a.ended_at as do_calls_overlap,
     a.status = 'failed' and b.started_at >= coalesce(a.ended_at, a.started_at) as follows_failure,
-    a.tool_call_id = b.tool_call_id and (b.turn_no is null or is_same_turn) as is_replayed_call,
+    a.tool_call_id = b.tool_call_id
+        and (b.turn_no is null or a.turn_no = b.turn_no or (is_across_pause and b.count_listed is null))
+        as is_replayed_call,
+    is_across_pause and a.turn_no <> b.turn_no and is_replayed_call is not true
+        and (a.tool_call_id <> b.tool_call_id or b.count_requested > 0) as is_asked_anew,
+    -- Within a run, the approval that let the earlier call go ahead explains no repeat of it.
+    a.interrupted_at <= b.started_at and (
+        not is_same_run or a.last_interrupted_at >= a.started_at - clock_jitter()
+            and (a.last_interrupted_at <= b.started_at or follows_failure is not true)
+    ) as follows_interrupt,
     -- The response's other calls may be for other operations.
     a.count_requested = 1 or (
         a.count_listed = 1 and (a.tool_call_id = b.tool_call_id or (b.tool_call_id is not null and not b.is_listed))
     ) is true as is_asked_once,
-    is_same_turn and a.count_requested > 1 and not is_asked_once
+    a.turn_no = b.turn_no and (is_same_run or a.tool_call_id <> b.tool_call_id)
+        and a.count_requested > 1 and not is_asked_once
         and (is_replayed_call and a.is_listed and follows_failure) is not true as are_both_listed,
     case
         when not is_timeout(a.error) and regexp_matches(a.error, '\b5\d\d\b|(?i:server error)')

@@ -23,7 +23,7 @@ makers as (
 ),
 calls as (
     select
-        call_no, call_id, tool_call_id, started_at, ended_at, error, has_result, is_failure_inferred,
+        call_no, call_id, tool_call_id, started_at, ended_at, error, has_result, is_failure_inferred, result_shape,
         is_own_turn, is_listed, count_listed, count_requested, retried_after,
         delegation_no, delegated_at, returned_at, has_delegation_failed,
         span_no in (select span_no from checkpointed) as is_checkpointed,
@@ -82,7 +82,8 @@ select
     runs.is_finished as is_run_finished,
     runs.has_failed as has_run_failed,
     runs.trace_id is not null as has_run_id,
-    interrupted_at, request_interrupted_at, opens_with_call, first_failure_at, last_effect_at,
+    coalesce(first_run_no, run_no) as first_run_no,
+    interrupted_at, last_interrupted_at, request_interrupted_at, opens_with_call, first_failure_at, last_effect_at,
     exit_at < task.last_span_at + exit_after_run() as has_exit_nearby,
     (select max(happened_at) from lifecycle_events) > task.last_span_at and not may_have_exited as has_later_events,
     -- Another task may as well have made it.
@@ -113,6 +114,7 @@ left join first_failures using (operation_no, run_no)
 left join interrupts using (request_id)
 left join unlogged_lives using (task_no)
 left join runs using (run_no)
+left join resumptions using (run_no)
 left join task_lives as task using (task_no)
 asof left join unseen on shifted_at + resolution >= unseen_since
 asof left join exits on coalesce(task.last_span_at, shifted_at) - clock_jitter() <= exit_at;

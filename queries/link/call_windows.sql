@@ -13,8 +13,9 @@ select
     call_no, task_no, tool, source, key, ask, match_values, status, started_at, ended_at, response_no, count_requested,
     returned_id, returned_effect_no, returned_excluded,
     task.request_id,
-    -- A call that got no answer may well take effect later, and one that was turned down hardly does.
-    case when is_timeout(error) then 'timeout' when is_refusal(error) then 'refusal' end as failure,
+    -- A call that got no answer may well take effect later, and one that paused or was turned down hardly does.
+    case when is_paused then 'pause' when is_timeout(error) then 'timeout' when is_refusal(error) then 'refusal' end
+        as failure,
     case
         -- A log with one time for a call may have written it when the call returned.
         when has_one_time then least(

@@ -3,8 +3,9 @@ create view late_slots with (defer_binding) as
 with slots as (
     select
         call_no as slot_no, tool, call_keys.key, opens_at, closes_at + late_effect() as closes_at, request_id, status,
-        case when failure = 'refusal' then 4 when status = 'ok' then 3 when failure = 'timeout' then 1 else 2 end
-            as preference,
+        case
+            when failure in ('refusal', 'pause') then 4 when status = 'ok' then 3 when failure = 'timeout' then 1 else 2
+        end as preference,
         -- A call keeps its turn if its effect may have come just before it, so that no earlier call takes that.
         case
             when status = 'ok' then opens_at - usual_lag(offset_seconds) - worker_drift()

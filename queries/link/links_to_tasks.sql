@@ -2,7 +2,7 @@
 -- Only if any: from loose_effects semi join wants using (tool, ask)
 insert into links
 with accounted as (
-    select task_no, tool, ask from logged_calls semi join suspect_tasks using (task_no)
+    select task_no, tool, ask from logged_calls semi join suspect_tasks using (task_no) where not is_paused
     union
     select task_no, tool, ask from suspect_links
 ),

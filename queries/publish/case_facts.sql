@@ -41,6 +41,10 @@ select
     end as gap,
     spoken(seconds_between(earlier.began_at, later.began_at)) as task_gap,
     spoken(seconds_between(earlier.began_at, earlier.exited_at)) as exit_gap,
+    (finding = 'lost_effect' and act.is_bare) is true as has_no_result,
+    (finding = 'missing_effect' and cases.request_id in (
+        select request_id from task_lives where is_interrupted union all select request_id from acts where is_paused
+    )) is true as has_paused,
     repair_id, repair_id is not null as has_repair,
     spoken(seconds_to_repair) || if(seconds_to_repair < 0, ' earlier', ' later') as repair_gap,
     disputed_id, disputed_id is not null and finding = 'duplicate' and not is_reversed as is_disputed,

@@ -14,6 +14,11 @@ with timed as (
             seconds_between(began_at, last_span_at) - seconds_between(taken_at, acked_at)
         ) end as seconds_after_ack,
         trace = 'whole' and has_holes as has_holes,
+        -- A call that was asked for and never ran may have been refused. Spans that get lost are of every kind.
+        case trace
+            when 'whole' then has_lost_parent
+            when 'broken' then acked_at is not null or not exists (from task_runs where acked_at is not null)
+        end as has_lost_other,
     from task_runs
 ),
 measured as (
@@ -24,7 +29,8 @@ measured as (
         avg((seconds_between(next_at, ended_at) > resolution_seconds + 0.1)::integer) filter (has_worker)
             as overlap_share,
         avg((seconds_after_ack > resolution_seconds + 1)::integer) > 0.5 as acks_early,
-        count_if(has_holes) >= greatest(3, 0.03 * count(*)) as loses_spans,
+        count_if(has_holes) >= greatest(3, 0.03 * count(*))
+            and count_if(has_lost_other) >= 0.05 * count_if(has_holes) as loses_spans,
     from timed
 )
 select

@@ -9,10 +9,11 @@ with distinct_calls as (
         -- A record that `where` left out, or a refund, may well be an effect, so the call is neither failed nor lost.
         case when target.excluded in ('filtered', 'reversal') then 'unsettled' else target.excluded end
             as returned_excluded,
-        is_interrupt(span_error) is true as is_interrupted,
-        is_over and span_error is null and result_error is null as is_quiet,
+        pauses.call_no is not null as is_paused,
+        is_over and span_error is null and result_error is null and not is_paused as is_quiet,
     from executions
     anti join copies using (call_no)
+    left join pauses using (call_no)
     join tools using (tool)
     join (select run_no, digest(coalesce(process_name, '')) as process_no from runs) using (run_no)
     left join target_names as target on target.source = tools.source and target.name = returned_id
@@ -36,9 +37,9 @@ mute_processes as (
 judged as (
     select
         row_number() over (order by started_at, call_id, call_no) as rank,
-        call_no, returned_effect_no, returned_excluded, is_interrupted,
+        call_no, returned_effect_no, returned_excluded, is_paused,
         case
-            when is_interrupted or not is_over or returned_excluded = 'unsettled' then null
+            when is_paused or not is_over or returned_excluded = 'unsettled' then null
             when span_error is not null then span_error
             when returned_effect_no is not null and returned_excluded is null then null
             when result_error is not null then result_error
@@ -57,12 +58,13 @@ select
     tool, source, call_id, tool_call_id, task_no, run_no, turn_no, response_no, is_own_turn, is_listed, count_requested,
     count_listed,
     started_at, ended_at, match_values, key, ask_of(key, match_values, asked) as ask,
-    arguments, returned_id, has_result, error, place, is_logged, retried_after,
+    arguments, returned_id, has_result, error, place, is_logged, retried_after, is_paused,
+    case when unread_result ^@ '{' then digest(list_sort(json_keys(unread_result))::varchar) end as result_shape,
     case when returned_excluded is null then returned_effect_no end as returned_effect_no,
     returned_excluded,
     case
         when error is not null then 'failed'
-        when is_interrupted or not is_over or returned_excluded = 'unsettled' then 'open'
+        when is_paused or not is_over or returned_excluded = 'unsettled' then 'open'
         else 'ok'
     end as status,
     error is not null and span_error is null and result_error is null as is_failure_inferred,

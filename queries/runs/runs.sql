@@ -32,7 +32,12 @@ gathered as (
         bool_or(is_root and error is not null and not is_interrupt(error)) as has_failed,
         min(case when kind = 'tool' then started_at end)
             < coalesce(min(case when kind = 'model' then started_at end), 'infinity') as opens_with_call,
+        min(case when kind = 'tool' then started_at end) < min(case when kind = 'model' then ended_at end)
+            and not opens_with_call as calls_while_responding,
+        max(case when len(requested) > 0 then ended_at end) > max(case when kind = 'model' then started_at end)
+            as ends_asking,
         min(case when is_interrupt(error) then coalesce(ended_at, started_at) end) as interrupted_at,
+        max(case when is_interrupt(error) then coalesce(ended_at, started_at) end) as last_interrupted_at,
         place_of(min(order_of(place))) as place,
     from span_tree
     where span_no = top_no or (resource_no in (from callees)) is not true

@@ -1,15 +1,6 @@
 -- One row is one task, from the queue or known only by its run, with what its runs show.
 create table task_runs as
-with requested as (
-    select run_no, count(*) as count_requested
-    from (select run_no, unnest(requested).name as tool from span_tree where kind = 'model')
-    semi join tools using (tool)
-    group by run_no
-),
-executed as (
-    select run_no, count(*) as count_executed from executions group by run_no
-),
-gathered as (
+with gathered as (
     select
         task_no,
         count(*) as count_runs,
@@ -32,15 +23,14 @@ gathered as (
         bool_and(is_logged) as is_logged,
         bool_and(is_finished) filter (not is_logged) as is_finished,
         bool_or(has_failed) as has_failed,
-        bool_or(count_requested > coalesce(count_executed, 0)) as has_unlogged_calls,
+        bool_or(interrupted_at is not null) as is_interrupted,
+        arg_max(ends_asking is true, seniority) filter (not runs.is_logged) as ends_asking,
         bool_or(has_lost_parent) as has_lost_parent,
         bool_and(is_by_message) as is_by_message,
         bool_and(is_by_worker) as is_by_worker,
         place_of(min(order_of(place))) as place,
     from run_tasks
     join (select *, then_by(started_at, run_no) as seniority from runs) as runs using (run_no)
-    left join requested using (run_no)
-    left join executed using (run_no)
     group by task_no
 )
 select
@@ -65,16 +55,22 @@ select
     coalesce(worker_names, []) as worker_names,
     coalesce(has_instance_id, false) as has_instance_id,
     coalesce(has_failed, false) as has_failed,
-    coalesce(has_unlogged_calls or has_lost_parent, false) as has_holes,
+    coalesce(is_interrupted, false) as is_interrupted,
+    coalesce(count_short > count_paused or has_lost_parent, false) as has_holes,
+    coalesce(has_lost_parent, false) as has_lost_parent,
     coalesce(has_work, false) as has_work,
     case
         when count_runs is null then 'none'
         when is_logged then 'log'
+        -- It paused before a call and was never acknowledged, so the trace of what followed may have died with it.
+        when ends_asking and count_short > 0 and not has_failed and acked_at is null and deliveries.task_no is not null
+            and exists (from deliveries where acked_at is not null) then 'broken'
         when is_finished then 'whole'
         else 'broken'
     end as trace,
     coalesce(deliveries.place, gathered.place) as place,
 from deliveries
 full join gathered using (task_no)
+left join shortfalls using (task_no)
 left join (select run_no as named_run_no, worker_names from runs) using (named_run_no)
 left join queued_messages on queued_messages.message_id = coalesce(deliveries.message_id, gathered.message_id);

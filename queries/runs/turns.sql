@@ -1,9 +1,10 @@
 -- One row is one model response. One inside a tool belongs to that tool's own agent.
 create table responses as
 select
-    span_no, hash(run_no, call_no) as agent_no, started_at, ended_at, requested, span_id, place,
+    span_no, hash(coalesce(first_run_no, run_no), call_no) as agent_no, started_at, ended_at, requested, span_id, place,
     requested is not null as shows_requests,
 from span_tree
+left join resumptions using (run_no)
 where kind = 'model' and error is null;
 
 -- Two instrumentations may record one response; the one that lists its calls says more.
@@ -14,8 +15,20 @@ delete from responses where span_no in (
     qualify row_number() over (partition by agent_no, ended_at order by not shows_requests, span_no) > 1
 );
 
+-- One row is one execution during a response beside it. Google ADK ends a response's span only after its calls.
+create table enclosures (call_no ubigint, enclosing_no ubigint, enclosed_since timestamp);
+
+-- Only if any: from runs where calls_while_responding
+insert into enclosures
+select call_no, span_no, response.started_at
+from executions
+asof join (from responses join (select span_no, parent_no from spans) using (span_no)) as response
+    on executions.parent_no = response.parent_no and executions.started_at >= response.started_at
+where executions.ended_at <= response.ended_at
+    and list_contains([request.name for request in requested], tool) is not false;
+
 -- One row is one execution and the turn that asked for it: the format's own, else the response that lists it,
--- else the last response before it.
+-- else the one around it, else the last before it.
 create table turns as
 with requests as (
     select
@@ -31,14 +44,17 @@ asked as (
             -- Some frameworks run a tool inside the span of the response that asked for it.
             when execution.parent_no in (select span_no from responses) then execution.parent_no
             when listing.started_at >= coalesce(previous.started_at, listing.started_at) then listing.span_no
+            when enclosed_since >= coalesce(previous.ended_at, enclosed_since) then enclosing_no
             else previous.span_no
         end as response_no,
         listing.span_no is not null as is_listed,
     from (
         select
-            *, hash(run_no, outer_call_no) as agent_no,
+            *, hash(coalesce(first_run_no, run_no), outer_call_no) as agent_no,
             case when tool_call_id is not null then hash(agent_no, digest(tool_call_id)) end as request_no,
         from executions
+        left join resumptions using (run_no)
+        left join enclosures using (call_no)
     ) as execution
     asof left join requests as listing
         on execution.request_no = listing.request_no and execution.started_at >= listing.started_at

@@ -37,7 +37,7 @@ _GAPS = {
     "rivalled_calls": "The source {source} has no sure effect for {calls} from {first} to {last}: an equal one nearby "
     "may be theirs, or another request's. Set `returns`, so that ids decide.",
     "unsure_failures": "The source {source} has {effects} from {first} to {last} whose calls seem to have failed, "
-    "beside an equal call that succeeded. Check whether the agent knows of them.",
+    "beside an equal call that succeeded or in a trace with holes. Check whether the agent knows of them.",
     "contested_ends": "The source {source} has {rows} from {first} to {last} that may end any of several calls, "
     "whose outcome is therefore unknown. Log a call id that is never used again, or the run id on every line.",
     "unlogged_effects": "The source {source} has {effects} from {first} to {last} that the log has no call for. "

@@ -118,6 +118,8 @@ _FLAGS = {
     "If that one was refunded by itself, the original's refund belongs here: do not make it again.",
     "is_disputed": "The customer disputed {disputed_id}, and the evidence does not show what the bank gave back. "
     "Check that before refunding.",
+    "has_no_result": "Only its span's status says so. Its result is not on record, and may have told of a failure.",
+    "has_paused": "Its work stopped to ask a person, who may have refused or not answered yet.",
     "has_repair": "The target does have {repair_id}, {repair_gap}, with the same values and no call. "
     "If that is this one, or was made in its place, do not do it again.",
 }

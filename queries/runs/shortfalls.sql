@@ -1,0 +1,46 @@
+-- One row is one task whose responses asked for more calls than its traces show to have run,
+-- with how many more, and how many of its calls paused.
+create table shortfalls as
+with counts as (
+    select run_no, count(*) as count_short, 0 as count_paused
+    from (select run_no, unnest(requested).name as tool from span_tree where kind = 'model')
+    semi join tools using (tool)
+    group by run_no
+    union all
+    select run_no, count(pauses.call_no) - count(*), count(pauses.call_no)
+    from executions
+    left join pauses using (call_no)
+    where not is_logged
+    group by run_no
+)
+select task_no, sum(count_short) as count_short, sum(count_paused) as count_paused
+from counts
+join run_tasks using (run_no)
+group by task_no
+having sum(count_short) > 0;
+
+-- A response may be on record twice: in a span of the framework, and in one of the model's client within it.
+-- Only if any: from shortfalls
+update shortfalls
+set count_short = count_short - count_echoed
+from (
+    with asking as (
+        select task_no, span_no, parent_no, started_at, ended_at, requested
+        from span_tree
+        join run_tasks using (run_no)
+        semi join shortfalls using (task_no)
+        where kind = 'model' and len(requested) > 0
+    ),
+    echoes as (
+        from asking
+        qualify parent_no in (select span_no from asking) or started_at < max(ended_at) over (
+            partition by task_no, requested order by started_at, ended_at desc, span_no
+            rows between unbounded preceding and 1 preceding
+        )
+    )
+    select task_no, count(*) as count_echoed
+    from (select task_no, unnest(requested).name as tool from echoes)
+    semi join tools using (tool)
+    group by task_no
+) as echoed
+where shortfalls.task_no = echoed.task_no;

@@ -1,0 +1,158 @@
+"""Calls that wait for a person, as each framework records the wait. Each scene is audited once, for all its stories."""
+
+import json
+
+import pytest
+from scene import Scene, found
+
+PAUSES = {
+    "marked": {"error": "ApprovalRequired"},
+    "in the result": {
+        "result": json.dumps({"error": "This tool call requires confirmation, please approve or reject."})
+    },
+    "instant and empty": {},
+    "without a span": {"logged": False},
+}
+CARRIERS = ("one run", "a new trace", "another message")
+WAIT = 40
+
+
+class Request:
+    """An agent whose every response waits for approval. The `carrier` says where the work goes on."""
+
+    def __init__(self, scene, name, at, pause, carrier):
+        self.scene, self.name, self.now, self.pause, self.carrier = scene, name, at, pause, carrier
+        self.worker, self.count = f"{name}:101", 0
+        self.take(name)
+
+    def take(self, message):
+        self.scene.message(message, self.now, request=f"r-{self.name}")
+        length = WAIT - 1 if self.carrier == "another message" else 5 * WAIT
+        self.task = self.scene.task(message, self.now, ack=self.now + length, worker=self.worker)
+        self.open()
+
+    def open(self):
+        self.run = self.task.run(at=self.now, end=self.now + (4 * WAIT if self.carrier == "one run" else 10))
+        if self.carrier == "a new trace":
+            self.run.spans[0]["kind"] = 1  # no consumer span
+
+    def ask(self, times=1):
+        self.ids = [f"call_of_{self.name}_{self.now}_{number}" for number in range(times)]
+        self.run.turn(self.now + 8)
+        for id in self.ids:
+            self.run.call(self.name, self.now + 8.1, self.now + 8.102, id=id, **self.pause)
+        self.now += WAIT
+        if self.carrier == "another message":
+            self.take(f"{self.name}-{self.now}")
+        elif self.carrier == "a new trace":
+            self.open()
+        return self
+
+    def approve(self, effects=1, error=None):
+        for id in self.ids:
+            self.count += 1
+            last = f"{self.name}{self.count}-{effects}"
+            self.run.call(self.name, self.now + 1, self.now + 3, None if error else last, error, id=id, listed=False)
+            for number in range(1, effects + 1):
+                self.scene.effect(f"{self.name}{self.count}-{number}", self.name, self.now + 1 + number / 2)
+        return self
+
+    def end(self):
+        self.run.turn(self.now + 5)
+
+
+STORIES = {
+    "fine": (lambda request: request.ask().approve(), []),
+    "refused": (lambda request: request.ask(), []),
+    "lost": (lambda request: request.ask().approve(effects=0), ["lost_effect"]),
+    "unseen": (lambda request: request.ask().approve(error="ReadTimeout"), ["unacknowledged_effect"]),
+    "silent": (lambda request: request.ask().approve(effects=2), ["duplicate library_retry"]),
+    "both": (lambda request: request.ask(times=2).approve(), ["duplicate parallel_calls"]),
+    "loop": (lambda request: request.ask().approve().ask().approve(), ["duplicate model_loop"]),
+    "retry": (lambda request: request.ask().approve(error="ReadTimeout").ask().approve(), ["duplicate timeout_retry"]),
+}
+
+
+def by_request(audit):
+    kinds = {}
+    for request, finding, cause in audit.findings.select("request_id", "finding", "cause").rows():
+        kinds.setdefault(request, []).append(" ".join(filter(None, (finding, cause))))
+    return kinds
+
+
+@pytest.mark.parametrize("pause", PAUSES)
+def test_a_wait_for_approval_is_no_loss_no_repeat_and_no_cause(scene, pause):
+    scene.without("events")
+    expected = {}
+    for carrier in CARRIERS:
+        for story, (play, findings) in STORIES.items():
+            name = f"{story}-{CARRIERS.index(carrier)}-"
+            request = Request(scene, name, 1000 * len(scene.runs), PAUSES[pause], carrier)
+            play(request).end()
+            expected |= {f"r-{name}": findings} if findings else {}
+    audit = scene.audit()
+    assert (by_request(audit), audit.summary["coverage"]["gaps"]) == (expected, [])
+
+
+def test_without_content_a_pause_shows_by_the_call_that_ran_again_under_its_id(bare):
+    for number in range(4):
+        bare.message(f"m{number}", at := 1000 * number)
+        run = bare.task(f"m{number}", at, ack=at + 60).run(end=at + 59).turn(at + 1, shows_calls=False)
+        run.call(None, at + 1.1, at + 1.102, id=f"toolu_01Xyz{number}")
+        if number != 1:
+            run.call(None, at + 50, at + 51, id=f"toolu_01Xyz{number}")
+            bare.effect(f"ch{number}", f"A{number}", at + 50.5)
+    audit = bare.without("events").audit()
+    assert (found(audit), audit.verdict) == ([], "clean")
+    assert audit.sql("select status, count(*) from calls group by all order by all").rows() == [("ok", 3), ("open", 4)]
+
+
+@pytest.fixture(scope="module")
+def after_approvals(tmp_path_factory):
+    scene = Scene(tmp_path_factory.mktemp("approvals")).background().expecting()
+    interrupt = {"tool": "ask_reviewer", "error": "GraphInterrupt"}
+
+    scene.message("retried", orders=["A"])
+    run = scene.task("retried", ack=99).run(end=98).turn(1)
+    run.call(None, 1, 2, **interrupt).call("A", 50, 52, error="ReadTimeout", id="c1")
+    run.call("A", 53, 54, returns="a2", id="c1", listed=False)
+    scene.effect("a1", "A", 51)
+    scene.effect("a2", "A", 53.5)
+
+    for number, at in enumerate((1000, 2000)):
+        scene.message(f"twice{number}", at, request="r-twice", orders=["B"])
+        task = scene.task(f"twice{number}", at, ack=at + 99)
+        task.run(end=at + 3).turn(at + 1).call("B", at + 1, at + 2, error="GraphInterrupt", id=f"b{number}")
+        task.run(at=at + 50, end=at + 55).call("B", at + 51, at + 52, returns=f"b{number}", id=f"b{number}").turn(
+            at + 54
+        )
+        scene.effect(f"b{number}", "B", at + 51.5)
+
+    scene.message("killed", 3000, orders=["C"])
+    scene.event("start", 2900, "w2:202")
+    scene.task("killed", 3000, worker="w2:202").run(end=3003).turn(3001).call("C", 3001, 3002, logged=False)
+    scene.effect("c1", "C", 3050)
+    scene.kill(3050.5, "w2:202")
+    scene.task("killed", 3100, ack=3105).run(end=3104).turn(3101).call("C", 3101, 3102, returns="c2")
+    scene.effect("c2", "C", 3101.5)
+
+    scene.message("refused", 4000, orders=["D"])
+    scene.task("refused", 4000, ack=4005).run(end=4004).turn(4001).call("D", 4001, 4002, error="GraphInterrupt")
+    scene.message("forgotten", 5000, orders=["E"])
+    scene.task("forgotten", 5000, ack=5005).run(end=5004).turn(5001)
+    rows = scene.audit().sql("from findings where finding <> 'untraced_effect'").to_dicts()
+    return {row["request_id"]: row for row in rows}
+
+
+@pytest.mark.parametrize(
+    ("request_id", "cause"),
+    [("r-retried", "timeout_retry"), ("r-twice", "input_duplicate"), ("r-killed", "restart_replay")],
+)
+def test_the_approval_that_let_a_call_go_ahead_does_not_explain_its_repeat(after_approvals, request_id, cause):
+    assert after_approvals[request_id]["cause"] == cause
+    assert after_approvals[request_id]["variant"] != "approval_resume"
+
+
+def test_a_missing_effect_says_that_a_person_was_asked(after_approvals):
+    assert "may have refused" in after_approvals["r-refused"]["evidence"]
+    assert "may have refused" not in after_approvals["r-forgotten"]["evidence"]
