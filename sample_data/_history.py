@@ -94,7 +94,7 @@ class Call:
     ask: Ask
     time: int
     repeats_for: Cause | None  # Why the run made this call after another for the same operation
-    report: Literal["ok", "failed"] | None = None  # None if it was killed or interrupted
+    report: Literal["ok", "failed", "paused"] | None = None  # None if it was killed
     is_accepted: bool = False  # By the target, whatever the caller heard
     is_absorbed: bool = False
 

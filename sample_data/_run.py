@@ -252,6 +252,7 @@ class Run:
     def _interrupt(self, call: Call) -> None:
         span = self._open_tool(call.ask, call)
         span.error = "GraphInterrupt: (Interrupt(value='Approve this step?'),)"
+        call.report = "paused"
         self._end(span)
         raise Interrupted(call)
 

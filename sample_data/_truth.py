@@ -35,7 +35,7 @@ def _findings(operation: Operation) -> Iterator[Finding]:
             yield Finding("missing_effect", operation, operation.request.time)
         return
     original = effects[0]
-    if all(call.report == "failed" for call in calls):
+    if all(call.report == "failed" for call in calls if call.is_accepted or call.report != "paused"):
         yield Finding("unacknowledged_effect", operation, original.time, original, original.call)
     sent = sorted(effects, key=lambda effect: effect.sent)
     senders = [effect.call for effect in sent if effect.call]

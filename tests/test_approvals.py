@@ -92,6 +92,7 @@ def test_a_wait_for_approval_is_no_loss_no_repeat_and_no_cause(scene, pause):
             expected |= {f"r-{name}": findings} if findings else {}
     audit = scene.audit()
     assert (by_request(audit), audit.summary["coverage"]["gaps"]) == (expected, [])
+    assert not audit.sql("select story_id, id from timeline where step = 'turn'").is_duplicated().any()
 
 
 def test_without_content_a_pause_shows_by_the_call_that_ran_again_under_its_id(bare):
@@ -136,6 +137,15 @@ def after_approvals(tmp_path_factory):
     scene.task("killed", 3100, ack=3105).run(end=3104).turn(3101).call("C", 3101, 3102, returns="c2")
     scene.effect("c2", "C", 3101.5)
 
+    for at, message in ((6000, "early"), (6100, "approved")):
+        scene.message(message, at, request="r-early", orders=["F"])
+    run = scene.task("early", 6000, ack=6005).run(end=6004).turn(6001)
+    run.call("F", 6001, 6002, error="GraphInterrupt", id="f1")
+    run = scene.task("approved", 6100, ack=6109).run(end=6108).call("F", 6101, 6102, error="HTTP 503", id="f1")
+    run.turn(6103).call("F", 6103, 6104, returns="f2")
+    scene.effect("f1", "F", 6001.5)
+    scene.effect("f2", "F", 6103.5)
+
     scene.message("refused", 4000, orders=["D"])
     scene.task("refused", 4000, ack=4005).run(end=4004).turn(4001).call("D", 4001, 4002, error="GraphInterrupt")
     scene.message("forgotten", 5000, orders=["E"])
@@ -151,6 +161,10 @@ def after_approvals(tmp_path_factory):
 def test_the_approval_that_let_a_call_go_ahead_does_not_explain_its_repeat(after_approvals, request_id, cause):
     assert after_approvals[request_id]["cause"] == cause
     assert after_approvals[request_id]["variant"] != "approval_resume"
+
+
+def test_a_replay_stays_one_if_it_fails_and_the_model_retries_it(after_approvals):
+    assert after_approvals["r-early"]["variant"] == "approval_resume"
 
 
 def test_a_missing_effect_says_that_a_person_was_asked(after_approvals):

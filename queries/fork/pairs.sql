@@ -29,7 +29,9 @@ select
     a.tool_call_id = b.tool_call_id
         and (b.turn_no is null or a.turn_no = b.turn_no or (is_across_pause and b.count_listed is null))
         as is_replayed_call,
+    -- A turn that only retries a replay, as that of a call which acted and then paused, has asked for nothing new.
     is_across_pause and a.turn_no <> b.turn_no and is_replayed_call is not true
+        and not a.is_paused and (b.first_failure_at <= b.started_at) is not true
         and (a.tool_call_id <> b.tool_call_id or b.count_requested > 0) as is_asked_anew,
     -- Within a run, the approval that let the earlier call go ahead explains no repeat of it.
     a.interrupted_at <= b.started_at and (

@@ -56,10 +56,12 @@ steps as (
     join task_lives using (task_no)
     where acked_at is null and (next_task_at < exited_at) is not true and exited_at <= latest_at + exit_after_run()
     union all by name
-    select distinct story_id, span.ended_at as moment, 'turn' as step, span.span_id as id, task_no, span.place
+    -- A resumed task goes on with the turn of the one before it.
+    select story_id, span.ended_at as moment, 'turn' as step, span.span_id as id, min(task_no) as task_no, span.place
     from story_calls
     join logged_calls using (call_no)
     join responses as span on span.span_no = response_no
+    group by all
     union all by name
     select
         story_id, started_at as moment, ended_at as end_moment, 'call' as step, call_id as id, task_no, place, status,
