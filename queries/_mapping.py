@@ -17,8 +17,8 @@ _OWN_STATUS = re.compile(r"((order|payment|financial|charge|transaction)[\W_]?)?
 _MATCHED = "struct(tool varchar, match_values varchar[])[]"
 _EXPECTED = "struct(tool varchar, match_values varchar[], amount varchar, currency varchar)[]"
 _KEYS = "struct(field varchar, name varchar, is_telling boolean)[]"
-# Many keys hold a yes or a number, so such a value does not show which of them is meant.
-_TELLING = re.compile(r"(?is)(?!(true|false|yes|no)$).*[^\W\d]{2}.*")
+# Many keys hold a yes or a number, or fit a pattern, so such a value does not show which of them is meant.
+_TELLING = re.compile(r"(?is)(?!(true|false|yes|no)$)[^*]*[^\W\d]{2}[^*]*")
 _STATUSES = ("status", "state", "outcome", "result")
 _MODES = ("livemode", "mode")
 _NO_FIELD = ("null::varchar", "")

@@ -170,3 +170,33 @@ def test_a_replay_stays_one_if_it_fails_and_the_model_retries_it(after_approvals
 def test_a_missing_effect_says_that_a_person_was_asked(after_approvals):
     assert "may have refused" in after_approvals["r-refused"]["evidence"]
     assert "may have refused" not in after_approvals["r-forgotten"]["evidence"]
+
+
+def test_quick_calls_are_no_pauses_where_one_slow_call_is_the_only_sign(bare):
+    del bare.tool["returns"]
+    for number in range(8):
+        bare.message(f"m{number}", at := 100 * number)
+        run = bare.task(f"m{number}", at, ack=at + 9).run(end=at + 8).turn(at + 1)
+        run.call(f"A{number}", at + 1.1, at + 1.12, id=f"toolu_01Xyz{number}")
+        if number == 2:
+            run.call("A2", at + 2, at + 3, result="queued after a reconnect", id="toolu_01Xyz2", listed=False)
+        if number != 5:
+            bare.effect(f"ch{number}", f"A{number}", at + 1.11)
+    assert "lost_effect A5" in bare.found()
+
+
+def test_a_run_that_ends_on_a_call_which_ran_is_not_resumed_by_the_next(scene):
+    scene.message("m1")
+    for at in (0, 100):
+        run = scene.task("m1", at, ack=at + 9).run(end=at + 8).call(None, at + 0.1, at + 0.3, tool="load_customer")
+        run.turn(at + 1).call("A", at + 1, at + 2, returns=f"a{at}").turn(at + 4)
+        run.call(None, at + 4, at + 5, tool="final_answer")
+        scene.effect(f"a{at}", "A", at + 1.5)
+    assert scene.found() == ["duplicate a100 input_duplicate redelivered likely"]
+
+
+def test_a_task_that_waits_takes_no_effect_that_it_did_not_want(scene):
+    scene.message("m1")
+    scene.task("m1").run(end=8).turn(1).call("A", 1, 2, logged=False)
+    scene.effect("stranger", "Z", 12)
+    assert scene.found() == ["orphan_effect stranger"]

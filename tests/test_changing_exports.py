@@ -131,10 +131,10 @@ def test_an_alias_cannot_go_into_a_list(audited, alias):
 
 def test_a_key_of_where_that_is_renamed_inside_json_is_a_gap_until_it_is_named(audited):
     rows = [row("p0", "Z", "08-01", meta={"source": "agent"})]
-    rows += [each | {"meta": {"origin": "agent"}} for each in twice()]
+    rows += [each | {"meta": {"origin": "agent"}} for each in (*twice(), row("p3", "B", "08-21"))]
     where = 'where."meta.source" = "agent"\n'
     [gap] = audited(where, rows, suffix="jsonl").summary["coverage"]["gaps"]
-    assert "2 rows of pay for want of 'meta.source', whose value is in 'meta.origin'" in gap
+    assert "3 rows of pay for want of 'meta.source', whose value is in 'meta.origin'" in gap
     assert audited(where + 'where."meta.origin".not = []').verdict == "clean"
     audit = audited(where + 'aliases."meta.origin" = "meta.source"')
     assert (audit.findings["effect_id"].to_list(), audit.summary["coverage"]["gaps"]) == (["p2"], [])
@@ -150,10 +150,11 @@ def test_other_writers_rows_are_no_sign_of_a_renaming(audited):
     own = {"source": "agent", "by_bot": True, "run_id": "r1"}
     rows = [
         row("p0", "Z", "08-01", **own, team="agent"),
-        row("p1", "A", "08-02", team="agent"),  # which the agent's rows have too
+        *(row(f"t{n}", "A", "08-02", team="agent") for n in range(3)),  # which the agent's rows have too
+        row("p1", "A", "08-02", assigned_to="agent"),
         row("p2", "B", "08-02", manual=True, cron_id="c1", channel="web"),
-        row("p3", "C", "07-02", origin="agent"),
-        row("p4", "D", "08-03", owner="agent"),
+        row("p3", "C", "07-02", Source_="agent"),
+        row("p4", "D", "08-03", sources="agent"),
         row("p4", "D", "08-03", **own),
         row("p5", "E", "08-04", source="shop", runId="r2"),  # left out in any case
     ]

@@ -27,19 +27,22 @@ def test_a_response_that_two_instrumentations_record_is_no_sign_of_lost_spans(sc
     assert scene.found() == ["unacknowledged_effect a1", "orphan_effect stranger"]
 
 
-@pytest.mark.parametrize("loses_roots", [False, True])
-def test_calls_that_never_ran_cast_doubt_on_other_tasks_only_if_other_spans_are_lost_too(scene, loses_roots):
+@pytest.mark.parametrize("sign", [None, "a root is lost", "they took effect"])
+def test_calls_that_never_ran_cast_doubt_on_other_tasks_only_with_another_sign_of_lost_spans(scene, sign):
     with_stranger(scene)
     for at in (1000, 2000, 3000):
         scene.message(f"m{at}", at)
         scene.task(f"m{at}", at, ack=at + 9).run(end=at + 8).turn(at + 1).call("B", at + 1, at + 2, logged=False)
-    if loses_roots:
+        if sign == "they took effect":
+            scene.effect(f"b{at}", f"B{at}", at + 1.5)
+    if sign == "a root is lost":
         scene.healthy("R", 4000)
         del scene.runs[-1].spans[0]
     audit = scene.without("events").audit()
-    if loses_roots:
-        assert (found(audit), audit.verdict) == (["untraced_effect stranger"], "incomplete")
-        assert "1 effect from" in audit.summary["coverage"]["gaps"][0]
+    if sign:
+        assert (found(audit)[0], audit.verdict) == ("untraced_effect stranger", "incomplete")
+        unlogged, unsure = audit.summary["coverage"]["gaps"]
+        assert ("has no call for" in unlogged, "seem to have failed" in unsure) == (True, True)
     else:
         assert found(audit) == ["unacknowledged_effect a1", "orphan_effect stranger"]
 
@@ -60,3 +63,16 @@ def test_calls_during_a_response_beside_them_are_of_its_turn(scene):
         for number, (order, times) in enumerate(turns):
             respond(run, order, at + 5 * number, times)
     assert scene.audit().findings["cause"].to_list() == ["parallel_calls", "parallel_calls", "model_loop"]
+
+
+def test_a_model_call_in_the_background_is_no_calls_turn(scene):
+    for order, at, background in (("A", 0, 1.5), ("B", 100, 100.1)):
+        scene.message(order, at)
+        run = scene.task(order, at, ack=at + 40).run(end=at + 39)
+        if order == "A":
+            run.turn(1, shows_calls=False)
+        run.span(background, at + 30, {"gen_ai.operation.name": "chat"})
+        for number in (1, 2):
+            run.call(order, at + number + 0.1, at + number + 1, returns=f"{order}{number}")
+            scene.effect(f"{order}{number}", order, at + number + 0.5)
+    assert scene.audit().findings["cause"].to_list() == ["parallel_calls", "undetermined"]

@@ -75,10 +75,15 @@ witnessed as (
     union all
     select 'contested_ends', source, happened_at from contested_ends
     union all
-    -- A trace shows where it breaks off. A plain log does not, so anyone may have made these.
+    -- A trace shows where it breaks off. A plain log does not, nor do traces that lose spans at random, so anyone may
+    -- have made these.
     select 'unlogged_effects', source, acts.happened_at
-    from (from acts where method = 'task_window' and has_role('calls')) as acts
-    semi join (from task_lives where trace = 'log' or not has_role('traces')) using (task_no)
+    from (from acts where method = 'task_window') as acts
+    semi join (
+        from task_lives
+        where has_role('calls') and (trace = 'log' or not has_role('traces'))
+            or trace = 'whole' and has_work and not has_holes
+    ) using (task_no)
     anti join (from acts where call_no is not null) using (operation_no)
     join tools using (tool)
     union all

@@ -27,12 +27,13 @@ select
     b.started_at < a.ended_at as do_calls_overlap,
     a.status = 'failed' and b.started_at >= coalesce(a.ended_at, a.started_at) as follows_failure,
     a.tool_call_id = b.tool_call_id
-        and (b.turn_no is null or a.turn_no = b.turn_no or (is_across_pause and b.count_listed is null))
+        and (b.turn_no is null or a.turn_no = b.turn_no
+            or (is_across_pause and b.precedes_responses and b.count_listed is null))
         as is_replayed_call,
     -- A turn that only retries a replay, as that of a call which acted and then paused, has asked for nothing new.
     is_across_pause and a.turn_no <> b.turn_no and is_replayed_call is not true
         and not a.is_paused and (b.first_failure_at <= b.started_at) is not true
-        and (a.tool_call_id <> b.tool_call_id or b.count_requested > 0) as is_asked_anew,
+        and coalesce(b.count_requested > 0, b.precedes_responses and a.tool_call_id <> b.tool_call_id) as is_asked_anew,
     -- Within a run, the approval that let the earlier call go ahead explains no repeat of it.
     a.interrupted_at <= b.started_at and (
         not is_same_run or a.last_interrupted_at >= a.started_at - clock_jitter()
@@ -42,7 +43,7 @@ select
     a.count_requested = 1 or (
         a.count_listed = 1 and (a.tool_call_id = b.tool_call_id or (b.tool_call_id is not null and not b.is_listed))
     ) is true as is_asked_once,
-    a.turn_no = b.turn_no and (is_same_run or a.tool_call_id <> b.tool_call_id)
+    a.turn_no = b.turn_no and (is_same_run or (a.tool_call_id <> b.tool_call_id and a.is_listed and b.is_listed))
         and a.count_requested > 1 and not is_asked_once
         and (is_replayed_call and a.is_listed and follows_failure) is not true as are_both_listed,
     case
@@ -81,7 +82,7 @@ select
     a.exited_at < a.last_span_at + exit_after_run() as has_exited_at_once,
     a.exited_at <= b.began_at + exit_after_run()
         and a.acked_at is null
-        and (a.trace <> 'whole' or has_exited_at_once)
+        and (a.trace <> 'whole' or has_exited_at_once or (a.is_waiting and (a.call_no is null or a.is_paused)))
         and (a.next_task_at < a.exited_at) is not true as has_died,
     (
         a.next_task_at < a.process_seen_at + clock_jitter()

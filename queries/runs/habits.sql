@@ -1,3 +1,19 @@
+-- One row is one task that lacks a call, and during which the target got an effect that no call was told of.
+create table unexplained (task_no bigint);
+
+-- Only if any: from task_runs where has_holes and trace = 'whole'
+insert into unexplained
+with untold as (
+    select happened_at
+    from target_records
+    anti join logged_calls on returned_effect_no = effect_no
+    where excluded is null and target_records.source in (select source from tools)
+)
+select task_no
+from (from task_runs where has_holes and trace = 'whole')
+asof join untold on date_trunc('second', began_at) <= happened_at
+where happened_at <= last_span_at;
+
 -- One row, of what is usual: how long a run takes, how often a worker takes a task, whether it takes one at a time,
 -- whether it acknowledges before the work is done, and whether spans go missing even from runs that finished.
 create table habits as
@@ -14,7 +30,7 @@ with timed as (
             seconds_between(began_at, last_span_at) - seconds_between(taken_at, acked_at)
         ) end as seconds_after_ack,
         trace = 'whole' and has_holes as has_holes,
-        -- A call that was asked for and never ran may have been refused. Spans that get lost are of every kind.
+        -- A call that was asked for and never ran may have been refused, unless it took effect or other spans are lost.
         case trace
             when 'whole' then has_lost_parent
             when 'broken' then acked_at is not null or not exists (from task_runs where acked_at is not null)
@@ -30,7 +46,8 @@ measured as (
             as overlap_share,
         avg((seconds_after_ack > resolution_seconds + 1)::integer) > 0.5 as acks_early,
         count_if(has_holes) >= greatest(3, 0.03 * count(*))
-            and count_if(has_lost_other) >= 0.05 * count_if(has_holes) as loses_spans,
+            and greatest(20 * count_if(has_lost_other), 2 * (select count(*) from unexplained)) >= count_if(has_holes)
+            as loses_spans,
     from timed
 )
 select

@@ -2,37 +2,41 @@
 create table pauses as
 select call_no from executions where is_interrupt(coalesce(span_error, result_error));
 
-create macro is_instant(seconds, usual_seconds) as seconds * 5 < usual_seconds;
-
--- Several frameworks leave no mark of that but a span that ends at once, without a result or an error. What the work
--- takes is shown by the calls that have a result, or else by those that ran again under the id of such a span.
+-- Several frameworks leave no mark of that but a span that ends at once, without a result or an error. A call may be
+-- quick for other reasons, so the tool must have the habit: such calls run again, at length, without being asked again.
 -- Only if any: from executions where not (has_result or is_logged) and span_error is null
 insert into pauses
-with quiet as (
+with traced as (
     select
-        call_no, digest(tool, scope) as kind_no, tool_call_id, started_at, has_result, has_arguments,
+        call_no, digest(tool, scope) as kind_no, started_at, response_no,
+        if(strlen(tool_call_id) > 10, tool_call_id, key_of(match_values)) as handle,
         seconds_between(started_at, ended_at) as seconds,
+        span_error is null and not has_result and has_status is not true
+            -- A clock of whole seconds makes any call look instant.
+            and (seconds > 0 or epoch_us(started_at) % 1000000 <> 0) as is_empty,
     from executions
     anti join copies using (call_no)
-    where span_error is null and result_error is null and not is_logged and has_status is not true
-        and call_no not in (select span_no from checkpointed)
+    join turns using (call_no)
+    where not is_logged and call_no not in (select span_no from checkpointed)
 ),
 reruns as (
-    select kind_no, seconds
-    from quiet
-    where strlen(tool_call_id) > 10
-        and digest(tool_call_id) in (select digest(tool_call_id) from quiet group by all having count(*) > 1)
-    qualify is_instant(lag(seconds) over (partition by kind_no, tool_call_id order by started_at, call_no), seconds)
+    select kind_no, seconds, lag(seconds) over equal as paused_seconds
+    from traced
+    where digest(handle) in (select digest(handle) from traced group by all having count(*) > 1) and handle is not null
+    window equal as (partition by kind_no, handle order by started_at, call_no)
+    qualify lag(is_empty) over equal and paused_seconds * 5 < seconds
+        and (response_no = lag(response_no) over equal or response_no is null)
 ),
 usual as (
-    select kind_no, coalesce(with_result, when_rerun) as usual_seconds, with_result is not null as has_results
-    from (select kind_no, median(seconds) filter (has_result) as with_result from quiet group by kind_no)
-    left join (select kind_no, median(seconds) as when_rerun from reruns group by kind_no) using (kind_no)
+    select
+        kind_no, count(*) as count_reruns,
+        -- Nearer to those pauses than to the work.
+        least(sqrt(greatest(median(paused_seconds), 0.001) * median(seconds)), median(seconds) / 5) as longest_seconds,
+    from reruns
+    group by kind_no
 )
 select call_no
-from quiet
+from traced
 join usual using (kind_no)
--- Without its arguments, a call's result may only not have been recorded.
-where not has_result and (has_arguments or not has_results) and is_instant(seconds, usual_seconds)
-    -- A clock of whole seconds makes any call look instant.
-    and (seconds > 0 or epoch_us(started_at) % 1000000 <> 0);
+where is_empty and seconds < longest_seconds
+qualify count_reruns >= greatest(2, count(*) over (partition by kind_no) / 4);

@@ -64,7 +64,9 @@ envelopes as (
 messages as (
     select
         * exclude (envelope),
-        envelope.name = tool and envelope.response ^@ '{' and (envelope.id = tool_call_id) is not false as is_response,
+        case when envelope.name = tool and envelope.response ^@ '{' and (envelope.id = tool_call_id) is not false
+            then list_has_all(['id', 'name', 'response', 'parts', 'scheduling', 'will_continue'], json_keys(result))
+        end as is_response,
         case
             when is_response then {'content': envelope.response, 'status': null, 'tool_call_id': envelope.id}
             when envelope.tool_call_id is not null
@@ -111,7 +113,7 @@ documents as (
         from_json(if_json_with(content, 'rror|"ok"|success|status|message'), '{
             "isError": "boolean", "is_error": "boolean", "ok": "boolean", "success": "boolean", "status": "varchar",
             "status_code": "varchar", "statusCode": "varchar", "error": "varchar", "message": "varchar",
-            "error_type": "varchar", "error_message": "varchar", "errorMessage": "varchar", "error_details": "varchar"
+            "error_type": "varchar", "error_message": "varchar", "error_details": "varchar"
         }') as report,
     from contents
 ),
@@ -120,17 +122,17 @@ remarked as (
         *,
         case
             when document is null then content
-            when coalesce(report.message, inner_words) is null then null
-            when len(json_keys(document)) <= 2 then coalesce(report.message, inner_words)
+            when coalesce(report.message, report.error_message, inner_words) is null then null
+            when len(json_keys(document)) <= 2 then coalesce(report.message, report.error_message, inner_words)
         end as remark,
         regexp_extract(lower(remark[:200]), failure_opening()) as opening,
-        case when report is not null and (report.ok or report.success) is not true then array_to_string([
-            text for text in [report.error_type, report.error_message, report.errorMessage, report.error_details]
-            if not regexp_full_match(text, '(?i)|false|0|\{\}|\[\]|none|null|n/a|-|ok|success\w*|no error\.?')
-        ], ': ') end as described_error,
         case
             when report.error is not null then report.error
-            when described_error <> '' then described_error
+            -- The name of an exception, unless the tool was told it, or says how its own work ended.
+            when regexp_matches(report.error_type, '[a-z](Error|Exception|Timeout)$')
+                and coalesce(report.status, report.ok::varchar, report.success::varchar) is null
+                and contains(arguments, report.error_type) is not true
+                then concat_ws(': ', report.error_type, coalesce(report.error_message, report.error_details))
             when contains(inner_content, '"error"') then member_of(inner_content, '/error')
             when contains(document, '"errors"') is not true then null
             -- GraphQL, unless a part of the work was done.
@@ -142,7 +144,7 @@ remarked as (
 select
     * exclude (
         plain_arguments, plain_result, plain_content, is_marked_failed, inner_arguments, content, document,
-        inner_content, inner_words, report, remark, opening, described_error, stated_error
+        inner_content, inner_words, report, remark, opening, stated_error
     ),
     coalesce(plain_arguments, if_json(arguments)) as json_arguments,
     if_json(inner_arguments) as inner_arguments,

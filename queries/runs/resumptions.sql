@@ -1,5 +1,6 @@
 -- One row is one run that takes up a paused one of its request, as after an approval, and the run that began them all.
--- It opens with a call that the run before it asked for, so their turns are one series.
+-- It opens with a call that the run before it asked for last, so their turns are one series. Where responses do not
+-- show what they ask for, that run ended on an interrupt.
 create table resumptions (run_no ubigint, first_run_no ubigint);
 
 -- Only if any: from runs where is_finished and (ends_asking or interrupted_at is not null)
@@ -7,21 +8,39 @@ create table resumptions (run_no ubigint, first_run_no ubigint);
 insert into resumptions
 with working as (
     select
-        runs.*, then_by(started_at, run_no) as seniority,
+        run_no, source, started_at, last_span_at, opens_with_call, then_by(started_at, run_no) as seniority,
         coalesce('request ' || request_id, 'message ' || runs.message_id, 'task ' || task_no) as request,
-        is_finished and not has_failed and (ends_asking or interrupted_at is not null) as is_paused,
+        ends_asking, last_interrupted_at >= last_response_at as ends_interrupted,
+        is_finished and not has_failed as is_over,
     from runs
     join run_tasks using (run_no)
     left join (select task_no, message_id as delivered_id from deliveries) using (task_no)
     left join queued_messages on queued_messages.message_id = coalesce(delivered_id, runs.message_id)
     where has_work and not is_logged and not is_guess
+    qualify bool_or(opens_with_call) over (partition by request)
+),
+edges as (
+    select
+        run_no,
+        arg_min(name, then_by(started_at, span_no)) filter (kind = 'tool') as first_tool,
+        arg_max(list_distinct([request.name for request in requested]), then_by(started_at, span_no)) as last_tools,
+    from span_tree
+    semi join working using (run_no)
+    group by run_no
 ),
 marked as (
     select
         *,
-        lag(if(is_paused, last_span_at, null)) over earlier as paused_at,
-        (opens_with_call and paused_at <= started_at + clock_jitter()) is true as is_resumed,
+        (
+            opens_with_call and lag(is_over) over earlier
+            and lag(last_span_at) over earlier <= started_at + clock_jitter()
+            and if(
+                lag(last_tools) over earlier is null, lag(ends_interrupted) over earlier,
+                lag(ends_asking) over earlier and list_contains(lag(last_tools) over earlier, first_tool)
+            )
+        ) is true as is_resumed,
     from working
+    join edges using (run_no)
     window earlier as (partition by request, source order by seniority)
 )
 select run_no, last(if(is_resumed, null, run_no) ignore nulls) over (partition by request, source order by seniority)

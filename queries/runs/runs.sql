@@ -19,6 +19,7 @@ gathered as (
         min(worker) as worker,
         min(started_at) as started_at,
         max(coalesce(ended_at, started_at)) as last_span_at,
+        min(case when kind = 'model' then started_at end) as first_response_at,
         max(case when kind = 'model' then ended_at end) as last_response_at,
         max(case when is_root and kind <> 'client' then ended_at end) as root_ended_at,
         -- Two deliveries share a trace through the parent that their message carries. An agent's handoff has none.
@@ -30,8 +31,7 @@ gathered as (
         bool_or(kind in ('model', 'tool')) as has_work,
         bool_or(kind = 'consumer') as has_consumer,
         bool_or(is_root and error is not null and not is_interrupt(error)) as has_failed,
-        min(case when kind = 'tool' then started_at end)
-            < coalesce(min(case when kind = 'model' then started_at end), 'infinity') as opens_with_call,
+        min(case when kind = 'tool' then started_at end) < coalesce(first_response_at, 'infinity') as opens_with_call,
         min(case when kind = 'tool' then started_at end) < min(case when kind = 'model' then ended_at end)
             and not opens_with_call as calls_while_responding,
         max(case when len(requested) > 0 then ended_at end) > max(case when kind = 'model' then started_at end)

@@ -94,7 +94,7 @@ lived as (
         case when not acks_early then acked_at end as done_at,
         is_by_message or (is_by_worker and is_one_at_a_time) as is_run_certain,
         case trace
-            when 'whole' then has_holes or loses_spans or not has_work
+            when 'whole' then has_holes or loses_spans or is_waiting or not has_work
             when 'log' then acked_at is null
             else true
         end as is_incomplete,
@@ -115,17 +115,20 @@ windows as (
         end as opens_at,
         least(
             done_at + as_interval(resolution_seconds), exited_at, next_task_at + as_interval(resolution_seconds),
-            case when trace = 'whole' then last_span_at end,
+            case when trace = 'whole' and not is_waiting then last_span_at end,
             coalesce(last_span_at, began_at) + greatest(
                 close_in_time(), longest_run, case when is_undated then interval 12 hour end
             )
         ) as latest_at,
         -- An acknowledgement shows how long the task took. Without deliveries, nothing shows how long a message waited.
-        case when done_at is not null or is_undated or (trace = 'none' and not has_role('tasks')) then latest_at
+        case
+            when trace = 'whole' and is_waiting then least(latest_at, last_span_at)
+            when done_at is not null or is_undated or (trace = 'none' and not has_role('tasks')) then latest_at
             else least(
                 latest_at,
                 greatest(coalesce(last_span_at, began_at) + longest_run, acked_at) + as_interval(resolution_seconds)
-            ) end as closes_at,
+            )
+        end as closes_at,
     from lived
 )
 select * from windows;

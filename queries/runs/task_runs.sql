@@ -58,13 +58,13 @@ select
     coalesce(is_interrupted, false) as is_interrupted,
     coalesce(count_short > count_paused or has_lost_parent, false) as has_holes,
     coalesce(has_lost_parent, false) as has_lost_parent,
+    -- It paused before a call and was never acknowledged, so the trace of what followed may have died with it.
+    (ends_asking and count_short > 0 and not gathered.has_failed and is_queued and acked_at is null) is true
+        and exists (from deliveries where acked_at is not null) as is_waiting,
     coalesce(has_work, false) as has_work,
     case
         when count_runs is null then 'none'
         when is_logged then 'log'
-        -- It paused before a call and was never acknowledged, so the trace of what followed may have died with it.
-        when ends_asking and count_short > 0 and not has_failed and acked_at is null and deliveries.task_no is not null
-            and exists (from deliveries where acked_at is not null) then 'broken'
         when is_finished then 'whole'
         else 'broken'
     end as trace,

@@ -20,12 +20,19 @@ create table enclosures (call_no ubigint, enclosing_no ubigint, enclosed_since t
 
 -- Only if any: from runs where calls_while_responding
 insert into enclosures
-select call_no, span_no, response.started_at
-from executions
-asof join (from responses join (select span_no, parent_no from spans) using (span_no)) as response
-    on executions.parent_no = response.parent_no and executions.started_at >= response.started_at
-where executions.ended_at <= response.ended_at
-    and list_contains([request.name for request in requested], tool) is not false;
+with beside as (
+    select span_no, parent_no, started_at, ended_at, list_distinct([request.name for request in requested]) as names
+    from responses
+    join (select span_no, parent_no from spans) using (span_no)
+)
+select call_no, span_no, beside.started_at
+from (from executions semi join (from runs where calls_while_responding) using (run_no)) as call
+asof join beside on call.parent_no = beside.parent_no and call.started_at >= beside.started_at
+where call.ended_at <= beside.ended_at
+-- Where it does not show what it asked for, it must end with its calls.
+qualify coalesce(
+    list_contains(names, tool), beside.ended_at <= max(call.ended_at) over (partition by span_no) + exit_after_run()
+);
 
 -- One row is one execution and the turn that asked for it: the format's own, else the response that lists it,
 -- else the one around it, else the last before it.

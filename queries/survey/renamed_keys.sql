@@ -5,7 +5,8 @@ create table renamed_keys (source varchar, field varchar, name varchar, count_ro
 -- Only if any: from records where len(stand_ins) > 0
 insert into renamed_keys
 with named as not materialized (
-    select source, excluded, happened_at, stand_ins, coalesce(effect_id, concat(message_id, call_id, happened_at)) as id,
+    select
+        source, excluded, happened_at, stand_ins, coalesce(effect_id, concat(message_id, call_id, happened_at)) as id,
     from records
     where problem is null
 ),
@@ -22,5 +23,5 @@ select source, field, name, count(*)
 from (select *, lower(split_part(field, '.', -1)) as one, lower(split_part(name, '.', -1)) as other from left_out)
 anti join beside using (source, field, name)
 anti join (select source, name as field from changed_files) using (source, field)
-where is_telling or levenshtein(one, other) <= greatest(len(one), len(other)) / 4
-group by source, field, name;
+group by source, field, name, one, other
+having (bool_and(is_telling) and count(*) >= 3) or levenshtein(one, other) <= greatest(len(one), len(other)) / 4;
