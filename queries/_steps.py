@@ -30,7 +30,7 @@ _FOLDERS = {
     """,
     "runs": """
         descent span_tree tool_spans payloads executions recovery runs run_tasks resumptions turns copies pauses
-        logged_calls unconfirmed_calls shortfalls processes task_runs habits task_processes task_lives
+        logged_calls unconfirmed_calls shortfalls processes task_runs unexplained habits task_processes task_lives
     """,
     "link": """
         id_links effect_keys clocks shifted_effects call_windows links_by_id links_by_key links_in_span loose_ends wants

@@ -1,19 +1,3 @@
--- One row is one task that lacks a call, and during which the target got an effect that no call was told of.
-create table unexplained (task_no bigint);
-
--- Only if any: from task_runs where has_holes and trace = 'whole'
-insert into unexplained
-with untold as (
-    select happened_at
-    from target_records
-    anti join logged_calls on returned_effect_no = effect_no
-    where excluded is null and target_records.source in (select source from tools)
-)
-select task_no
-from (from task_runs where has_holes and trace = 'whole')
-asof join untold on date_trunc('second', began_at) <= happened_at
-where happened_at <= last_span_at;
-
 -- One row, of what is usual: how long a run takes, how often a worker takes a task, whether it takes one at a time,
 -- whether it acknowledges before the work is done, and whether spans go missing even from runs that finished.
 create table habits as
