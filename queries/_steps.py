@@ -29,8 +29,9 @@ _FOLDERS = {
         traced_tools clues
     """,
     "runs": """
-        descent span_tree tool_spans payloads executions recovery runs run_tasks resumptions turns copies pauses
-        logged_calls unconfirmed_calls shortfalls processes task_runs unexplained habits task_processes task_lives
+        descent span_tree tool_spans payloads executions recovery runs run_tasks approvals resumptions turns copies
+        pauses logged_calls unconfirmed_calls shortfalls processes task_runs unexplained habits task_processes
+        task_lives
     """,
     "link": """
         id_links effect_keys clocks shifted_effects call_windows links_by_id links_by_key links_in_span loose_ends wants
@@ -40,8 +41,8 @@ _FOLDERS = {
     """,
     "fork": "acts continuations operations relatives witnesses pairs forks reported",
     "count": """
-        batched unmet_expectations silences call_outcomes rivals unacknowledged found bridge_entries prices cases
-        repairs disputes cited
+        batched unmet_expectations silences unclear_calls call_outcomes rivals unacknowledged found bridge_entries
+        prices cases repairs disputes cited
     """,
     "assess": "gaps bugs protection remarks",
     "publish": f"macros {' '.join(PUBLISHED)} case_facts",

@@ -13,7 +13,7 @@ PAUSES = {
     "instant and empty": {},
     "without a span": {"logged": False},
 }
-CARRIERS = ("one run", "a new trace", "another message")
+CARRIERS = ("one run", "a new trace", "another message", "another request")
 WAIT = 40
 
 
@@ -26,8 +26,8 @@ class Request:
         self.take(name)
 
     def take(self, message):
-        self.scene.message(message, self.now, request=f"r-{self.name}")
-        length = WAIT - 1 if self.carrier == "another message" else 5 * WAIT
+        self.scene.message(message, self.now, request=None if self.carrier == "another request" else f"r-{self.name}")
+        length = WAIT - 1 if self.carrier.startswith("another") else 5 * WAIT
         self.task = self.scene.task(message, self.now, ack=self.now + length, worker=self.worker)
         self.open()
 
@@ -42,7 +42,7 @@ class Request:
         for id in self.ids:
             self.run.call(self.name, self.now + 8.1, self.now + 8.102, id=id, **self.pause)
         self.now += WAIT
-        if self.carrier == "another message":
+        if self.carrier.startswith("another"):
             self.take(f"{self.name}-{self.now}")
         elif self.carrier == "a new trace":
             self.open()
@@ -200,3 +200,39 @@ def test_a_task_that_waits_takes_no_effect_that_it_did_not_want(scene):
     scene.task("m1").run(end=8).turn(1).call("A", 1, 2, logged=False)
     scene.effect("stranger", "Z", 12)
     assert scene.found() == ["orphan_effect stranger"]
+
+
+def test_an_approval_under_an_id_of_its_own_is_of_the_request_that_asked(scene):
+    def answer(message, order, at, effect, **task):
+        run = scene.task(message, at, ack=at + 9, **task).run(end=at + 8)
+        run.call(order, at + 1, at + 2, returns=effect, id=f"call_for_order_{order}").turn(at + 3)
+        scene.effect(effect, order, at + 1.5)
+
+    for order, at in (("A", 0), ("B", 1000), ("C", 2000)):
+        scene.message(order, at, orders=[order])
+        run = scene.task(order, at, ack=at + 9).run(end=at + 8).turn(at + 1)
+        run.call(order, at + 1, at + 1.1, error="ApprovalRequired", id=f"call_for_order_{order}")
+        scene.message(f"yes-{order}", at + 100)
+    answer("yes-A", "A", 100, "a1")
+    answer("yes-B", "B", 1100, "b1")
+    scene.message("yes-B-again", 1200)
+    answer("yes-B-again", "B", 1200, "b2")
+    scene.event("start", 2000, "w2:202")
+    scene.task("yes-C", 2100, worker="w2:202")
+    scene.effect("c1", "C", 2101.5)
+    scene.kill(2102, "w2:202")
+    answer("yes-C", "C", 2200, "c2", attempt=2)
+    assert by_request(scene.expecting().audit()) == {
+        "r-B": ["duplicate input_duplicate"],
+        "r-C": ["untraced_effect", "duplicate restart_replay"],
+    }
+
+
+def test_pauses_whose_resumptions_are_not_traced_are_no_losses(bare):
+    for number in range(5):
+        bare.message(f"m{number}", at := 1000 * number)
+        bare.task(f"m{number}", at, ack=at + 60).run(end=at + 59).turn(at + 1).call(f"A{number}", at + 1, at + 1.002)
+        if number != 2:
+            bare.effect(f"ch{number}", f"A{number}", at + 10 + 9 * number)
+    audit = bare.without("events").audit()
+    assert (found(audit), audit.verdict) == ([], "incomplete")

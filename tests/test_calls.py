@@ -97,6 +97,7 @@ RESULTS = {
     "mcp": (json.dumps({"content": [{"type": "text", "text": '{"id": "ch"}'}], "isError": False}), "ok", "ch"),
     "empty error": ('{"id": "ch", "error": null, "note": "timed out once"}', "ok", "ch"),
     "mcp words": (json.dumps({"content": [{"type": "text", "text": "Error: timed out"}], "id": "ch"}), "failed", "ch"),
+    "one mcp block": (json.dumps({"type": "text", "text": "Error executing tool charge: no"}), "failed", None),
     "adk words": (json.dumps({"result": "Error: timed out", "id": "ch"}), "failed", "ch"),
     "adk error": (json.dumps({"result": {"error": "denied", "id": "ch"}}), "failed", "ch"),
     "gemini": (json.dumps({"name": "charge", "response": {"id": "ch"}}), "ok", "ch"),
@@ -275,3 +276,23 @@ def test_a_loss_without_a_result_on_record_says_so(scene, run):
     scene.message("m2", 100)
     scene.task("m2", 100, ack=109, worker="w2:202").run(end=108).turn(101).call(None, 101, 102)
     assert ["may have told of a failure" in each for each in scene.audit().findings["evidence"]] == [False, True]
+
+
+def test_a_call_has_failed_if_the_last_span_of_its_tool_inside_it_has(scene, run):
+    for order, at, errors in (("A", 1, ["tool_error"]), ("B", 5, ["tool_error", None])):
+        outer = run.call(None, at, at + 3).last_span
+        for number, error in enumerate(errors):
+            run.call(None, at + number + 0.1, at + number + 1, error=error, parent=outer, listed=False)
+        scene.effect(order, order, at + 0.5)
+    assert calls(scene) == [("failed", "effect"), ("ok", "effect")]
+
+
+def test_a_result_unlike_those_of_calls_with_an_effect_is_no_sure_loss(scene, run):
+    del scene.tool["returns"]
+    run.call("A", 1, 2, returns="gone")
+    scene.healthy("between", 50)
+    scene.message("m2", 100)
+    scene.task("m2", 100, ack=109).run(end=108).turn(101).call("B", 101, 102, result="Over the agent's limit.")
+    audit = scene.without("events").audit()
+    assert found(audit) == ["lost_effect A"]
+    assert "whether that is a loss or a failure" in audit.summary["coverage"]["gaps"][0]

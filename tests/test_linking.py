@@ -186,3 +186,14 @@ def test_a_target_that_is_later_than_late_effect_earns_a_warning(scene):
         scene.effect(f"ch-o{at}", f"o{at}", at + 200 + at / 10)
     [warning] = scene.audit().summary["warnings"]
     assert warning.startswith("charge has 3 effects that landed over `late_effect` after")
+
+
+def test_equal_effects_that_overlapping_calls_without_values_may_have_swapped_are_a_possible_duplicate(scene):
+    for name, at in (("m1", 0), ("m2", 4)):
+        scene.message(name, at)
+    scene.task("m1", ack=9).run(end=8).turn(1).call(None, 1, 2).turn(4).call(None, 4.5, 7)
+    scene.task("m2", 4, ack=9, worker="w2:202").run(end=8).turn(4.6).call(None, 4.7, 6.5)
+    scene.effect("a1", "A", 1.5)
+    scene.effect("a2", "A", 5)
+    scene.effect("b1", "B", 6)
+    assert scene.found() == ["possible_duplicate a2"]

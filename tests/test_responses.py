@@ -76,3 +76,10 @@ def test_a_model_call_in_the_background_is_no_calls_turn(scene):
             run.call(order, at + number + 0.1, at + number + 1, returns=f"{order}{number}")
             scene.effect(f"{order}{number}", order, at + number + 0.5)
     assert scene.audit().findings["cause"].to_list() == ["parallel_calls", "undetermined"]
+
+
+def test_whole_traces_without_the_tools_executions_are_not_clean(scene):
+    for run in scene.runs:
+        run.spans.pop()
+    [gap] = scene.audit().summary["coverage"]["gaps"]
+    assert "Most effects of charge have no call" in gap

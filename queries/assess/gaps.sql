@@ -127,6 +127,14 @@ from unreached
 left join first_rows using (source)
 where first_at < last_at
 union all by name
+select
+    'uncalled_effects' as kind, tool as source,
+    count_if(call_no is null and task_no in (select task_no from task_lives where trace = 'whole')) as count_rows,
+from acts
+where effect_no is not null and is_in_period(happened_at)
+group by tool
+having count_rows >= greatest(3, count(*) / 2)
+union all by name
 select 'no_target' as kind, tool as source from tools where source is null
 union all by name
 select 'rejected_rows' as kind, source, count(*) as count_rows from bad_rows where is_set_aside group by source

@@ -16,10 +16,6 @@ from (from call_windows anti join links using (call_no)) as call
 asof join left_out on call.tool = left_out.tool and call.key = left_out.key and opens_at <= shifted_at
 where returned_id is null and shifted_at <= closes_at + late_effect();
 
--- One row is one call that may not have reported success.
-create table unclear_calls as
-select call_no from logged_calls semi join (from last_lines where is_unclear) using (place) where is_logged;
-
 -- One row is one call that made no effect, and what came of it.
 create table call_outcomes as
 with effectless as (

@@ -88,10 +88,12 @@ originals as (
     select acts.* from acts join tools using (tool) anti join forks using (act_no)
     where not is_orphan and (effect_no is not null or source is null)
 ),
--- In a plain log, a task that called no tool looks like one whose lines were lost.
+-- In a plain log, a task that called no tool looks like one whose lines were lost. Calls without values that overlap
+-- may have swapped their effects.
 placed as (
     select act_no, operation_no, tool, key, shifted_at,
-        is_request_known and not (method = 'task_window' and has_role('calls')) is true as is_request_known,
+        is_request_known and not (method = 'task_window' and has_role('calls')) is true
+            and not (method = 'time' and count_rivals > 1) is true as is_request_known,
     from originals
     where key is not null and not is_unique
 ),

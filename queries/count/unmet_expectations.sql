@@ -4,6 +4,7 @@ with doubtful as (
     from expectations
     anti join (select request_id, tool, ask, 1 as count_expected from acts where effect_no is not null)
         using (request_id, tool, ask, count_expected)
+    anti join approvals using (request_id)
 ),
 done as (
     select

@@ -58,7 +58,7 @@ create table acts as
 with descended as (
     select
         act_no, act.* exclude (act_key, is_agreed), is_unique, call.run_no, call.turn_no, call.status, call.is_paused,
-        task.message_id, task.request_id,
+        task.message_id, coalesce(origin_id, task.request_id) as request_id,
         coalesce(is_guess, false) as is_task_guessed,
         coalesce(task.is_request_known and not is_task_guessed, false) as is_request_known,
         -- Without deliveries, a window alone does not show that an effect is of that run's message.
@@ -67,7 +67,7 @@ with descended as (
             as has_crashed,
         message_id as likely_message_id,
         case
-            when request_id is not null then 'request ' || request_id
+            when task.request_id is not null then 'request ' || coalesce(origin_id, task.request_id)
             when task_no is not null then 'task ' || task_no
             else 'act ' || act_no
         end as request,
@@ -77,6 +77,7 @@ with descended as (
     left join (select call_no, run_no, turn_no, status, is_paused from logged_calls) as call using (call_no)
     left join (select run_no, is_guess from run_tasks where is_guess) using (run_no)
     left join task_lives as task using (task_no)
+    left join approvals on approvals.request_id = task.request_id
 )
 select *, case when not is_orphan then operation_of(tool, key, act_no, is_unique, request) end as operation_no
 from descended;

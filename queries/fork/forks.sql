@@ -42,7 +42,8 @@ with tested as (
         when not is_same_run and b.opens_with_call and are_both_listed is not true
             and (is_across_pause or b.first_run_no = b.run_no) and (
             a.interrupted_at <= b.run_started_at
-            or (a.message_id <> b.message_id and a.request_interrupted_at <= b.run_started_at)
+            or (a.message_id <> b.message_id and a.request_interrupted_at <= b.run_started_at
+                and (a.first_run_no = a.run_no) is not false)
         )
             then sign_of('resumed', 'restart_replay', variant := 'approval_resume')
 

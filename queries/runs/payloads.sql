@@ -107,7 +107,7 @@ documents as (
         list_filter(
             json_extract_string(
                 if_json_with(content, '"(text|result|detail)"'), ['/content/0/text', '/0/text', '/result', '/detail']
-            ),
+            ) || [member_of(if_json_with(content, '"type": ?"text"'), '/text')],
             lambda text: not regexp_matches(text, '^[{\[]')
         )[1] as inner_words,
         from_json(if_json_with(content, 'rror|"ok"|success|status|message'), '{
@@ -144,14 +144,14 @@ remarked as (
 select
     * exclude (
         plain_arguments, plain_result, plain_content, is_marked_failed, inner_arguments, content, document,
-        inner_content, inner_words, report, remark, opening, stated_error
+        inner_content, inner_words, report, remark, opening, stated_error, inner_error
     ),
     coalesce(plain_arguments, if_json(arguments)) as json_arguments,
     if_json(inner_arguments) as inner_arguments,
     document as result,
     if_json(inner_content) as inner_result,
     content is not null and content not in ('null', 'None') as has_result,
-    left(case
+    coalesce(left(case
         when is_marked_failed or report.isError or report.is_error or not report.ok or not report.success
             or regexp_matches(lower(report.status), '^(error|failed|failure|timeout|timed.out|declined|[45]\d\d)$')
             or regexp_matches(coalesce(report.status_code, report.statusCode), '^[45]\d\d$')
@@ -172,5 +172,5 @@ select
             and not regexp_matches(lower(coalesce(arguments, '')), failure_words())
             and not regexp_matches(lower(remark), '^\W*(ok|done|success\w*|sent|created|charged|placed|booked)\b')
             then remark
-    end, 500) as result_error,
+    end, 500), inner_error) as result_error,
 from remarked;

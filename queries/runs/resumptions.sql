@@ -1,7 +1,7 @@
 -- One row is one run that takes up a paused one of its request, as after an approval, and the run that began them all.
 -- It opens with a call that the run before it asked for last, so their turns are one series. Where responses do not
 -- show what they ask for, that run ended on an interrupt.
-create table resumptions (run_no ubigint, first_run_no ubigint);
+create table resumptions (run_no ubigint, first_run_no ubigint, paused_run_no ubigint);
 
 -- Only if any: from runs where is_finished and (ends_asking or interrupted_at is not null)
 --   and exists (from runs where opens_with_call and not is_logged)
@@ -9,13 +9,12 @@ insert into resumptions
 with working as (
     select
         run_no, source, started_at, last_span_at, opens_with_call, then_by(started_at, run_no) as seniority,
-        coalesce('request ' || request_id, 'message ' || runs.message_id, 'task ' || task_no) as request,
+        coalesce('request ' || coalesce(origin_id, request_id), 'task ' || task_no) as request,
         ends_asking, last_interrupted_at >= last_response_at as ends_interrupted,
         is_finished and not has_failed as is_over,
     from runs
-    join run_tasks using (run_no)
-    left join (select task_no, message_id as delivered_id from deliveries) using (task_no)
-    left join queued_messages on queued_messages.message_id = coalesce(delivered_id, runs.message_id)
+    join run_requests using (run_no)
+    left join approvals using (request_id)
     where has_work and not is_logged and not is_guess
     qualify bool_or(opens_with_call) over (partition by request)
 ),
@@ -43,6 +42,7 @@ marked as (
     join edges using (run_no)
     window earlier as (partition by request, source order by seniority)
 )
-select run_no, last(if(is_resumed, null, run_no) ignore nulls) over (partition by request, source order by seniority)
+select run_no, last(if(is_resumed, null, run_no) ignore nulls) over earlier, lag(run_no) over earlier
 from marked
+window earlier as (partition by request, source order by seniority)
 qualify is_resumed;

@@ -7,11 +7,14 @@ with counts as (
     semi join tools using (tool)
     group by run_no
     union all
-    select run_no, count(pauses.call_no) - count(*), count(pauses.call_no)
+    -- What a resumed run opens with was asked for in the run that paused.
+    select coalesce(paused_run_no, executions.run_no), count(pauses.call_no) - count(*), count(pauses.call_no)
     from executions
     left join pauses using (call_no)
+    left join (select run_no, paused_run_no, first_response_at from resumptions join runs using (run_no)) as resumed
+        on resumed.run_no = executions.run_no and started_at < coalesce(first_response_at, 'infinity')
     where not is_logged
-    group by run_no
+    group by all
 )
 select task_no, sum(count_short) as count_short, sum(count_paused) as count_paused
 from counts

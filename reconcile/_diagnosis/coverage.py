@@ -33,7 +33,10 @@ _GAPS = {
     "filtered_calls": "The source {source} cannot confirm {calls} from {first} to {last}: "
     "`where` leaves their records out. Widen it, or leave the calls out too.",
     "unclear_calls": "The source {source} has no effect for {calls} from {first} to {last}, and the log does not say "
-    "whether that is a loss or a failure. Log a status of ok or error, and an error only with a failure.",
+    "whether that is a loss or a failure. Set `returns`, or log a status of ok or error, and an error only with a "
+    "failure.",
+    "uncalled_effects": "Most effects of {source} have no call, though their traces are whole ({effects}), so no loss "
+    "would show. Check the tool's name, and that its executions are traced.",
     "rivalled_calls": "The source {source} has no sure effect for {calls} from {first} to {last}: an equal one nearby "
     "may be theirs, or another request's. Set `returns`, so that ids decide.",
     "unsure_failures": "The source {source} has {effects} from {first} to {last} whose calls seem to have failed, "

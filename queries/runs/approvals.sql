@@ -1,0 +1,51 @@
+-- One row is one request that only carries a person's answer, and the request that the work began with. Its run opens
+-- with a call whose id a response of one other request gave, or under which that one paused.
+create table approvals (request_id varchar, origin_id varchar);
+
+create view run_requests with (defer_binding) as
+select run_no, task_no, is_guess, coalesce(request_id, delivered_id, runs.message_id) as request_id
+from runs
+join run_tasks using (run_no)
+left join (select task_no, message_id as delivered_id from deliveries) using (task_no)
+left join queued_messages on queued_messages.message_id = coalesce(delivered_id, runs.message_id);
+
+-- Only if any: from runs where is_finished and (ends_asking or interrupted_at is not null)
+--   and exists (from runs where opens_with_call and not is_logged)
+insert into approvals
+with recursive named as materialized (
+    select span.*, request_id
+    from (
+        select run_no, kind, started_at, name as tool, tool_call_id, error from span_tree where kind = 'tool'
+        union all
+        select run_no, kind, started_at, request.name, request.id, null
+        from (select *, unnest(requested) as request from span_tree where kind = 'model')
+    ) as span
+    join run_requests using (run_no)
+    -- A short id may be counted up.
+    where strlen(tool_call_id) > 10 and request_id is not null and not is_guess
+),
+asked as (
+    select tool, tool_call_id, arg_min(request_id, started_at) as origin_id, min(started_at) as asked_at
+    from named
+    semi join (from runs where ends_asking or interrupted_at is not null) using (run_no)
+    where kind = 'model' or is_interrupt(error)
+    group by tool, tool_call_id
+    having min(request_id) = max(request_id)
+),
+answers as (
+    select request_id, min(origin_id) as origin_id
+    from named
+    join (select run_no, first_response_at from runs) using (run_no)
+    join asked using (tool, tool_call_id)
+    where kind = 'tool' and asked_at < started_at and started_at < coalesce(first_response_at, 'infinity')
+        and origin_id <> request_id
+    group by request_id
+    having min(origin_id) = max(origin_id)
+),
+-- The resumed run may ask again. A ring of answers has no beginning, and stays out.
+chains as (
+    from answers where origin_id not in (select request_id from answers)
+    union all
+    select answers.request_id, chains.origin_id from chains join answers on answers.origin_id = chains.request_id
+)
+from chains;
