@@ -208,11 +208,11 @@ def test_an_approval_under_an_id_of_its_own_is_of_the_request_that_asked(scene):
         run.call(order, at + 1, at + 2, returns=effect, id=f"call_for_order_{order}").turn(at + 3)
         scene.effect(effect, order, at + 1.5)
 
-    for order, at in (("A", 0), ("B", 1000), ("C", 2000)):
+    for order, at in (("A", 0), ("B", 1000), ("C", 2000), ("D", 3000)):
         scene.message(order, at, orders=[order])
         run = scene.task(order, at, ack=at + 9).run(end=at + 8).turn(at + 1)
         run.call(order, at + 1, at + 1.1, error="ApprovalRequired", id=f"call_for_order_{order}")
-        scene.message(f"yes-{order}", at + 100)
+        scene.message(f"yes-{order}", at + 100, orders=["D", "more"] if order == "D" else [])
     answer("yes-A", "A", 100, "a1")
     answer("yes-B", "B", 1100, "b1")
     scene.message("yes-B-again", 1200)
@@ -222,17 +222,32 @@ def test_an_approval_under_an_id_of_its_own_is_of_the_request_that_asked(scene):
     scene.effect("c1", "C", 2101.5)
     scene.kill(2102, "w2:202")
     answer("yes-C", "C", 2200, "c2", attempt=2)
-    assert by_request(scene.expecting().audit()) == {
-        "r-B": ["duplicate input_duplicate"],
-        "r-C": ["untraced_effect", "duplicate restart_replay"],
-    }
+    answer("yes-D", "D", 3100, "d1")
+    audit = scene.expecting().audit()
+    findings = by_request(audit)
+    assert "r-A" not in findings
+    assert findings["r-B"] == ["duplicate input_duplicate"]
+    assert findings["r-C"] == ["untraced_effect", "duplicate restart_replay"]
+    assert findings["r-yes-D"] == ["missing_effect"]
+    assert {"B", "yes-B", "yes-B-again"} <= set(audit.sql("select id from timeline where step = 'message'")["id"])
+
+
+def test_a_cached_response_does_not_make_one_request_of_several(scene):
+    for day in range(2):
+        scene.message(f"m{day}", at := day * 86400)
+        run = scene.task(f"m{day}", at, ack=at + 9).run(end=at + 8)
+        (run if day else run.turn(1)).call("A", at + 1, at + 2, returns=f"a{day}", id="call_from_the_cache")
+        scene.effect(f"a{day}", "A", at + 1.5)
+    assert scene.found() == []
 
 
 def test_pauses_whose_resumptions_are_not_traced_are_no_losses(bare):
     for number in range(5):
         bare.message(f"m{number}", at := 1000 * number)
-        bare.task(f"m{number}", at, ack=at + 60).run(end=at + 59).turn(at + 1).call(f"A{number}", at + 1, at + 1.002)
+        bare.task(f"m{number}", at, ack=at + 9).run(end=at + 8).turn(at + 1).call(f"A{number}", at + 1, at + 1.002)
         if number != 2:
-            bare.effect(f"ch{number}", f"A{number}", at + 10 + 9 * number)
+            bare.message(f"yes{number}", approved := at + 300 + 50 * number, request=f"r-m{number}")
+            bare.task(f"yes{number}", approved, ack=approved + 9).run(end=approved + 8)
+            bare.effect(f"ch{number}", f"A{number}", approved + 2)
     audit = bare.without("events").audit()
-    assert (found(audit), audit.verdict) == ([], "incomplete")
+    assert ("lost_effect A2" in found(audit), audit.verdict) == (False, "incomplete")

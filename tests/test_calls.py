@@ -289,7 +289,7 @@ def test_a_call_has_failed_if_the_last_span_of_its_tool_inside_it_has(scene, run
 
 def test_a_result_unlike_those_of_calls_with_an_effect_is_no_sure_loss(scene, run):
     del scene.tool["returns"]
-    run.call("A", 1, 2, returns="gone")
+    run.call("A", 1, 2, result='{"id": "gone", "retries": 1}')
     scene.healthy("between", 50)
     scene.message("m2", 100)
     scene.task("m2", 100, ack=109).run(end=108).turn(101).call("B", 101, 102, result="Over the agent's limit.")

@@ -88,12 +88,19 @@ originals as (
     select acts.* from acts join tools using (tool) anti join forks using (act_no)
     where not is_orphan and (effect_no is not null or source is null)
 ),
--- In a plain log, a task that called no tool looks like one whose lines were lost. Calls without values that overlap
--- may have swapped their effects.
+-- Calls without values that overlap may have swapped effects, which matters where a request made several calls.
+swappable as (
+    select digest(tool, key)
+    from acts
+    where method = 'time'
+    qualify count(*) over (partition by tool, request) > 1
+),
+-- In a plain log, a task that called no tool looks like one whose lines were lost.
 placed as (
     select act_no, operation_no, tool, key, shifted_at,
         is_request_known and not (method = 'task_window' and has_role('calls')) is true
-            and not (method = 'time' and count_rivals > 1) is true as is_request_known,
+            and not (method = 'time' and count_rivals > 1 and digest(tool, key) in (from swappable)) is true
+            as is_request_known,
     from originals
     where key is not null and not is_unique
 ),

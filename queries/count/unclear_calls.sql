@@ -2,36 +2,43 @@
 create table unclear_calls as
 select call_no from logged_calls semi join (from last_lines where is_unclear) using (place) where is_logged;
 
--- Its result is of a shape that no call with an effect has, as when a guardrail or a person answers for the tool.
+-- Its result lacks what those of calls with an effect have, as when a guardrail or a person answers for the tool.
 -- Only if any: from logged_calls anti join links using (call_no)
 --   where status = 'ok' and has_result and returned_id is null and not is_logged
 insert into unclear_calls
 with told as not materialized (
-    select call_no, tool, coalesce(result_shape, 0) as shape
+    select call_no, tool, result_keys
     from logged_calls
     where status = 'ok' and has_result and returned_id is null and not is_logged
 ),
 effective as (
-    select tool, shape, count(*) as count_calls from told semi join links using (call_no) group by all
+    from told semi join links using (call_no)
+),
+usual as (
+    select tool, key
+    from (select tool, unnest(result_keys) as key from effective)
+    join (select tool, count(*) as count_calls from effective group by tool) using (tool)
+    group by tool, key, count_calls
+    having count(*) = count_calls and count_calls >= 3
 )
-select call_no
+select distinct call_no
 from told
-anti join effective using (tool, shape)
-semi join (select tool from effective group by tool having sum(count_calls) >= 3) using (tool);
+anti join links using (call_no)
+join usual using (tool)
+where list_contains(result_keys, key) is not true;
 
--- It has no result and ends its run, and so do most of its tool's calls, with no effect inside them. They may
--- be pauses, of which the traces lack the resumption.
+-- It has no result and no effect, and ends its run, and so do most of its tool's calls. They may be pauses, of which
+-- the traces lack the resumption.
 -- Only if any: from logged_calls anti join links using (call_no) where status = 'ok' and not (has_result or is_logged)
 insert into unclear_calls
-select call_no
-from (
-    select
-        call_no, tool,
-        status = 'ok' and not has_result and ends_asking and call_no not in (
-            select call_no from links where call_no is not null and is_inside
-        ) as is_suspect,
+with idle as (
+    select call_no, tool
     from logged_calls
-    join (select run_no, ends_asking from runs) using (run_no)
+    anti join links using (call_no)
+    semi join (from runs where ends_asking) using (run_no)
+    where status = 'ok' and not has_result
 )
-qualify is_suspect
-    and count_if(is_suspect) over (partition by tool) >= greatest(3, count(*) over (partition by tool) / 2);
+select call_no
+from idle
+join (select tool, count(*) as count_calls from logged_calls group by tool) using (tool)
+qualify count(*) over (partition by tool) >= greatest(3, count_calls / 2);

@@ -87,7 +87,7 @@ with tested as (
             then sign_of('asked_again', 'model_loop', observed :=
                 a.status = 'ok' and a.has_result and not a.lacks_id
                 -- A result of another shape may be a failure in words that are not known.
-                and (a.result_shape = b.result_shape or b.status <> 'ok') is not false
+                and (a.result_keys = b.result_keys or b.status <> 'ok') is not false
                 and (a.method = 'returned_id' or a.is_slow is not true)
                 and a.has_run_id and not do_calls_overlap and not are_agents_apart
                 and (b.first_failure_at <= b.started_at) is not true)

@@ -23,7 +23,7 @@ makers as (
 ),
 calls as (
     select
-        call_no, call_id, tool_call_id, started_at, ended_at, error, has_result, is_failure_inferred, result_shape,
+        call_no, call_id, tool_call_id, started_at, ended_at, error, has_result, is_failure_inferred, result_keys,
         is_own_turn, is_listed, count_listed, count_requested, retried_after,
         delegation_no, delegated_at, returned_at, has_delegation_failed,
         span_no in (select span_no from checkpointed) as is_checkpointed,

@@ -138,8 +138,11 @@ select
     case
         when count_fitting >= greatest(if(count_at_zero = 0, 2, 3), count_calls / 2)
             and count_at_zero < 0.9 * count_fitting and count_gained > 0
-            -- Among guessed pairs in dense traffic, some shift fits a few more by chance.
-            and (source in (select source from known_pairs) or count_fitting - count_at_zero > 3 * sqrt(count_at_zero))
+            -- Among guessed pairs in dense traffic, some slight shift fits a few more by chance.
+            and (
+                source in (select source from known_pairs) or abs(offset_seconds) > epoch(exit_after_run())
+                or count_fitting - count_at_zero > 3 * sqrt(count_at_zero)
+            )
             then round(offset_seconds, 3)
         else 0
     end as offset_seconds,

@@ -44,6 +44,8 @@ select
     (finding = 'lost_effect' and act.is_bare) is true as has_no_result,
     (finding = 'missing_effect' and cases.request_id in (
         select request_id from task_lives where is_interrupted union all select request_id from acts where is_paused
+    ) and digest(cases.request_id, tool) not in (
+        select digest(request_id, tool) from acts where status = 'failed'
     )) is true as has_paused,
     repair_id, repair_id is not null as has_repair,
     spoken(seconds_to_repair) || if(seconds_to_repair < 0, ' earlier', ' later') as repair_gap,

@@ -18,10 +18,15 @@ story_acts as (
     from (select distinct story_id, request_id, tool, ask from current_cases where finding = 'missing_effect')
     join acts using (request_id, tool, ask)
 ),
-story_requests as (
+story_origins as (
     select story_id, request_id from story_acts join acts using (act_no)
     union
     select story_id, request_id from current_cases
+),
+story_requests as (
+    from story_origins
+    union
+    select story_id, approvals.request_id from story_origins join approvals on origin_id = story_origins.request_id
 ),
 story_tasks as (
     select story_id, task_no from story_acts join acts using (act_no)

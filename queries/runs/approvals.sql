@@ -1,5 +1,5 @@
 -- One row is one request that only carries a person's answer, and the request that the work began with. Its run opens
--- with a call whose id a response of one other request gave, or under which that one paused.
+-- with a call to a configured tool that one other request left pending, under the same id.
 create table approvals (request_id varchar, origin_id varchar);
 
 create view run_requests with (defer_binding) as
@@ -22,7 +22,7 @@ with recursive named as materialized (
     ) as span
     join run_requests using (run_no)
     -- A short id may be counted up.
-    where strlen(tool_call_id) > 10 and request_id is not null and not is_guess
+    where strlen(tool_call_id) > 10 and request_id is not null and not is_guess and tool in (select tool from tools)
 ),
 asked as (
     select tool, tool_call_id, arg_min(request_id, started_at) as origin_id, min(started_at) as asked_at
@@ -32,15 +32,34 @@ asked as (
     group by tool, tool_call_id
     having min(request_id) = max(request_id)
 ),
-answers as (
+-- A cached response gives its ids again.
+done as (
+    select tool, tool_call_id, request_id as origin_id
+    from executions
+    join run_requests using (run_no)
+    where has_result and is_interrupt(coalesce(span_error, result_error)) is not true
+),
+candidates as (
     select request_id, min(origin_id) as origin_id
     from named
     join (select run_no, first_response_at from runs) using (run_no)
-    join asked using (tool, tool_call_id)
-    where kind = 'tool' and asked_at < started_at and started_at < coalesce(first_response_at, 'infinity')
-        and origin_id <> request_id
+    left join (from asked anti join done using (tool, tool_call_id, origin_id)) using (tool, tool_call_id)
+    where kind = 'tool' and started_at < coalesce(first_response_at, 'infinity')
+        and (origin_id <> request_id) is not false
     group by request_id
-    having min(origin_id) = max(origin_id)
+    having min(origin_id) = max(origin_id) and bool_and((asked_at < started_at) is true)
+),
+-- One that expects more than its origin does is a request in its own right.
+answers as (
+    from candidates
+    anti join (
+        select own.request_id
+        from expectations as own
+        join candidates using (request_id)
+        anti join expectations as original
+            on original.request_id = origin_id and original.tool = own.tool and original.ask = own.ask
+                and original.count_expected >= own.count_expected
+    ) using (request_id)
 ),
 -- The resumed run may ask again. A ring of answers has no beginning, and stays out.
 chains as (

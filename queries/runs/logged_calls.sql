@@ -59,7 +59,7 @@ select
     count_listed,
     started_at, ended_at, match_values, key, ask_of(key, match_values, asked) as ask,
     arguments, returned_id, has_result, error, place, is_logged, retried_after, is_paused,
-    case when unread_result ^@ '{' then digest(list_sort(json_keys(unread_result))::varchar) end as result_shape,
+    case when unread_result ^@ '{' then list_sort(json_keys(unread_result)) end as result_keys,
     case when returned_excluded is null then returned_effect_no end as returned_effect_no,
     returned_excluded,
     case

@@ -9,7 +9,8 @@ insert into pauses
 with traced as (
     select
         call_no, digest(tool, scope) as kind_no, started_at, response_no,
-        if(strlen(tool_call_id) > 10, tool_call_id, key_of(match_values)) as handle,
+        strlen(tool_call_id) > 10 as has_long_id,
+        if(has_long_id, tool_call_id, key_of(match_values)) as handle,
         seconds_between(started_at, ended_at) as seconds,
         span_error is null and not has_result and has_status is not true
             -- A clock of whole seconds makes any call look instant.
@@ -25,7 +26,10 @@ reruns as (
     where digest(handle) in (select digest(handle) from traced group by all having count(*) > 1) and handle is not null
     window equal as (partition by kind_no, handle order by started_at, call_no)
     qualify lag(is_empty) over equal and paused_seconds * 5 < seconds
-        and (response_no = lag(response_no) over equal or response_no is null)
+        and if(
+            response_no is null, has_long_id or lag(response_no) over equal is not null,
+            response_no = lag(response_no) over equal
+        )
 ),
 usual as (
     select

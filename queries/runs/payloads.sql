@@ -151,12 +151,13 @@ select
     document as result,
     if_json(inner_content) as inner_result,
     content is not null and content not in ('null', 'None') as has_result,
-    coalesce(left(case
+    left(case
         when is_marked_failed or report.isError or report.is_error or not report.ok or not report.success
             or regexp_matches(lower(report.status), '^(error|failed|failure|timeout|timed.out|declined|[45]\d\d)$')
             or regexp_matches(coalesce(report.status_code, report.statusCode), '^[45]\d\d$')
             or lower(stated_error) not in ('', 'false', '0', '{}', '[]', 'none', 'null')
             then coalesce(stated_error, inner_content, document->>'/content/0/text', content, 'error')
+        when content is null then inner_error
         when remark is null then null
         when regexp_matches(lower(remark), '^\W*(error|fail\w+)(-free|( count)?\s*[:=]\s*0\.?($|[,;\n]))') then null
         when regexp_matches(lower(remark), '^\s*([\w.]*(error|exception|timeout)|an error|failed|http\S* [45]\d\d)\b')
@@ -172,5 +173,5 @@ select
             and not regexp_matches(lower(coalesce(arguments, '')), failure_words())
             and not regexp_matches(lower(remark), '^\W*(ok|done|success\w*|sent|created|charged|placed|booked)\b')
             then remark
-    end, 500), inner_error) as result_error,
+    end, 500) as result_error,
 from remarked;

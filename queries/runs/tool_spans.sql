@@ -7,7 +7,7 @@ with insides as (
         arg_min(arguments, child.span_no) as arguments,
         arg_min(result, child.span_no) as result,
         arg_min(tool_call_id, child.span_no) as tool_call_id,
-        -- A framework may hand an MCP server's error to the model as a result. The last attempt counts.
+        -- A framework may hand an MCP server's error to the model as a result, which may not be on record.
         arg_max_null(error, started_at) filter (child.parent_no = above.call_no) as inner_error,
     from spans as child
     join (from ancestors semi join tools using (tool)) as above on hangs_from(above, child) and name = above.tool
