@@ -251,3 +251,13 @@ def test_pauses_whose_resumptions_are_not_traced_are_no_losses(bare):
             bare.effect(f"ch{number}", f"A{number}", approved + 2)
     audit = bare.without("events").audit()
     assert ("lost_effect A2" in found(audit), audit.verdict) == (False, "incomplete")
+
+
+def test_a_replay_and_its_retry_each_have_their_cause_whichever_lands_first(scene):
+    scene.message("m1")
+    scene.task("m1", ack=5).run(end=4).turn(1).call("A", 1, 2, error="GraphInterrupt", id="c1")
+    run = scene.task("m1", 100, ack=130).run(end=129).call("A", 101, 111, error="ReadTimeout", id="c1")
+    run.turn(112).call("A", 112, 113, returns="retried")
+    for effect, at in (("first", 1.5), ("retried", 112.5), ("late", 120)):
+        scene.effect(effect, "A", at)
+    assert sorted(scene.audit().findings["cause"]) == ["restart_replay", "timeout_retry"]

@@ -37,8 +37,10 @@ related as (
         first(act_no) over (partition by operation_no, slot order by act_no) as original_act_no,
         coalesce(
             previous_sharing(call_no, operation_no, slot, act_no),
-            previous_sharing(turn_no, operation_no, slot, act_no),
+            -- A turn may reach back across a pause, and the run is then nearer.
+            previous_sharing(if(turn_no is null, null, hash(turn_no, run_no)), operation_no, slot, act_no),
             previous_sharing(run_no, operation_no, slot, act_no),
+            previous_sharing(turn_no, operation_no, slot, act_no),
             previous_sharing(task_no, operation_no, slot, act_no),
             previous_sharing(likely_message_id, operation_no, slot, act_no),
             previous_sharing(request, operation_no, slot, act_no),
