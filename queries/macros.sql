@@ -130,6 +130,9 @@ create macro at_latest(moment, is_logged) as
 create macro delivered_by(moment, is_logged) as
     greatest(moment + clock_jitter(), at_latest(moment, is_logged) - interval 1 microsecond);
 
+-- What begins before its run's first response was not asked for in that run.
+create macro is_opening(started_at, first_response_at) as started_at < coalesce(first_response_at, 'infinity');
+
 -- Whether `count_misses` in a row are too many for chance, among `count_all` that miss at `rate`.
 create macro is_beyond_chance(count_misses, rate, count_all) as
     count_misses >= 3 and pow(coalesce(rate, 0), count_misses) * count_all < 0.02;

@@ -83,7 +83,7 @@ select
     runs.has_failed as has_run_failed,
     runs.trace_id is not null as has_run_id,
     coalesce(first_run_no, run_no) as first_run_no,
-    calls.started_at < coalesce(first_response_at, 'infinity') as precedes_responses,
+    is_opening(calls.started_at, first_response_at) as precedes_responses,
     interrupted_at, last_interrupted_at, request_interrupted_at, opens_with_call, first_failure_at, last_effect_at,
     exit_at < task.last_span_at + exit_after_run() as has_exit_nearby,
     (select max(happened_at) from lifecycle_events) > task.last_span_at and not may_have_exited as has_later_events,

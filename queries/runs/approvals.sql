@@ -9,8 +9,13 @@ join run_tasks using (run_no)
 left join (select task_no, message_id as delivered_id from deliveries) using (task_no)
 left join queued_messages on queued_messages.message_id = coalesce(delivered_id, runs.message_id);
 
--- Only if any: from runs where is_finished and (ends_asking or interrupted_at is not null)
---   and exists (from runs where opens_with_call and not is_logged)
+-- One row is one run that ended waiting, where another may have taken it up.
+create view waiting_runs with (defer_binding) as
+from runs
+where is_finished and (ends_asking or interrupted_at is not null)
+    and exists (from runs where opens_with_call and not is_logged);
+
+-- Only if any: from waiting_runs
 insert into approvals
 with recursive named as materialized (
     select span.*, request_id
@@ -44,8 +49,7 @@ candidates as (
     from named
     join (select run_no, first_response_at from runs) using (run_no)
     left join (from asked anti join done using (tool, tool_call_id, origin_id)) using (tool, tool_call_id)
-    where kind = 'tool' and started_at < coalesce(first_response_at, 'infinity')
-        and (origin_id <> request_id) is not false
+    where kind = 'tool' and is_opening(started_at, first_response_at) and (origin_id <> request_id) is not false
     group by request_id
     having min(origin_id) = max(origin_id) and bool_and((asked_at < started_at) is true)
 ),

@@ -3,8 +3,7 @@
 -- show what they ask for, that run ended on an interrupt.
 create table resumptions (run_no ubigint, first_run_no ubigint, paused_run_no ubigint);
 
--- Only if any: from runs where is_finished and (ends_asking or interrupted_at is not null)
---   and exists (from runs where opens_with_call and not is_logged)
+-- Only if any: from waiting_runs
 insert into resumptions
 with working as (
     select

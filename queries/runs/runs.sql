@@ -31,7 +31,7 @@ gathered as (
         bool_or(kind in ('model', 'tool')) as has_work,
         bool_or(kind = 'consumer') as has_consumer,
         bool_or(is_root and error is not null and not is_interrupt(error)) as has_failed,
-        min(case when kind = 'tool' then started_at end) < coalesce(first_response_at, 'infinity') as opens_with_call,
+        is_opening(min(case when kind = 'tool' then started_at end), first_response_at) as opens_with_call,
         min(case when kind = 'tool' then started_at end) < min(case when kind = 'model' then ended_at end)
             and not opens_with_call as calls_while_responding,
         max(case when len(requested) > 0 then ended_at end) > max(case when kind = 'model' then started_at end)

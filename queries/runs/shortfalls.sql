@@ -12,7 +12,7 @@ with counts as (
     from executions
     left join pauses using (call_no)
     left join (select run_no, paused_run_no, first_response_at from resumptions join runs using (run_no)) as resumed
-        on resumed.run_no = executions.run_no and started_at < coalesce(first_response_at, 'infinity')
+        on resumed.run_no = executions.run_no and is_opening(started_at, first_response_at)
     where not is_logged
     group by all
 )

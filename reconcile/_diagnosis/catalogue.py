@@ -180,7 +180,7 @@ TASK_LINES = {
 }
 EFFECT_LINES = {
     "calls": "Calls",
-    "no_effect": "Failed or unfinished",
+    "no_effect": "Failed, paused or unfinished",
     "absorbed": "Absorbed repeats",
     "lost": "Lost",
     "unverified": "Unverified",
