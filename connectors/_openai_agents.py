@@ -7,6 +7,8 @@ from reconcile.connectors._file import File
 
 
 class OpenAIAgents(SpanQuery):
+    version = 2
+
     def recognises(self, file: File) -> bool:
         return re.search(rb'"object"\s*:\s*"trace(\.span)?"', file.head) is not None
 

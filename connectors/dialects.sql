@@ -1,11 +1,15 @@
 -- One row is one span of `otel_spans()`, as its attributes describe it: in the GenAI conventions, OpenInference,
--- OpenLLMetry, the Vercel AI SDK or Langfuse's own, with the departures of Pydantic AI, Google ADK and Strands.
+-- OpenLLMetry, the Vercel AI SDK, Langfuse, MLflow or Genkit, with the departures of Pydantic AI, Google ADK, Strands
+-- and Mastra.
 
 -- SDKs often begin the message with the exception's name.
 create or replace macro described(type, message) as case
     when starts_with(message, string_split(type, '.')[-1]) then message
     else coalesce(nullif(concat_ws(': ', type, message), ''), 'error')
 end;
+
+-- MLflow writes each value as JSON, and so does Langfuse its metadata.
+create or replace macro unquoted(text) as trim(text, '"');
 
 create or replace macro event_pairs(events, wanted) as list_filter(events, lambda event: event.name = wanted)[-1].pairs;
 
@@ -17,11 +21,12 @@ marked as (
         *,
         pairs[list_position(keys, 'gen_ai.operation.name')].value as operation,
         pairs[list_position(keys, 'gen_ai.tool.name')].value as tool,
-        lower(pairs[coalesce(
+        lower(unquoted(pairs[coalesce(
             list_position(keys, 'openinference.span.kind'), list_position(keys, 'ai.operationId'),
             list_position(keys, 'traceloop.span.kind'), list_position(keys, 'llm.request.type'),
-            list_position(keys, 'langfuse.observation.type')
-        )].value) as mark,
+            list_position(keys, 'langfuse.observation.type'), list_position(keys, 'mlflow.spanType'),
+            list_position(keys, 'genkit:metadata:subtype'), list_position(keys, 'mastra.span.type')
+        )].value)) as mark,
         pairs[list_position(keys, 'input.value')].value as input,
         pairs[list_position(keys, 'metadata')].value as metadata,
         pairs[list_position(keys, 'error.type')].value as error_type,
@@ -35,15 +40,21 @@ typed as (
             when pairs[list_position(keys, 'logfire.span_type')].value = 'pending_span'
                 or starts_with(tool, '(merged') or span_name in ('execute_tool (merged)', 'handoff')
                 or starts_with(span_name, 'handoff to ') then 'other'
-            when operation = 'execute_tool' or mark in ('tool', 'ai.toolcall') or span_name = 'ai.toolCall' then 'tool'
+            when operation in ('execute_tool', 'tool.execute') or mark in ('tool', 'ai.toolcall')
+                or span_name = 'ai.toolCall' then 'tool'
             when tool is not null and (
                 span_name = 'running tool' or list_contains(keys, 'mcp.method.name')
                 or (operation is null and mark is null and list_contains(keys, 'gen_ai.tool.call.id'))
             ) then 'tool'
-            -- Vercel's outer span repeats what its steps asked for.
+            -- The outer spans of Vercel and Mastra repeat what their steps asked for.
+            when mark = 'model_generation' then 'other'
+            -- So does a response that Mastra writes down again once its approved call has run.
+            when mark = 'model_inference' and list_contains(keys, 'mastra.metadata.resumed')
+                and not list_contains(keys, 'mastra.completion_start_time') then 'other'
             when starts_with(mark, 'ai.') then if(regexp_matches(mark, '\.do(generate|stream)$'), 'model', 'other')
-            when operation in ('chat', 'text_completion', 'generate_content', 'call_llm') or span_name = 'call_llm'
-                or mark in ('llm', 'chat', 'completion', 'generation') then 'model'
+            when operation in ('chat', 'text_completion', 'generate_content', 'call_llm', 'model.step')
+                or span_name = 'call_llm' or mark in ('llm', 'chat', 'chat_model', 'model', 'completion', 'generation')
+                then 'model'
             when mark = 'trace' then 'trace'
             when span_kind in ('5', 'SPAN_KIND_CONSUMER')
                 and not regexp_matches(span_name, '^(receive|settle|ack)\b| receive$') then 'consumer'
@@ -62,7 +73,8 @@ read as (
                 list_position(keys, 'tool_arguments'), list_position(keys, 'gcp.vertex.agent.tool_call_args'),
                 list_position(keys, 'input.value'), list_position(keys, 'traceloop.entity.input'),
                 list_position(keys, 'ai.toolCall.args'), list_position(keys, 'ai.toolCall.input'),
-                list_position(keys, 'gen_ai.tool.args')
+                list_position(keys, 'gen_ai.tool.args'), list_position(keys, 'gen_ai.tool.input'),
+                list_position(keys, 'mlflow.spanInputs'), list_position(keys, 'genkit:input')
             )].value,
             value_of(event_pairs(events, 'gen_ai.tool.message'), 'content')
         ) end as arguments,
@@ -72,13 +84,17 @@ read as (
                 case when kind = 'tool' then coalesce(
                     list_position(keys, 'gen_ai.tool.call.result'), list_position(keys, 'tool_response'),
                     list_position(keys, 'gcp.vertex.agent.tool_response'), list_position(keys, 'ai.toolCall.result'),
-                    list_position(keys, 'ai.toolCall.output')
+                    list_position(keys, 'ai.toolCall.output'), list_position(keys, 'gen_ai.tool.output'),
+                    list_position(keys, 'genkit:output')
                 ) else coalesce(
-                    list_position(keys, 'ai.response.toolCalls'), list_position(keys, 'gcp.vertex.agent.llm_response')
+                    list_position(keys, 'ai.response.toolCalls'), list_position(keys, 'gcp.vertex.agent.llm_response'),
+                    case when mark = 'model_step' then list_position(keys, 'output') end
                 ) end,
                 list_position(keys, 'output.value'), list_position(keys, 'traceloop.entity.output'),
-                list_position(keys, 'gen_ai.output')
+                list_position(keys, 'gen_ai.output'), list_position(keys, 'mlflow.spanOutputs')
             )].value,
+            -- Beside its message, Genkit's response may repeat the conversation.
+            try(pairs[list_position(keys, 'genkit:output')].value->>'message'),
             value_of(event_pairs(events, 'gen_ai.choice'), 'message'),
             value_of(event_pairs(events, 'gen_ai.client.inference.operation.details'), 'gen_ai.output.messages')
         ) end as output,
@@ -94,12 +110,19 @@ read as (
         -- A span that stopped for a person may have the status ok.
         case
             when regexp_matches(value_of(exception, 'exception.type'), '\b(Graph|Node)Interrupt$') then 'GraphInterrupt'
+            when coalesce(pairs[list_position(keys, 'langfuse.observation.status_message')].value, status_message)
+                ^@ '(Interrupt(' then 'GraphInterrupt'
+            when mark = 'agent_run' and value_of(pairs, 'mastra.agent_run.output') ^@ '{"status":"suspended"'
+                then 'ApprovalRequired'
             when kind = 'tool' then pairs[list_position(keys, 'pydantic_ai.tool.deferral.name')].value
         end as pause,
     from typed
 )
 select
-    line, item, scope, resource, kind, trace_id, span_id, parent_id, started_at, ended_at,
+    line, item, scope, resource, kind, trace_id, span_id, started_at, ended_at,
+    -- Mastra hangs a resumed run from the one that paused, which is long over.
+    if(mark = 'agent_run' and value_of(pairs, 'mastra.metadata.resumedFromSpanId') = parent_id, null, parent_id)
+        as parent_id,
     has_remote_parent or span_kind in ('2', 'SPAN_KIND_SERVER') as has_remote_parent,
     case when kind = 'tool' then coalesce(
         tool,
@@ -107,6 +130,7 @@ select
             list_position(keys, 'tool.name'), list_position(keys, 'ai.toolCall.name'),
             list_position(keys, 'traceloop.entity.name')
         )].value,
+        case when list_contains(keys, 'mlflow.spanType') then unquoted(value_of(pairs, 'name')) end,
         regexp_replace(span_name, '^(execute_tool|running tool:) |\.tool$', '')
     ) end as name,
     coalesce(problem, case when kind = 'tool' and name is null then 'a tool span without a name' end) as problem,
@@ -115,11 +139,12 @@ select
         coalesce(nullif(status_message, ''), value_of(exception, 'exception.message'))
     )) else pause end as error,
     case when kind = 'tool' then coalesce(
-        pairs[coalesce(
+        unquoted(pairs[coalesce(
             list_position(keys, 'gen_ai.tool.call.id'), list_position(keys, 'tool.id'),
             list_position(keys, 'tool_call.id'), list_position(keys, 'ai.toolCall.id'),
-            list_position(keys, 'metadata.tool_call_id'), list_position(keys, 'metadata.lc_tool_call_id')
-        )].value,
+            list_position(keys, 'metadata.tool_call_id'), list_position(keys, 'metadata.lc_tool_call_id'),
+            list_position(keys, 'langfuse.observation.metadata.tool_call_id')
+        )].value),
         try(metadata->>'lc_tool_call_id'), wrapped[3]
     ) end as tool_call_id,
     coalesce(wrapped[1], wrapped[2], arguments) as arguments,

@@ -27,6 +27,10 @@ typed as (
                 or (span_data.type = 'custom' and try(span_data.data->>'sdk_span_type') = 'turn') then 'turn'
             else 'other'
         end as kind,
+        -- The SDK for JavaScript keeps the whole completion.
+        case when span_data.type = 'generation'
+            then try(coalesce(span_data.output->'$[0].choices[0].message', span_data.output->'$[0]'))
+        end as message,
     from parsed
 )
 select
@@ -43,9 +47,9 @@ select
     end as error,
     case when kind = 'tool' then span_data.input end as arguments,
     case when kind = 'tool' then span_data.output end as result,
-    case when span_data.type = 'generation' and try(span_data.output->>'$[0].role') is not null then [
+    case when (message->>'role') is not null then [
         {'id': request->>'id', 'name': request->>'$.function.name'}
-        for request in json_extract(span_data.output, '$[0].tool_calls[*]')
+        for request in json_extract(message, '$.tool_calls[*]')
     ] end as requested,
     kept(list_concat(
         flattened('metadata.', metadata), [{'key': 'group_id', 'value': group_id}],

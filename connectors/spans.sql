@@ -34,6 +34,8 @@ create or replace macro kept_ids(pairs) as [pair for pair in kept(pairs) if is_i
 
 -- A tool's error is its own; any other span's may quote the model, so only the exception's name is kept.
 create or replace macro error_text(kind, text) as case
+    -- JavaScript puts the message before the name.
+    when contains(text, e'\n\nGraphInterrupt: ') then 'GraphInterrupt'
     when kind = 'tool' then left(split_part(text, 'Traceback (most recent call last)', 1), 500)
     when text is not null
         then coalesce(
@@ -86,11 +88,12 @@ end;
 create or replace macro requested_in(response) as list_filter([[
     {
         'id': coalesce(
-            part.call_id, part.toolCallId, part.toolUse.toolUseId, part.function_call.id, part.functionCall.id, part.id
+            part.call_id, part.toolCallId, part.toolUse.toolUseId, part.function_call.id, part.functionCall.id,
+            part.toolRequest.ref, part.id
         ),
         'name': coalesce(
             part.function.name, part.toolName, part.toolUse.name, part.function_call.name, part.functionCall.name,
-            part.name
+            part.toolRequest.name, part.name
         )
     }
     for part in try(from_json(
@@ -106,12 +109,14 @@ create or replace macro requested_in(response) as list_filter([[
             "type": "varchar", "id": "varchar", "call_id": "varchar", "name": "varchar", "args": "json",
             "function": {"name": "varchar", "arguments": "varchar"}, "toolCallId": "varchar", "toolName": "varchar",
             "toolUse": {"toolUseId": "varchar", "name": "varchar"},
+            "toolRequest": {"ref": "varchar", "name": "varchar"},
             "function_call": {"id": "varchar", "name": "varchar"}, "functionCall": {"id": "varchar", "name": "varchar"}
         }]'
     ))
     if part.type in ('tool_call', 'tool_use', 'function_call', 'custom_tool_call')
         or (part.name is not null and part.args is not null)
         or coalesce(
-            part.function.arguments, part.toolName, part.toolUse.name, part.function_call.name, part.functionCall.name
+            part.function.arguments, part.toolName, part.toolUse.name, part.function_call.name, part.functionCall.name,
+            part.toolRequest.name
         ) is not null
 ]], lambda calls: len(calls) > 0)[1];

@@ -165,7 +165,7 @@ def _has_any(texts: str, condition: Condition) -> str:
 
 def mapped_spans(source: Source, stored: str) -> str:
     message_id = _span_value(source.columns.get("message_id", "messaging.message.id"))
-    # A trace goes or stays whole.
+    # A trace goes or stays whole. Some tracers write every attribute as JSON, so an id loses its quotes.
     is_wanted = _all_hold(
         source, lambda each: f"bool_or({_has_any(_span_values(each.field), each)}) over (partition by trace_id)"
     )
@@ -173,7 +173,7 @@ def mapped_spans(source: Source, stored: str) -> str:
         select {literal(source.name)} as source, * exclude (excluded, named_message),
             plain_id(nullif(named_message, '')) as message_id,
             coalesce(excluded, case when problem is null and not ({is_wanted}) then 'filtered' end) as excluded
-        from (select *, trim({message_id}) as named_message from ({stored}))
+        from (select *, trim({message_id}, ' "') as named_message from ({stored}))
     """
 
 

@@ -243,6 +243,18 @@ def edited_under_a_new_id(saver):
     graphs.graph(saver, MESSAGES, *steps, TOOLS).invoke({}, graphs.THREAD)
 
 
+def edited_beside_the_response(saver):
+    edits = {"B": {"name": "pay", "args": {"order": "B"}}}
+    notice = 'Note: a reviewer replaced it. Executed instead: pay with arguments {"order": "B"}.\n\nTool response:\n'
+    answers = [ToolMessage("paid A", tool_call_id="A"), ToolMessage(f"{notice}paid B", tool_call_id="B")]
+    steps = (
+        {"agent": {"messages": [asks("A", call_id="A"), asks("wrong", call_id="B")]}},
+        {"review": {"hitl_edited_tool_calls": edits}},
+        {"tools": {"messages": answers}},
+    )
+    graphs.graph(saver, MESSAGES | {"hitl_edited_tool_calls": dict}, *steps).invoke({}, graphs.THREAD)
+
+
 def refused_as_tools_run(saver):
     def answer(call_id, text):
         return {"messages": [ToolMessage(text, tool_call_id=call_id)]}
@@ -268,7 +280,14 @@ MESSAGES, TOOLS = MessagesState.__annotations__, {"tools": ToolNode([pay])}
 
 
 @pytest.mark.parametrize(
-    "run", [one_id_twice, edited_under_a_new_id, refused_as_tools_run, agents_that_count_their_ids]
+    "run",
+    [
+        one_id_twice,
+        edited_under_a_new_id,
+        edited_beside_the_response,
+        refused_as_tools_run,
+        agents_that_count_their_ids,
+    ],
 )
 def test_each_call_that_ran_has_its_own_arguments_and_result(run, tmp_path):
     with graphs.sqlite(tmp_path / "graph.db") as saver:

@@ -264,6 +264,19 @@ def test_only_the_outer_span_of_a_named_tool_is_a_call(tracer, path):
     assert lines(path, "event", "error") == [("start", None), ("end", "TimeoutError: timed out")]
 
 
+def test_a_span_that_stopped_for_a_person_ends_its_call_as_a_pause(tracer, path):
+    with tracer.start_span("charge", attributes=TOOL) as span:
+        span.add_event("exception", {"exception.type": "langgraph.errors.GraphInterrupt"})
+    for pause in (
+        {"langfuse.observation.status_message": "(Interrupt(value='secret'),)"},
+        {"pydantic_ai.tool.deferral.name": "ApprovalRequired"},
+        {},
+    ):
+        tracer.start_span("charge", attributes=TOOL | pause).end()
+    errors = [error for event, error in lines(path, "event", "error") if event == "end"]
+    assert errors == ["GraphInterrupt", "GraphInterrupt", "ApprovalRequired", None]
+
+
 def test_a_decorated_tool_in_a_watched_span_is_written_once(journal, tracer, path):
     attributes = TOOL | {"messaging.message.id": "m", "gen_ai.tool.call.id": "c1"}
     charge = journal.tool(name="charge")(lambda: None)

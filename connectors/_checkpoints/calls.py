@@ -18,6 +18,9 @@ Message = dict[str, Any]
 
 # Other nodes answer a request too: to refuse it, to say that it was cancelled, or with a history that they loaded.
 _RUNS_TOOLS = re.compile(r"(?i)(?!.*(\.(before|after)_|review|approv|human|reject|cancel)).*(tool|action|execut)")
+# LangChain's middleware keeps a reviewer's edits beside the response, and tells the model of them before the result.
+_EDITS = "hitl_edited_tool_calls"
+_EDIT_NOTICE = re.compile(r"(?s)^.* Executed instead: .*?\n\nTool response:\n")
 
 
 class Request(NamedTuple):
@@ -55,6 +58,8 @@ class Calls:
                 requests.remove(request)  # those that share an id are answered in their order
                 if is_new and step:
                     self._answer(step, mark, request, message, _answerers(step, name, request.id))
+        if requests and _EDITS in checkpoint.values:
+            requests[:] = [_edited(each, mapping(checkpoint.values[_EDITS].data)) for each in requests]
         if requests and any(map(_RUNS_TOOLS.match, checkpoint.due)):
             self._wait(checkpoint, mark, requests)
         if mark.anchor is None and mark.source == "loop" and mark.is_single and mark.parent:
@@ -125,6 +130,11 @@ def _revise(earlier: Message, message: Message, requests: list[Request]) -> None
         requests += [each for each in asked if each.id not in answered]
 
 
+def _edited(request: Request, edits: dict[str, Any]) -> Request:
+    edit = mapping(edits.get(request.id))
+    return request._replace(name=str(edit["name"]), arguments=_text(edit.get("args"))) if "name" in edit else request
+
+
 def _answerers(step: Step, name: str, call_id: str) -> list[str]:
     """Where several wrote the field, the one that refused a call is not the one that ran tools beside it."""
     if len(nodes := step.writers(name)) == 1:
@@ -157,7 +167,7 @@ def _request(mark: Mark, request: Request) -> Span:
 
 
 def _outcome(answer: Message) -> Span:
-    result = _text(answer["content"]) if "content" in answer else None
+    result = _EDIT_NOTICE.sub("", _text(answer["content"]), 1) if "content" in answer else None
     return {"kind": "tool", "result": result, "error": (result or "error") if answer.get("status") == "error" else None}
 
 

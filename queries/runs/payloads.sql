@@ -52,12 +52,13 @@ envelopes as (
             if_json_with(arguments, 'input|args'),
             '{"input": "varchar", "inputs": "varchar", "kwargs": "varchar", "args": "varchar"}'
         ) as wrapped,
-        -- LangChain's ToolMessage, in the three ways in which it is written out, and Gemini's FunctionResponse.
+        -- LangChain's ToolMessage, in the four ways in which it is written out, and Gemini's FunctionResponse.
         from_json(if_json_with(result, 'tool_call_id|"response"'), '{
             "id": "varchar", "name": "varchar", "response": "varchar",
             "content": "varchar", "status": "varchar", "tool_call_id": "varchar",
             "data": {"content": "varchar", "status": "varchar", "tool_call_id": "varchar"},
-            "kwargs": {"content": "varchar", "status": "varchar", "tool_call_id": "varchar"}
+            "kwargs": {"content": "varchar", "status": "varchar", "tool_call_id": "varchar"},
+            "output": {"kwargs": {"content": "varchar", "status": "varchar", "tool_call_id": "varchar"}}
         }') as envelope,
     from parsed
 ),
@@ -67,12 +68,18 @@ messages as (
         case when envelope.name = tool and envelope.response ^@ '{' and (envelope.id = tool_call_id) is not false
             then list_has_all(['id', 'name', 'response', 'parts', 'scheduling', 'will_continue'], json_keys(result))
         end as is_response,
+        -- `returns` may name a path through these envelopes. Gemini's own id is the call's.
+        case
+            when is_response then '{"response":' || envelope.response || '}'
+            when envelope.output.kwargs.tool_call_id is not null then result
+        end as outer_result,
         case
             when is_response then {'content': envelope.response, 'status': null, 'tool_call_id': envelope.id}
             when envelope.tool_call_id is not null
                 then {'content': envelope.content, 'status': envelope.status, 'tool_call_id': envelope.tool_call_id}
             when envelope.data.tool_call_id is not null then envelope.data
             when envelope.kwargs.tool_call_id is not null then envelope.kwargs
+            when envelope.output.kwargs.tool_call_id is not null then envelope.output.kwargs
         end as message,
     from envelopes
 ),
@@ -80,8 +87,6 @@ opened as (
     select
         * exclude (result, wrapped, message, is_response)
             replace (coalesce(tool_call_id, message.tool_call_id) as tool_call_id),
-        -- `returns` may name a path through this envelope, whose own id is the call's.
-        case when is_response then '{"response":' || message.content || '}' end as outer_result,
         message.status = 'error' as is_marked_failed,
         coalesce(wrapped.inputs, wrapped.input, wrapped.kwargs, wrapped.args) as inner_arguments,
         case when message is null then plain_result end as plain_content,
@@ -127,6 +132,8 @@ remarked as (
         end as remark,
         regexp_extract(lower(remark[:200]), failure_opening()) as opening,
         case
+            -- JavaScript writes a caught error as an empty object.
+            when report.error = '{}' and len(json_keys(document)) = 1 then 'error'
             when report.error is not null then report.error
             -- The name of an exception, unless the tool was told it, or says how its own work ended.
             when regexp_matches(report.error_type, '[a-z](Error|Exception|Timeout)$')

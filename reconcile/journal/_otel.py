@@ -152,12 +152,21 @@ def _tool_of(span: Any) -> str:
 
 def _error_of(span: Any) -> str | None:
     kind = span.attributes.get("error.type")
-    if kind is None and span.status.status_code.name != "ERROR":
-        return None
     exception: Any = next((event.attributes for event in reversed(span.events) if event.name == "exception"), {})
+    if kind is None and span.status.status_code.name != "ERROR":
+        return _pause_of(span, exception)
     message = f"{span.status.description or ''} {exception.get('exception.message', '')}".lstrip()
     named = re.match(r"[\w.]{1,80}(Error|Exception|Interrupt|Timeout)\b", message)
     return error_words(str(kind or exception.get("exception.type") or (named[0] if named else "error")), message)
+
+
+def _pause_of(span: Any, exception: Mapping[str, Any]) -> str | None:
+    """A span that stopped for a person may have the status ok."""
+    told = str(exception.get("exception.type") or span.attributes.get("langfuse.observation.status_message"))
+    if re.search(r"\b(Graph|Node)Interrupt$|^\(Interrupt\(", told):
+        return "GraphInterrupt"
+    deferral = span.attributes.get("pydantic_ai.tool.deferral.name")
+    return str(deferral) if deferral else None
 
 
 def _first(attributes: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
