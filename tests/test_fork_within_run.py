@@ -1,6 +1,11 @@
 """The causes whose two effects share a run."""
 
+import re
+
 import pytest
+
+from reconcile._diagnosis import coverage, evidence
+from reconcile.queries._steps import text_of
 
 
 @pytest.fixture
@@ -137,3 +142,10 @@ def test_a_loop_is_not_certain_after_a_result_of_another_shape(scene, run):
         scene.effect(f"{order}1", order, at + 0.5)
         scene.effect(f"{order}2", order, at + 3.5)
     assert scene.found() == ["duplicate A2 model_loop certain", "duplicate B2 model_loop likely"]
+
+
+def test_every_sign_has_its_sentence_and_every_undetermined_one_its_advice():
+    signs = re.findall(r"(sign_of|rivals)\('(\w+)'", text_of("fork/forks"))
+    assert len(signs) > 40
+    assert {sign for _, sign in signs} <= evidence._SIGNS.keys()
+    assert {sign for kind, sign in signs if kind == "rivals"} <= coverage._SETTLERS.keys()

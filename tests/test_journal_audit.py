@@ -240,3 +240,19 @@ def test_torn_and_lost_lines_are_reported(audit):
         "the agent could not write 3 of its lines before this one",
     }
     assert "torn" not in duplicates(audit)
+
+
+def test_the_journal_names_the_message_of_a_trace_that_does_not(bare):
+    lines = []
+    for order, at, has_run in (("A", 0, False), ("A", 60, True), ("B", 60.05, True)):
+        task = bare.task(order, at, ack=at + 9 if has_run else None, worker=None)
+        run = task.run(end=at + 8 if has_run else None).turn(at + 1)
+        if has_run:
+            del run.spans[0]["values"]["messaging.message.id"]
+            run.call(order, at + 1, at + 2, returns=f"{order}{at}")
+        lines.append(line(order, at + 1.01, at + 1.9 if has_run else None, run, run.last_span if has_run else "f" * 16))
+        bare.effect(f"{order}{at}", order, at + 1.5)
+    bare.preamble = '[sources.journal]\nrole = "traces"\npath = "journal.jsonl"'
+    folder = bare.without("messages", "events").write().parent
+    (folder / "journal.jsonl").write_text("".join(json.dumps(each) + "\n" for each in lines))
+    assert bare.audit().findings.select("finding", "effect_id").rows() == [("duplicate", "A60")]

@@ -171,3 +171,36 @@ def test_a_call_whose_record_was_unreadable_is_not_lost(scene):
 
 def test_coverage_lists_the_days_of_each_source(scene):
     assert scene.audit().summary["coverage"]["sources"]["traces"]["days"] == ["2026-08-10", "2026-08-12", "2026-08-13"]
+
+
+@pytest.mark.parametrize("is_during_tasks", [True, False])
+def test_effects_of_a_tool_that_no_trace_holds_are_orphans_only_while_the_agent_is_idle(bare, is_during_tasks):
+    for number in range(4):
+        bare.message(f"m{number}", at := 1000 * number)
+        run = bare.task(f"m{number}", at, ack=at + 9).run(end=at + 8).turn(at + 1)
+        run.call(f"A{number}", at + 1, at + 2, tool="charge.__call__")
+    for number in range(2):
+        bare.effect(f"ch{number}", f"A{number}", 1000 * number + (1.5 if is_during_tasks else 500))
+    audit = bare.without("events").audit()
+    expected = ("untraced_effect", "incomplete") if is_during_tasks else ("orphan_effect", "findings")
+    assert (*set(audit.findings["finding"]), audit.verdict) == expected
+
+
+def test_traces_in_a_dialect_that_is_not_read_are_never_clean(bare):
+    for number in range(4):
+        bare.message(f"m{number}", at := 1000 * number)
+        run = bare.task(f"m{number}", at, ack=at + 9).run(end=at + 8)
+        run.spans[0]["kind"] = 1
+        bare.effect(f"ch{number}", f"A{number}", at + 1.5)
+    assert bare.without("events").audit().verdict == "incomplete"
+
+
+def test_a_run_without_its_message_id_may_be_of_a_message_that_another_run_names(bare):
+    bare.message("m1")
+    bare.message("m2", -5)
+    bare.task("m2", -5, ack=-1, worker=None)
+    bare.task("m1", worker=None).run().turn(1).call("A", 1, 2, returns="a1")
+    bare.task("m1", 60, ack=69, worker=None).run(end=68).turn(61).call("A", 61, 62, returns="a2")
+    bare.effect("a1", "A", 1.5)
+    bare.effect("a2", "A", 61.5)
+    assert bare.without("events").found() == ["duplicate a2 restart_replay likely"]

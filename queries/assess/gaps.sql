@@ -129,11 +129,13 @@ where first_at < last_at
 union all by name
 select
     'uncalled_effects' as kind, tool as source,
-    count_if(call_no is null and task_no in (select task_no from task_lives where trace = 'whole')) as count_rows,
+    count_if(call_no is null and not is_orphan and (
+        tool in (from uncalled_tools) or task_no in (select task_no from task_lives where trace = 'whole')
+    )) as count_rows,
 from acts
 where effect_no is not null and is_in_period(happened_at)
 group by tool
-having count_rows >= greatest(3, count(*) / 2)
+having count_rows >= greatest(3, count(*) / 2) or tool in (select tool from strays where is_uncalled) and count_rows > 0
 union all by name
 select 'no_target' as kind, tool as source from tools where source is null
 union all by name

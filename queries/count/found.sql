@@ -95,9 +95,14 @@ swappable as (
     where method = 'time'
     qualify count(*) over (partition by tool, request) > 1
 ),
+last_calls as (
+    select max(call_no) from acts semi join (from originals where is_paused) using (operation_no) group by operation_no
+),
 -- In a plain log, a task that called no tool looks like one whose lines were lost.
 placed as (
     select act_no, operation_no, tool, key, shifted_at,
+        -- It acted and then paused, and its request shows no resumption, which may have come under another id.
+        is_paused is true and call_no in (from last_calls) as is_left_waiting,
         is_request_known and not (method = 'task_window' and has_role('calls')) is true
             and not (method = 'time' and count_rivals > 1 and digest(tool, key) in (from swappable)) is true
             as is_request_known,
@@ -107,11 +112,13 @@ placed as (
 look_alikes as (
     select act_no, lag(act_no) over equal as relative_act_no
     from placed
-    where digest(tool, key) in (select digest(tool, key) from placed where not is_request_known)
+    where digest(tool, key) in (select digest(tool, key) from placed where not is_request_known or is_left_waiting)
     window equal as (partition by tool, key order by act_no)
-    qualify shifted_at <= lag(shifted_at) over equal + close_in_time()
-        and operation_no <> lag(operation_no) over equal
-        and not (is_request_known and lag(is_request_known) over equal)
+    qualify operation_no <> lag(operation_no) over equal and (
+        lag(is_left_waiting) over equal
+        or shifted_at <= lag(shifted_at) over equal + close_in_time()
+            and not (is_request_known and lag(is_request_known) over equal)
+    )
 ),
 missing as (
     select *, unnest(range(1, count_missing + 1)) as copy_no from unmet_expectations

@@ -4,27 +4,27 @@ select call_no from logged_calls semi join (from last_lines where is_unclear) us
 
 -- Its result lacks what those of calls with an effect have, as when a guardrail or a person answers for the tool.
 -- Only if any: from logged_calls anti join links using (call_no)
---   where status = 'ok' and has_result and returned_id is null and not is_logged
+--   where status = 'ok' and has_result and returned_id is null
 insert into unclear_calls
 with told as not materialized (
-    select call_no, tool, result_keys
+    select call_no, tool, is_logged, result_keys
     from logged_calls
-    where status = 'ok' and has_result and returned_id is null and not is_logged
+    where status = 'ok' and has_result and returned_id is null
 ),
 effective as (
     from told semi join links using (call_no)
 ),
 usual as (
-    select tool, key
-    from (select tool, unnest(result_keys) as key from effective)
-    join (select tool, count(*) as count_calls from effective group by tool) using (tool)
-    group by tool, key, count_calls
+    select tool, is_logged, key
+    from (select tool, is_logged, unnest(result_keys) as key from effective)
+    join (select tool, is_logged, count(*) as count_calls from effective group by all) using (tool, is_logged)
+    group by tool, is_logged, key, count_calls
     having count(*) = count_calls and count_calls >= 3
 )
 select distinct call_no
 from told
 anti join links using (call_no)
-join usual using (tool)
+join usual using (tool, is_logged)
 where list_contains(result_keys, key) is not true;
 
 -- It has no result and no effect, and ends its run, and so do most of its tool's calls. They may be pauses, of which

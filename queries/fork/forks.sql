@@ -39,13 +39,15 @@ with tested as (
         when is_asked_anew and follows_failure
             then sign_of('after_failure', 'timeout_retry', variant := failure_variant)
         when is_asked_anew then sign_of('asked_again', 'model_loop')
-        when not is_same_run and b.opens_with_call and are_both_listed is not true
-            and (is_across_pause or b.first_run_no = b.run_no) and (
-            a.interrupted_at <= b.run_started_at
-            or (a.message_id <> b.message_id and a.request_interrupted_at <= b.run_started_at
-                and (a.first_run_no = a.run_no) is not false)
-        )
+        when is_across_pause and a.turn_no = b.turn_no and a.count_requested is null
+            and a.tool_call_id <> b.tool_call_id
+            then sign_of('one_turn', 'parallel_calls')
+        when is_taken_up and are_both_listed is not true and not has_waited_apart
             then sign_of('resumed', 'restart_replay', variant := 'approval_resume')
+        when is_taken_up and are_both_listed is not true and a.last_interrupted_at > a.ended_at then if(
+            follows_failure, sign_of('after_failure', 'timeout_retry', variant := failure_variant),
+            rivals('waited_apart', ['model_loop', 'parallel_calls'])
+        )
 
         -- One run, after a failure
         when is_same_run and follows_failure and are_both_listed is not true
@@ -156,6 +158,8 @@ with tested as (
             then sign_of('acknowledged', 'input_duplicate', variant := 'redelivered', observed :=
                 are_tasks_certain and a.trace = 'whole' and a.status = 'ok' and is_fresh_start
                 and not is_overlap_of_clocks)
+        when a.trace = 'whole' and a.status = 'failed' and a.last_response_at <= a.ended_at
+            then sign_of('run_stopped', 'timeout_retry', variant := failure_variant)
         when a.trace = 'whole' and (was_seen_later or a.is_watched)
             then sign_of('outlived', 'input_duplicate', variant := 'redelivered', observed :=
                 are_tasks_certain and was_seen_later and is_fresh_start

@@ -85,6 +85,9 @@ select
     coalesce(first_run_no, run_no) as first_run_no,
     is_opening(calls.started_at, first_response_at) as precedes_responses,
     interrupted_at, last_interrupted_at, request_interrupted_at, opens_with_call, first_failure_at, last_effect_at,
+    max(case when is_paused then calls.started_at end) over (
+        partition by operation_no order by repeated.call_no rows between unbounded preceding and 1 preceding
+    ) as last_paused_at,
     exit_at < task.last_span_at + exit_after_run() as has_exit_nearby,
     (select max(happened_at) from lifecycle_events) > task.last_span_at and not may_have_exited as has_later_events,
     -- Another task may as well have made it.

@@ -1,3 +1,6 @@
+-- One row is one tool for whose target no call at all is on record. It may be misnamed, or not traced.
+create table uncalled_tools as select tool from tools anti join logged_calls using (source) where has_call_log();
+
 -- One row is one effect that no call and no task accounts for. It is an orphan only if the evidence would have shown
 -- them.
 create table strays as
@@ -25,6 +28,11 @@ holes as (
     group by all
     having count(*) >= 2
 ),
+work as (
+    select distinct began_at as busy_since, max(closes_at) over (order by began_at) as busy_until
+    from task_lives
+    where exists (from uncalled_tools)
+),
 crashes as (
     select exited_at, min(process_no) as process_no from processes where is_crash group by exited_at
 ),
@@ -37,6 +45,8 @@ placed as (
         -- Exports begin at midnight, and its task may have begun just before.
         day_of(shifted_at - greatest(longest_run, late_effect())) < day_of(shifted_at) as is_after_midnight,
         holes.count_runs is not null as is_in_hole,
+        2 * count_if(tool in (from uncalled_tools) and shifted_at <= busy_until + clock_jitter())
+            over (partition by tool) >= count(*) over (partition by tool) as is_uncalled,
         exists (
             from unreached
             semi join sources on sources.source = unreached.source and role in ('messages', 'tasks', 'traces', 'calls')
@@ -51,6 +61,7 @@ placed as (
     cross join habits
     asof left join task_times as before on shifted_at >= before.began_at
     asof left join task_times as after on shifted_at < after.began_at
+    asof left join work on shifted_at + resolution + clock_jitter() >= busy_since
     left join holes on hole_since is not distinct from before.began_at
     asof left join crashes on shifted_at - exit_after_run() <= crashes.exited_at
 ),
@@ -105,12 +116,12 @@ judged as (
     left join company using (effect_no, tool)
 )
 select
-    effect_no, tool, is_sampled,
+    effect_no, tool, is_sampled, is_uncalled is true as is_uncalled,
     case when not is_sampled then crashed_process_no end as crashed_process_no,
     coalesce(has_equal and is_unique, false) as has_equal,
     coalesce(has_linked_neighbour, false) as has_linked_neighbour,
     (has_call_log() or has_queue())
         and (is_sampled or is_in_hole or is_unreached or is_in_silence or is_in_empty_month) as is_in_gap,
-    (has_call_log() or has_queue()) and not is_in_gap and not may_be_erased
+    (has_call_log() or has_queue()) and not is_in_gap and not may_be_erased and is_uncalled is not true
         and effect_no not in (select effect_no from disclaimed union all select effect_no from reused_ids) as is_orphan,
 from judged;

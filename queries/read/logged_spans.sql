@@ -36,12 +36,13 @@ create table contested_ends (source varchar, happened_at timestamp);
 -- Only if any: from sources where role = 'calls'
 insert into contested_ends select source, happened_at from log_lines where is_contested;
 
--- Of the sightings of one span, traced or logged, the most complete stays.
+-- Of the sightings of one span, traced or logged, the most complete stays. A trace may name several messages.
 delete from spans where rowid in (
     select rowid
     from spans
     semi join (select span_no from spans group by span_no having count(*) > 1) using (span_no)
     qualify row_number() over (
-        partition by span_no order by ended_at is null, is_over is false, kind = 'other', started_at, place desc
+        partition by span_no, case when kind = 'trace' then message_id end
+        order by ended_at is null, is_over is false, kind = 'other', started_at, place desc
     ) > 1
 );

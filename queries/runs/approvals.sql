@@ -12,7 +12,7 @@ left join queued_messages on queued_messages.message_id = coalesce(delivered_id,
 -- One row is one run that ended waiting, where another may have taken it up.
 create view waiting_runs with (defer_binding) as
 from runs
-where is_finished and (ends_asking or interrupted_at is not null)
+where (has_paused or is_finished and (ends_asking or interrupted_at is not null))
     and exists (from runs where opens_with_call and not is_logged);
 
 -- Only if any: from waiting_runs

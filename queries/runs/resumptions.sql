@@ -1,6 +1,6 @@
 -- One row is one run that takes up a paused one of its request, as after an approval, and the run that began them all.
--- It opens with a call that the run before it asked for last, so their turns are one series. Where responses do not
--- show what they ask for, that run ended on an interrupt.
+-- It opens with a call that the run before it asked for last, so their turns are one series. Where its last response
+-- does not show what it asks for, that run ended on an interrupt.
 create table resumptions (run_no ubigint, first_run_no ubigint, paused_run_no ubigint);
 
 -- Only if any: from waiting_runs
@@ -9,19 +9,21 @@ with working as (
     select
         run_no, source, started_at, last_span_at, opens_with_call, then_by(started_at, run_no) as seniority,
         coalesce('request ' || coalesce(origin_id, request_id), 'task ' || task_no) as request,
-        ends_asking, last_interrupted_at >= last_response_at as ends_interrupted,
-        is_finished and not has_failed as is_over,
+        ends_asking, last_interrupted_at >= coalesce(last_response_at, started_at) as ends_interrupted,
+        (is_finished or has_paused) and not has_failed as is_over,
     from runs
     join run_requests using (run_no)
     left join approvals using (request_id)
     where has_work and not is_logged and not is_guess
-    qualify bool_or(opens_with_call) over (partition by request)
+    window alike as (partition by request)
+    qualify bool_or(opens_with_call) over alike and count(first_response_at) over alike > 0
 ),
 edges as (
     select
         run_no,
         arg_min(name, then_by(started_at, span_no)) filter (kind = 'tool') as first_tool,
         arg_max(list_distinct([request.name for request in requested]), then_by(started_at, span_no)) as last_tools,
+        arg_max(requested is null, then_by(started_at, span_no)) filter (kind = 'model') as ends_unshown,
     from span_tree
     semi join working using (run_no)
     group by run_no
@@ -32,9 +34,9 @@ marked as (
         (
             opens_with_call and lag(is_over) over earlier
             and lag(last_span_at) over earlier <= started_at + clock_jitter()
-            and if(
-                lag(last_tools) over earlier is null, lag(ends_interrupted) over earlier,
+            and (
                 lag(ends_asking) over earlier and list_contains(lag(last_tools) over earlier, first_tool)
+                or lag(ends_unshown is not false and ends_interrupted) over earlier
             )
         ) is true as is_resumed,
     from working

@@ -49,13 +49,21 @@ delivery_asks as (
 named_deliveries as (
     from deliveries semi join unsettled using (message_id)
 ),
+-- Each of its deliveries has a run that names it.
+accounted as (
+    select message_id
+    from (select message_id, count(*) as count_runs from working group by message_id)
+    join deliveries using (message_id)
+    group by message_id, count_runs
+    having count_runs >= count(*)
+),
 offers as (
     select task_no, taken_at, worker_name, 1 as priority, [message_id, worker_name] as handle from named_deliveries
     union all select task_no, taken_at, worker_name, 2, [message_id] from named_deliveries
     union all select task_no, taken_at, worker_name, 3, [ask, worker_name] from delivery_asks
     union all select task_no, taken_at, worker_name, 4, [ask] from delivery_asks
     union all select task_no, taken_at, worker_name, 5, [worker_name] from deliveries
-    union all select task_no, taken_at, worker_name, 6, [] from deliveries anti join working using (message_id)
+    union all select task_no, taken_at, worker_name, 6, [] from deliveries anti join accounted using (message_id)
 ),
 ranked_runs as (
     select

@@ -19,6 +19,8 @@ gathered as (
         min(worker) as worker,
         min(started_at) as started_at,
         max(coalesce(ended_at, started_at)) as last_span_at,
+        -- Checkpoints do not say when a run that paused ended.
+        bool_or(is_root and kind = 'other' and is_interrupt(error)) is true as has_paused,
         min(case when kind = 'model' then started_at end) as first_response_at,
         max(case when kind = 'model' then ended_at end) as last_response_at,
         max(case when is_root and kind <> 'client' then ended_at end) as root_ended_at,

@@ -7,6 +7,37 @@ select
 from descent
 where span_no = top_no;
 
+-- A resumed run may go on in the trace that paused, which then names its message too, but not its time. Roots and
+-- deliveries pair off in order if there are as many, and else a top is of the latest delivery before it.
+-- Only if any: select 1 from spans where kind = 'trace' group by trace_no having min(message_id) <> max(message_id)
+update tops
+set message_id = found.message_id
+from (
+    with offers as (
+        select
+            trace_no, message_id, taken_at, true as is_root,
+            row_number() over (partition by trace_no order by task_no) as rank,
+            count(*) over (partition by trace_no) as count_all,
+        from (select distinct trace_no, message_id from spans where kind = 'trace')
+        join deliveries using (message_id)
+        qualify min(message_id) over (partition by trace_no) <> max(message_id) over (partition by trace_no)
+    ),
+    unnamed as (
+        select
+            *, row_number() over (partition by trace_no, is_root order by started_at, top_no) as rank,
+            count(*) over (partition by trace_no, is_root) as count_all,
+        from tops
+        semi join offers using (trace_no)
+        where message_id is null
+    )
+    select top_no, coalesce(in_order.message_id, latest.message_id) as message_id
+    from unnamed
+    left join offers as in_order using (trace_no, is_root, rank, count_all)
+    asof left join offers as latest
+        on unnamed.trace_no = latest.trace_no and delivered_by(started_at, false) >= latest.taken_at
+) as found
+where tops.top_no = found.top_no;
+
 -- One row is one top, and its run.
 create table branches as
 with trace_messages as (

@@ -15,7 +15,8 @@ delete from responses where span_no in (
     qualify row_number() over (partition by agent_no, ended_at order by not shows_requests, span_no) > 1
 );
 
--- One row is one execution during a response beside it. Google ADK ends a response's span only after its calls.
+-- One row is one execution begun during a response beside it. Google ADK ends a response's span only after its calls,
+-- and a streamed response may go on after its first.
 create table enclosures (call_no ubigint, enclosing_no ubigint, enclosed_since timestamp);
 
 -- Only if any: from runs where calls_while_responding
@@ -26,9 +27,9 @@ with beside as (
     join (select span_no, parent_no from spans) using (span_no)
 )
 select call_no, span_no, beside.started_at
-from (from executions semi join (from runs where calls_while_responding) using (run_no)) as call
+from executions as call
 asof join beside on call.parent_no = beside.parent_no and call.started_at >= beside.started_at
-where call.ended_at <= beside.ended_at
+where call.started_at < beside.ended_at and call.ended_at is not null
 -- Where it does not show what it asked for, it must end with its calls.
 qualify coalesce(
     list_contains(names, tool), beside.ended_at <= max(call.ended_at) over (partition by span_no) + exit_after_run()
@@ -59,6 +60,8 @@ asked as (
         select
             *, hash(coalesce(first_run_no, run_no), outer_call_no) as agent_no,
             case when tool_call_id is not null then hash(agent_no, digest(tool_call_id)) end as request_no,
+            -- JavaScript's SDK cuts a start to its millisecond.
+            greatest(started_at, least(started_at + interval 999 microsecond, ended_at)) as begun_by,
         from executions
         left join resumptions using (run_no)
         left join enclosures using (call_no)
@@ -66,7 +69,7 @@ asked as (
     asof left join requests as listing
         on execution.request_no = listing.request_no and execution.started_at >= listing.started_at
     asof left join (from responses where ended_at is not null) as previous
-        on execution.agent_no = previous.agent_no and execution.started_at >= previous.ended_at
+        on execution.agent_no = previous.agent_no and execution.begun_by >= previous.ended_at
 )
 select
     call_no,

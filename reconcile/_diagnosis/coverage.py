@@ -35,7 +35,7 @@ _GAPS = {
     "unclear_calls": "The source {source} has no effect for {calls} from {first} to {last}, and the log does not say "
     "whether that is a loss or a failure. Set `returns`, or log a status of ok or error, and an error only with a "
     "failure.",
-    "uncalled_effects": "Most effects of {source} have no call, though their traces are whole ({effects}), so no loss "
+    "uncalled_effects": "Most effects of {source} have no call, though the agent was at work ({effects}), so no loss "
     "would show. Check the tool's name, and that its executions are traced.",
     "rivalled_calls": "The source {source} has no sure effect for {calls} from {first} to {last}: an equal one nearby "
     "may be theirs, or another request's. Set `returns`, so that ids decide.",
@@ -112,6 +112,7 @@ _SETTLERS = {
         ("", "Record tool arguments in every trace, or set `expects` for the tool."),
     ],
     "no_turns": [("", "Trace the model's responses, or log the turn with each call.")],
+    "waited_apart": [_TRACES, ("", "Trace the model's responses, with the calls that they ask for.")],
     "two_runs": [("", "Trace each task under one root span, or log a run_id with each call.")],
     "two_roots": [_DELIVERIES, _ALL_SPANS],
     "checkpointed": [_ALL_SPANS],

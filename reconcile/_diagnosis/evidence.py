@@ -32,6 +32,8 @@ _SIGNS = {
     "asked_again": "Call {earlier_call} had not failed, and a later turn asked again with call {later_call}.",
     "no_turns": "One run made calls {earlier_call} and {later_call}, and shows no model turns. "
     "The model's responses would decide.",
+    "waited_apart": "Call {later_call} had waited for a person only since call {earlier_call} was over, so it is no "
+    "replay. The model's responses would decide.",
     "one_context": "The target recorded one trace context for both, so one call most likely made them.",
     "untraced": "One task made both, and its calls are not all logged. Its full trace would decide.",
     "two_runs": "One task made calls {earlier_call} and {later_call}, and nothing ties them to one run. "
@@ -51,6 +53,8 @@ _SIGNS = {
     "overlap_unnamed": "Two runs overlapped, and nothing shows whether they had one message. "
     "The message id on each trace would decide.",
     "run_failed": "A call for it failed ({error}), though it had taken effect. The run ended in error, "
+    "and the message was delivered again.",
+    "run_stopped": "A call for it failed ({error}), though it had taken effect. The run ended there, "
     "and the message was delivered again.",
     "died": "The process of the first task, on {earlier_worker}, ended ({exit_reason}) {exit_gap} into it, "
     "and the work was replayed.",

@@ -1,0 +1,187 @@
+"""Where one framework's traces depart from the others'. The spans have the shapes that those frameworks export."""
+
+import json
+
+import pytest
+from scene import Scene, found, iso
+from stored import files_with
+
+PROMPT = "PROMPTWORD"
+
+
+def mlflow(ids, arguments, result):
+    requests = [{"id": id, "name": "charge", "args": {}} for id in ids]
+    model = {"mlflow.spanType": '"CHAT_MODEL"', "mlflow.spanInputs": json.dumps(PROMPT)}
+    model["mlflow.spanOutputs"] = json.dumps({"text": PROMPT, "tool_calls": requests})
+    tool = {"mlflow.spanType": '"TOOL"', "name": '"charge"', "mlflow.spanInputs": arguments}
+    return model, "Tool.charge", tool | {"mlflow.spanOutputs": result}
+
+
+def genkit(ids, arguments, result):
+    def message(ids):
+        return {"role": "model", "content": [{"toolRequest": {"name": "charge", "ref": id}} for id in ids]}
+
+    output = {"message": message(ids), "request": {"messages": [{"text": PROMPT}, message(["old", "older"])]}}
+    model = {"genkit:metadata:subtype": "model", "genkit:input": PROMPT, "genkit:output": json.dumps(output)}
+    return model, "charge", {"genkit:metadata:subtype": "tool", "genkit:input": arguments, "genkit:output": result}
+
+
+def early_mastra(ids, arguments, result):
+    output = {"text": PROMPT, "toolCalls": [{"toolCallId": id, "toolName": "charge"} for id in ids]}
+    model = {"gen_ai.operation.name": "model.step", "mastra.span.type": "model_step", "output": json.dumps(output)}
+    tool = {"gen_ai.operation.name": "tool.execute", "gen_ai.tool.name": "charge", "gen_ai.tool.input": arguments}
+    return model, "tool.execute charge", tool | {"gen_ai.tool.output": result}
+
+
+def langchain_js(ids, arguments, result):
+    message = {"lc": 1, "id": ["ToolMessage"], "kwargs": {"status": "success", "content": result, "tool_call_id": "c"}}
+    model = {"openinference.span.kind": "LLM"}
+    model["output.value"] = json.dumps({"tool_calls": [{"id": id, "name": "charge", "args": {}} for id in ids]})
+    tool = {"openinference.span.kind": "TOOL", "input.value": arguments}
+    return model, "charge", tool | {"output.value": json.dumps({"output": message})}
+
+
+DIALECTS = [mlflow, genkit, early_mastra, langchain_js]
+# Each turn's calls, by what they report in place of an id.
+TURNS = {
+    "parallel_calls": [[None, None]],
+    "model_loop": [[None], [None]],
+    "timeout_retry": [[{"success": False, "error": "read timed out"}], [None]],
+}
+
+
+@pytest.fixture(scope="module")
+def dialects(tmp_path_factory):
+    scene = Scene(tmp_path_factory.mktemp("dialects")).background().without("events")
+    for dialect in DIALECTS:
+        for cause, turns in TURNS.items():
+            scene.message(order := f"{dialect.__name__}-{cause}", at := 100 * len(scene.runs))
+            run = scene.task(order, at, ack=at + 20).run(end=at + 19)
+            run.span(at, at + 19, {"gen_ai.operation.name": "chat", "mastra.span.type": "model_generation"})
+            if dialect is mlflow:
+                run.spans[0]["values"]["messaging.message.id"] = json.dumps(order)
+            for start, reports in zip((at + 2, at + 8), turns, strict=False):
+                ids = [f"{order}-{start}-{number}" for number in range(len(reports))]
+                run.span(start - 1, start, dialect(ids, "", "")[0])
+                for id, report in zip(ids, reports, strict=True):
+                    _, name, values = dialect(ids, json.dumps({"order": order}), json.dumps(report or {"id": id}))
+                    run.span(start, start + 2, values).spans[-1]["name"] = name
+                    scene.effect(id, order, start + 1)
+    return scene, scene.audit()
+
+
+@pytest.mark.parametrize("cause", TURNS)
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_each_dialect_shows_calls_results_and_turns(dialects, dialect, cause):
+    rows = dialects[1].findings.filter(match_values=f"{dialect.__name__}-{cause}")
+    assert rows.select("finding", "cause", "confidence").rows() == [("duplicate", cause, "certain")]
+
+
+def test_no_dialect_leaves_a_gap_or_a_prompt(dialects):
+    scene, audit = dialects
+    assert audit.summary["coverage"]["gaps"] == []
+    assert not files_with(scene.folder / ".reconcile" / "parts", PROMPT)
+
+
+def test_returns_may_still_name_the_path_through_an_envelope(bare):
+    bare.tool["returns"] = '"output.kwargs.content.id"'
+    bare.message("m1")
+    _, name, values = langchain_js([], '{"order": "A"}', '{"id": "a1"}')
+    bare.task("m1", ack=9).run(end=8).span(1, 2, values).spans[-1]["name"] = name
+    bare.effect("a1", "A", 1.5)
+    assert bare.audit().sql("select link from lineage").rows() == [("returned_id",)]
+
+
+@pytest.mark.parametrize(
+    ("result", "status"), [({"error": {}}, "failed"), ({"error": {}, "receipt": "sent"}, "ok")], ids=["alone", "beside"]
+)
+def test_an_error_that_javascript_wrote_as_an_empty_object(bare, result, status):
+    del bare.tool["returns"]
+    bare.message("m1")
+    bare.task("m1", ack=9).run(end=8).turn(1).call("A", 1, 2, result=json.dumps(result))
+    assert bare.audit().sql("select status from calls").item() == status
+
+
+def test_pauses_as_langgraph_for_javascript_and_langfuse_write_them(scene):
+    def pause(order, at, error=None, **values):
+        scene.message(order, at)
+        run = scene.task(order, at, ack=at + 9).run(end=at + 8).turn(at + 1)
+        run.call(order, at + 1, at + 2, error=error).spans[-1]["values"] |= values
+
+    pause("js", 0, f'[{{"value": "{"long " * 200}"}}]\n\nGraphInterrupt: [] at interrupt')
+    pause("langfuse", 100, **{"langfuse.observation.status_message": "(Interrupt(value='ok?', id='1'),)"})
+    pause("printed", 200, "(Interrupt(value='ok?', id='1'),)")
+    audit = scene.without("events").audit()
+    assert (found(audit), audit.verdict) == ([], "clean")
+    assert audit.sql("select count(*) from calls where status = 'open'").item() == 3
+
+
+@pytest.mark.parametrize(("is_asked_together", "cause"), [(False, "model_loop"), (True, "parallel_calls")])
+def test_mastra_resumes_under_the_span_that_paused(scene, is_asked_together, cause):
+    real = {"gen_ai.operation.name": "chat", "mastra.span.type": "model_inference", "mastra.completion_start_time": "1"}
+    for number, at in enumerate((0, 100, 200)):
+        scene.message(f"m{number}", at, request="r1")
+        task = scene.task(f"m{number}", at, ack=at + 9)
+        agent = {"mastra.span.type": "agent_run", "messaging.message.id": f"m{number}"}
+        agent["mastra.agent_run.output"] = '{"status":"suspended"}' if number < 2 else "{}"
+        if not number:
+            run = task.run()
+            run.span(at, at + 8, agent, id=run.root, parent="").span(at + 1, at + 2, real)
+            continue
+        resumed = {"mastra.metadata.resumed": "true", "mastra.metadata.resumedFromSpanId": run.root}
+        parent = run.span(at, at + 8, agent | resumed).last_span
+        run.call("A", at + 1, at + 2, returns=f"a{number}", id=f"call_of_number_{number}", parent=parent)
+        scene.effect(f"a{number}", "A", at + 1.5)
+        echo = [{"parts": [{"type": "tool_call", "id": f"call_of_number_{number}", "name": "charge"}]}]
+        again = real | resumed | {"mastra.completion_start_time": None, "gen_ai.output.messages": echo}
+        run.span(at + 2, at + 2.01, again, parent=parent)
+        if number == 2 or not is_asked_together:
+            run.span(at + 3, at + 4, real | resumed, parent=parent)
+    assert scene.found() == [f"duplicate a2 {cause} likely"]
+
+
+def test_a_run_that_stops_at_a_failed_call_without_an_error_of_its_own(scene):
+    scene.message("m1")
+    scene.task("m1").run(end=3.1).turn(1).call("A", 1, 3, error="The operation was aborted")
+    scene.task("m1", 60, ack=69).run(end=68).turn(61).call("A", 61, 62, returns="a2")
+    scene.effect("a1", "A", 2)
+    scene.effect("a2", "A", 61.5)
+    assert scene.found() == ["duplicate a2 timeout_retry likely"]
+
+
+@pytest.mark.parametrize(("turns_before", "early"), [(1, 0.0005), (0, 0.2)], ids=["a cut start", "a streamed response"])
+def test_a_call_that_begins_before_its_response_has_ended(scene, turns_before, early):
+    scene.message("m1")
+    run = scene.task("m1", ack=9).run(end=8)
+    if turns_before:
+        run.turn(1, shows_calls=False).call(None, 1, 1.5, tool="look_up")
+    run.turn(3, shows_calls=False).call("A", 3 - early, 4, returns="a1").call("A", 3.001, 4.1, returns="a2")
+    scene.effect("a1", "A", 3.5)
+    scene.effect("a2", "A", 3.6)
+    assert scene.found() == ["duplicate a2 parallel_calls likely"]
+
+
+@pytest.mark.parametrize("second_at", [200, 100.05], ids=["in turn", "at once"])
+def test_the_openai_agents_sdk_resumes_in_the_trace_that_paused(bare, second_at):
+    def span(id, parent, start, end, **data):
+        times = {"started_at": iso(start), "ended_at": iso(end)}
+        return {"object": "trace.span", "id": id, "trace_id": "t", "parent_id": parent, "span_data": data} | times
+
+    request = {"role": "assistant", "tool_calls": [{"id": "c1", "function": {"name": "charge"}}]}
+    rows = []
+    for name, at in (("again", second_at), ("asked", 0), ("approved", 100)):
+        bare.message(name, at, request="r1")
+        bare.task(name, at, ack=at + 9, worker=None)
+        rows += [{"object": "trace", "id": "t", "metadata": {"job": name}}, span(name, None, at, at + 8, type="custom")]
+        if at:
+            call = {"type": "function", "name": "charge", "input": '{"order": "A"}', "output": f'{{"id": "{name}"}}'}
+            rows.append(span(f"{name}-call", name, at + 1, at + 2, **call))
+            bare.effect(name, "A", at + 1.5)
+        output = [{"choices": [{"message": {"role": "assistant"} if at else request}]}]
+        rows.append(span(f"{name}-response", name, at + 3, at + 4, type="generation", output=output))
+    bare.preamble = '[sources.sdk]\nrole = "traces"\npath = "sdk.jsonl"\ncolumns = { message_id = "metadata.job" }'
+    folder = bare.without("traces", "events").write().parent
+    (folder / "sdk.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    audit = bare.audit()
+    assert found(audit) == ["duplicate again input_duplicate resubmitted likely"]
+    assert (audit.summary["coverage"]["gaps"], audit.summary["coverage"]["whole_trace_share"]) == ([], 1)
