@@ -52,7 +52,7 @@ typed as (
             when mark = 'model_inference' and list_contains(keys, 'mastra.metadata.resumed')
                 and not list_contains(keys, 'mastra.completion_start_time') then 'other'
             when starts_with(mark, 'ai.') then if(regexp_matches(mark, '\.do(generate|stream)$'), 'model', 'other')
-            when operation in ('chat', 'text_completion', 'generate_content', 'call_llm', 'model.step')
+            when operation in ('chat', 'text_completion', 'generate_content', 'call_llm', 'model.step', 'model_step')
                 or span_name = 'call_llm' or mark in ('llm', 'chat', 'chat_model', 'model', 'completion', 'generation')
                 then 'model'
             when mark = 'trace' then 'trace'
@@ -88,6 +88,7 @@ read as (
                     list_position(keys, 'genkit:output')
                 ) else coalesce(
                     list_position(keys, 'ai.response.toolCalls'), list_position(keys, 'gcp.vertex.agent.llm_response'),
+                    list_position(keys, 'mastra.model_step.output'),
                     case when mark = 'model_step' then list_position(keys, 'output') end
                 ) end,
                 list_position(keys, 'output.value'), list_position(keys, 'traceloop.entity.output'),

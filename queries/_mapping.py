@@ -165,15 +165,17 @@ def _has_any(texts: str, condition: Condition) -> str:
 
 def mapped_spans(source: Source, stored: str) -> str:
     message_id = _span_value(source.columns.get("message_id", "messaging.message.id"))
-    # A trace goes or stays whole. Some tracers write every attribute as JSON, so an id loses its quotes.
+    # A trace goes or stays whole.
     is_wanted = _all_hold(
         source, lambda each: f"bool_or({_has_any(_span_values(each.field), each)}) over (partition by trace_id)"
     )
+    # These tracers write an attribute as JSON.
+    unquoted = f"""trim({message_id}, if(regexp_matches(scope, 'mlflow|langfuse'), ' "', ' '))"""
     return f"""
         select {literal(source.name)} as source, * exclude (excluded, named_message),
             plain_id(nullif(named_message, '')) as message_id,
             coalesce(excluded, case when problem is null and not ({is_wanted}) then 'filtered' end) as excluded
-        from (select *, trim({message_id}, ' "') as named_message from ({stored}))
+        from (select *, {unquoted} as named_message from ({stored}))
     """
 
 

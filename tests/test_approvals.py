@@ -261,3 +261,13 @@ def test_a_replay_and_its_retry_each_have_their_cause_whichever_lands_first(scen
     for effect, at in (("first", 1.5), ("retried", 112.5), ("late", 120)):
         scene.effect(effect, "A", at)
     assert sorted(scene.audit().findings["cause"]) == ["restart_replay", "timeout_retry"]
+
+
+def test_a_node_that_runs_again_under_a_new_call_id_is_a_replay(scene):
+    scene.message("m1")
+    run = scene.task("m1", ack=5).run(end=4).turn(1, shows_calls=False).call("A", 1, 2, returns="a1")
+    run.span(2.5, 3, {}, error="GraphInterrupt")
+    scene.task("m1", 100, ack=109).run(end=108).call("A", 101, 102, returns="a2")
+    scene.effect("a1", "A", 1.5)
+    scene.effect("a2", "A", 101.5)
+    assert scene.found() == ["duplicate a2 restart_replay approval_resume likely"]

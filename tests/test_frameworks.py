@@ -26,11 +26,17 @@ def genkit(ids, arguments, result):
     return model, "charge", {"genkit:metadata:subtype": "tool", "genkit:input": arguments, "genkit:output": result}
 
 
-def early_mastra(ids, arguments, result):
+def mastra_0(ids, arguments, result):
     output = {"text": PROMPT, "toolCalls": [{"toolCallId": id, "toolName": "charge"} for id in ids]}
     model = {"gen_ai.operation.name": "model.step", "mastra.span.type": "model_step", "output": json.dumps(output)}
     tool = {"gen_ai.operation.name": "tool.execute", "gen_ai.tool.name": "charge", "gen_ai.tool.input": arguments}
     return model, "tool.execute charge", tool | {"gen_ai.tool.output": result}
+
+
+def mastra_1_0(ids, arguments, result):
+    model = {"gen_ai.operation.name": "model_step", "mastra.model_step.output": mastra_0(ids, "", "")[0]["output"]}
+    tool = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.call.arguments": arguments}
+    return model, "execute_tool charge", tool | {"gen_ai.tool.call.result": result}
 
 
 def langchain_js(ids, arguments, result):
@@ -41,7 +47,7 @@ def langchain_js(ids, arguments, result):
     return model, "charge", tool | {"output.value": json.dumps({"output": message})}
 
 
-DIALECTS = [mlflow, genkit, early_mastra, langchain_js]
+DIALECTS = [mlflow, genkit, mastra_0, mastra_1_0, langchain_js]
 # Each turn's calls, by what they report in place of an id.
 TURNS = {
     "parallel_calls": [[None, None]],
@@ -59,7 +65,7 @@ def dialects(tmp_path_factory):
             run = scene.task(order, at, ack=at + 20).run(end=at + 19)
             run.span(at, at + 19, {"gen_ai.operation.name": "chat", "mastra.span.type": "model_generation"})
             if dialect is mlflow:
-                run.spans[0]["values"]["messaging.message.id"] = json.dumps(order)
+                run.spans[0] |= {"scope": "mlflow.tracing", "values": {"messaging.message.id": json.dumps(order)}}
             for start, reports in zip((at + 2, at + 8), turns, strict=False):
                 ids = [f"{order}-{start}-{number}" for number in range(len(reports))]
                 run.span(start - 1, start, dialect(ids, "", "")[0])
@@ -140,13 +146,16 @@ def test_mastra_resumes_under_the_span_that_paused(scene, is_asked_together, cau
     assert scene.found() == [f"duplicate a2 {cause} likely"]
 
 
-def test_a_run_that_stops_at_a_failed_call_without_an_error_of_its_own(scene):
+@pytest.mark.parametrize("goes_on", [False, True])
+def test_a_run_that_stops_at_a_failed_call_without_an_error_of_its_own(scene, goes_on):
     scene.message("m1")
-    scene.task("m1").run(end=3.1).turn(1).call("A", 1, 3, error="The operation was aborted")
+    run = scene.task("m1").run(end=4).turn(1).call("A", 1, 3, error="The operation was aborted")
+    if goes_on:
+        run.call(None, 3.1, 3.5, tool="notify")
     scene.task("m1", 60, ack=69).run(end=68).turn(61).call("A", 61, 62, returns="a2")
     scene.effect("a1", "A", 2)
     scene.effect("a2", "A", 61.5)
-    assert scene.found() == ["duplicate a2 timeout_retry likely"]
+    assert scene.audit().findings["cause"].to_list() == ["input_duplicate" if goes_on else "timeout_retry"]
 
 
 @pytest.mark.parametrize(("turns_before", "early"), [(1, 0.0005), (0, 0.2)], ids=["a cut start", "a streamed response"])
@@ -161,27 +170,58 @@ def test_a_call_that_begins_before_its_response_has_ended(scene, turns_before, e
     assert scene.found() == ["duplicate a2 parallel_calls likely"]
 
 
-@pytest.mark.parametrize("second_at", [200, 100.05], ids=["in turn", "at once"])
-def test_the_openai_agents_sdk_resumes_in_the_trace_that_paused(bare, second_at):
+def test_a_response_on_the_side_takes_no_call_that_outlasts_it(scene):
+    scene.message("m1")
+    run = scene.task("m1", ack=9).run(end=8).turn(1, shows_calls=False).call(None, 0.8, 0.9, tool="look_up")
+    run.turn(3, shows_calls=False).call("A", 3, 4, returns="a1")
+    run.turn(4.3, shows_calls=False).call("A", 4.1, 5, returns="a2")
+    scene.effect("a1", "A", 3.5)
+    scene.effect("a2", "A", 4.5)
+    assert scene.found() == ["duplicate a2 parallel_calls likely"]
+
+
+def sdk_run(scene, name, at, is_asked=False, charges=True):
+    """A root of the OpenAI Agents SDK, always in one trace. Its response comes after its call, unless it `is_asked`."""
+
     def span(id, parent, start, end, **data):
         times = {"started_at": iso(start), "ended_at": iso(end)}
         return {"object": "trace.span", "id": id, "trace_id": "t", "parent_id": parent, "span_data": data} | times
 
-    request = {"role": "assistant", "tool_calls": [{"id": "c1", "function": {"name": "charge"}}]}
-    rows = []
-    for name, at in (("again", second_at), ("asked", 0), ("approved", 100)):
-        bare.message(name, at, request="r1")
-        bare.task(name, at, ack=at + 9, worker=None)
-        rows += [{"object": "trace", "id": "t", "metadata": {"job": name}}, span(name, None, at, at + 8, type="custom")]
-        if at:
-            call = {"type": "function", "name": "charge", "input": '{"order": "A"}', "output": f'{{"id": "{name}"}}'}
-            rows.append(span(f"{name}-call", name, at + 1, at + 2, **call))
-            bare.effect(name, "A", at + 1.5)
-        output = [{"choices": [{"message": {"role": "assistant"} if at else request}]}]
-        rows.append(span(f"{name}-response", name, at + 3, at + 4, type="generation", output=output))
-    bare.preamble = '[sources.sdk]\nrole = "traces"\npath = "sdk.jsonl"\ncolumns = { message_id = "metadata.job" }'
-    folder = bare.without("traces", "events").write().parent
+    requests = [{"id": "c1", "function": {"name": "charge"}}] if is_asked or not charges else []
+    output = [{"choices": [{"message": {"role": "assistant", "tool_calls": requests}}]}]
+    responded = at + (1 if is_asked else 3)
+    rows = [span(name, None, at, at + 4, type="custom")]
+    rows.append(span(f"{name}-response", name, responded - 0.5, responded, type="generation", output=output))
+    if charges:
+        call = {"type": "function", "name": "charge", "input": '{"order": "A"}', "output": f'{{"id": "{name}"}}'}
+        rows.append(span(f"{name}-call", name, at + 1, at + 2, **call))
+        scene.effect(name, "A", at + 1.5)
+    return rows
+
+
+def audit_sdk(scene, rows, **deliveries):
+    for name, (at, request) in deliveries.items():
+        scene.message(name, at, request=request)
+        scene.task(name, at, ack=at + 9, worker=None)
+        rows.append({"object": "trace", "id": "t", "metadata": {"job": name}})
+    scene.preamble = '[sources.sdk]\nrole = "traces"\npath = "sdk.jsonl"\ncolumns = { message_id = "metadata.job" }'
+    folder = scene.without("traces", "events").write().parent
     (folder / "sdk.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-    audit = bare.audit()
+    return scene.audit()
+
+
+@pytest.mark.parametrize("again", [200, 100.05], ids=["in turn", "at once"])
+def test_the_openai_agents_sdk_resumes_in_the_trace_that_paused(bare, again):
+    rows = sdk_run(bare, "asked", 0, charges=False) + sdk_run(bare, "approved", 100) + sdk_run(bare, "again", again)
+    audit = audit_sdk(bare, rows, again=(again, "r1"), asked=(0, "r1"), approved=(100, "r1"))
     assert found(audit) == ["duplicate again input_duplicate resubmitted likely"]
     assert (audit.summary["coverage"]["gaps"], audit.summary["coverage"]["whole_trace_share"]) == ([], 1)
+
+
+@pytest.mark.parametrize(("at", "finding"), [(100, "duplicate"), (1, "possible_duplicate")], ids=["later", "meanwhile"])
+def test_a_second_root_of_one_task_is_not_given_to_the_next_message_of_its_trace(bare, at, finding):
+    rows = sdk_run(bare, "first", 0, is_asked=True) + sdk_run(bare, "second", 4.5, is_asked=True)
+    if at < 9:
+        rows += sdk_run(bare, "other", at, charges=False)
+    audit = audit_sdk(bare, rows, m1=(0, "r1"), m2=(at, "r2"))
+    assert audit.findings.select("finding", "effect_id").rows() == [(finding, "second")]

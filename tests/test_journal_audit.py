@@ -242,6 +242,23 @@ def test_torn_and_lost_lines_are_reported(audit):
     assert "torn" not in duplicates(audit)
 
 
+def audit_beside(scene, lines):
+    scene.preamble = '[sources.journal]\nrole = "traces"\npath = "journal.jsonl"'
+    (scene.write().parent / "journal.jsonl").write_text("".join(json.dumps(each) + "\n" for each in lines))
+    return scene.audit()
+
+
+def test_an_id_of_the_journal_that_the_queue_lacks_joins_no_runs(bare):
+    lines = []
+    for at in (0, 5000):
+        bare.message(f"m{at}", at)
+        run = bare.task(f"m{at}", at, ack=at + 9).run(end=at + 8).turn(at + 1).call("A", at + 1, at + 2, f"a{at}")
+        del run.spans[0]["values"]["messaging.message.id"]
+        lines.append(line("A", at + 1.01, at + 1.9, run, run.last_span, message_id="thread"))
+        bare.effect(f"a{at}", "A", at + 1.5)
+    assert audit_beside(bare.without("events"), lines).verdict == "clean"
+
+
 def test_the_journal_names_the_message_of_a_trace_that_does_not(bare):
     lines = []
     for order, at, has_run in (("A", 0, False), ("A", 60, True), ("B", 60.05, True)):
@@ -252,7 +269,5 @@ def test_the_journal_names_the_message_of_a_trace_that_does_not(bare):
             run.call(order, at + 1, at + 2, returns=f"{order}{at}")
         lines.append(line(order, at + 1.01, at + 1.9 if has_run else None, run, run.last_span if has_run else "f" * 16))
         bare.effect(f"{order}{at}", order, at + 1.5)
-    bare.preamble = '[sources.journal]\nrole = "traces"\npath = "journal.jsonl"'
-    folder = bare.without("messages", "events").write().parent
-    (folder / "journal.jsonl").write_text("".join(json.dumps(each) + "\n" for each in lines))
-    assert bare.audit().findings.select("finding", "effect_id").rows() == [("duplicate", "A60")]
+    audit = audit_beside(bare.without("messages", "events"), lines)
+    assert audit.findings.select("finding", "effect_id").rows() == [("duplicate", "A60")]

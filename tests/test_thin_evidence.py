@@ -204,3 +204,22 @@ def test_a_run_without_its_message_id_may_be_of_a_message_that_another_run_names
     bare.effect("a1", "A", 1.5)
     bare.effect("a2", "A", 61.5)
     assert bare.without("events").found() == ["duplicate a2 restart_replay likely"]
+
+
+def test_a_redelivery_that_was_dropped_takes_no_run_of_another_message(bare):
+    for name in ("m1", "m2"):
+        bare.message(name)
+    bare.task("m1", ack=9, worker=None).run(end=8).turn(1).call("A", 1, 2, returns="a1")
+    bare.task("m2", 2000, ack=2009, worker=None).run().turn(2001).call("A", 2001, 2002, returns="a2")
+    bare.task("m1", 2000.2, ack=2000.3, worker=None)
+    bare.effect("a1", "A", 1.5)
+    bare.effect("a2", "A", 2001.5)
+    assert bare.without("events").found() == []
+
+
+def test_a_repeat_of_a_unique_tool_that_no_trace_holds_is_only_possible(bare):
+    bare.message("m1")
+    bare.task("m1", ack=9).run(end=8).turn(1)
+    bare.effect("a1", "A", 2)
+    bare.effect("a2", "A", 5000)
+    assert bare.unique().audit().findings["finding"].to_list() == ["untraced_effect", "possible_duplicate"]

@@ -30,6 +30,9 @@ refunded as (
 reused_strays as (
     select effect_no from strays semi join reused_ids using (effect_no)
 ),
+uncalled as (
+    select effect_no from strays where is_uncalled
+),
 rivalled as (
     select effect_no from rivals
 ),
@@ -44,6 +47,7 @@ repeats as (
             when act.effect_no in (select effect_no from disclaimed)
                 or original.effect_no in (select effect_no from disclaimed) then 'disclaimed'
             when act.effect_no in (from reused_strays) or original.effect_no in (from reused_strays) then 'reused_id'
+            when act.effect_no in (from uncalled) or original.effect_no in (from uncalled) then 'uncalled'
             when forks.sign is null then 'reported'
             when forks.sign = 'shared_id' and not act.is_unique then 'shared_id'
             -- A new order after a full refund is no duplicate, unless the refund is known to have come later.
@@ -115,7 +119,7 @@ look_alikes as (
     where digest(tool, key) in (select digest(tool, key) from placed where not is_request_known or is_left_waiting)
     window equal as (partition by tool, key order by act_no)
     qualify operation_no <> lag(operation_no) over equal and (
-        lag(is_left_waiting) over equal
+        lag(is_left_waiting) over equal and shifted_at <= lag(shifted_at) over equal + interval 7 day
         or shifted_at <= lag(shifted_at) over equal + close_in_time()
             and not (is_request_known and lag(is_request_known) over equal)
     )

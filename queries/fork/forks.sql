@@ -40,7 +40,7 @@ with tested as (
             then sign_of('after_failure', 'timeout_retry', variant := failure_variant)
         when is_asked_anew then sign_of('asked_again', 'model_loop')
         when is_across_pause and a.turn_no = b.turn_no and a.count_requested is null
-            and a.tool_call_id <> b.tool_call_id
+            and a.tool_call_id <> b.tool_call_id and a.first_run_no <> a.run_no and not a.is_paused
             then sign_of('one_turn', 'parallel_calls')
         when is_taken_up and are_both_listed is not true and not has_waited_apart
             then sign_of('resumed', 'restart_replay', variant := 'approval_resume')
@@ -158,7 +158,8 @@ with tested as (
             then sign_of('acknowledged', 'input_duplicate', variant := 'redelivered', observed :=
                 are_tasks_certain and a.trace = 'whole' and a.status = 'ok' and is_fresh_start
                 and not is_overlap_of_clocks)
-        when a.trace = 'whole' and a.status = 'failed' and a.last_response_at <= a.ended_at
+        when a.trace = 'whole' and a.status = 'failed' and greatest(a.last_response_at, a.last_call_at) <= a.ended_at
+            and a.last_response_at is not null
             then sign_of('run_stopped', 'timeout_retry', variant := failure_variant)
         when a.trace = 'whole' and (was_seen_later or a.is_watched)
             then sign_of('outlived', 'input_duplicate', variant := 'redelivered', observed :=

@@ -45,8 +45,11 @@ select
         or (a.message_id <> b.message_id and a.request_interrupted_at <= b.run_started_at
             and (a.first_run_no = a.run_no) is not false)
     ) as is_taken_up,
-    -- What waited was a further call, which began when the earlier was over.
-    (not a.is_paused and b.last_paused_at > a.ended_at) is true as has_waited_apart,
+    -- What waited was a further call, which began when the earlier was over, and no crash brought it about.
+    (
+        not a.is_paused and b.last_paused_at > a.ended_at
+        and (a.last_interrupted_at > a.ended_at or a.acked_at is not null)
+    ) is true as has_waited_apart,
     -- The response's other calls may be for other operations.
     a.count_requested = 1 or (
         a.count_listed = 1 and (a.tool_call_id = b.tool_call_id or (b.tool_call_id is not null and not b.is_listed))

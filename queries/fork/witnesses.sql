@@ -79,6 +79,7 @@ select
     runs.started_at as run_started_at,
     runs.last_span_at as run_ended_at,
     runs.last_root_at,
+    runs.last_call_at,
     runs.is_finished as is_run_finished,
     runs.has_failed as has_run_failed,
     runs.trace_id is not null as has_run_id,

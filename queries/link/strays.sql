@@ -46,7 +46,7 @@ placed as (
         day_of(shifted_at - greatest(longest_run, late_effect())) < day_of(shifted_at) as is_after_midnight,
         holes.count_runs is not null as is_in_hole,
         2 * count_if(tool in (from uncalled_tools) and shifted_at <= busy_until + clock_jitter())
-            over (partition by tool) >= count(*) over (partition by tool) as is_uncalled,
+            over monthly >= count(*) over monthly as is_uncalled,
         exists (
             from unreached
             semi join sources on sources.source = unreached.source and role in ('messages', 'tasks', 'traces', 'calls')
@@ -64,6 +64,7 @@ placed as (
     asof left join work on shifted_at + resolution + clock_jitter() >= busy_since
     left join holes on hole_since is not distinct from before.began_at
     asof left join crashes on shifted_at - exit_after_run() <= crashes.exited_at
+    window monthly as (partition by tool, date_trunc('month', day_of(happened_at)))
 ),
 undisturbed as (
     select count(distinct effect_no)

@@ -91,12 +91,16 @@ from (
 ) as last
 where span_no = twin_no;
 
--- The journal may know a message that the trace does not name.
+-- The journal may know a message of the queue that the trace does not name.
 -- Only if any: from parts where format = 'journal'
 update spans
 set message_id = named.message_id
 from (
-    select twin_no, min(message_id) as message_id from twins join spans on span_no = call_no group by twin_no
+    select twin_no, min(message_id) as message_id
+    from twins
+    join spans on span_no = call_no
+    where message_id in (select message_id from records where role in ('messages', 'tasks'))
+    group by twin_no
 ) as named
 where span_no = twin_no and trace_no not in (
     select trace_no from spans where message_id is not null and not is_journalled(place)

@@ -49,13 +49,14 @@ delivery_asks as (
 named_deliveries as (
     from deliveries semi join unsettled using (message_id)
 ),
--- Each of its deliveries has a run that names it.
-accounted as (
-    select message_id
-    from (select message_id, count(*) as count_runs from working group by message_id)
-    join deliveries using (message_id)
-    group by message_id, count_runs
-    having count_runs >= count(*)
+-- No run names its message. Or too few do, and it was never acknowledged, so its run may have died with its root.
+unclaimed as (
+    from deliveries
+    left join (select message_id, count(*) as count_runs from working group by message_id) using (message_id)
+    qualify count_runs is null or (
+        count_runs < count(*) over (partition by message_id) and acked_at is null
+        and count(acked_at) over (partition by message_id) > 0
+    )
 ),
 offers as (
     select task_no, taken_at, worker_name, 1 as priority, [message_id, worker_name] as handle from named_deliveries
@@ -63,7 +64,7 @@ offers as (
     union all select task_no, taken_at, worker_name, 3, [ask, worker_name] from delivery_asks
     union all select task_no, taken_at, worker_name, 4, [ask] from delivery_asks
     union all select task_no, taken_at, worker_name, 5, [worker_name] from deliveries
-    union all select task_no, taken_at, worker_name, 6, [] from deliveries anti join accounted using (message_id)
+    union all select task_no, taken_at, worker_name, 6, [] from unclaimed
 ),
 ranked_runs as (
     select

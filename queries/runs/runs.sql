@@ -23,6 +23,7 @@ gathered as (
         bool_or(is_root and kind = 'other' and is_interrupt(error)) is true as has_paused,
         min(case when kind = 'model' then started_at end) as first_response_at,
         max(case when kind = 'model' then ended_at end) as last_response_at,
+        max(case when kind = 'tool' then started_at end) as last_call_at,
         max(case when is_root and kind <> 'client' then ended_at end) as root_ended_at,
         -- Two deliveries share a trace through the parent that their message carries. An agent's handoff has none.
         max(case when is_root and parent_no is not null and kind not in ('client', 'model', 'tool') then started_at end)

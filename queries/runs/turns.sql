@@ -17,7 +17,7 @@ delete from responses where span_no in (
 
 -- One row is one execution begun during a response beside it. Google ADK ends a response's span only after its calls,
 -- and a streamed response may go on after its first.
-create table enclosures (call_no ubigint, enclosing_no ubigint, enclosed_since timestamp);
+create table enclosures (call_no ubigint, enclosing_no ubigint, enclosed_since timestamp, is_sure boolean);
 
 -- Only if any: from runs where calls_while_responding
 insert into enclosures
@@ -26,8 +26,8 @@ with beside as (
     from responses
     join (select span_no, parent_no from spans) using (span_no)
 )
-select call_no, span_no, beside.started_at
-from executions as call
+select call_no, span_no, beside.started_at, call.ended_at <= beside.ended_at or names is not null
+from (from executions semi join (from runs where calls_while_responding) using (run_no)) as call
 asof join beside on call.parent_no = beside.parent_no and call.started_at >= beside.started_at
 where call.started_at < beside.ended_at and call.ended_at is not null
 -- Where it does not show what it asked for, it must end with its calls.
@@ -52,7 +52,7 @@ asked as (
             -- Some frameworks run a tool inside the span of the response that asked for it.
             when execution.parent_no in (select span_no from responses) then execution.parent_no
             when listing.started_at >= coalesce(previous.started_at, listing.started_at) then listing.span_no
-            when enclosed_since >= coalesce(previous.ended_at, enclosed_since) then enclosing_no
+            when previous.span_no is null or (is_sure and enclosed_since >= previous.ended_at) then enclosing_no
             else previous.span_no
         end as response_no,
         listing.span_no is not null as is_listed,

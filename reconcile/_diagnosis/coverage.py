@@ -103,6 +103,7 @@ _SETTLERS = {
     "reused_id": [("", "Map `effect_id` to a field that is never used again.")],
     "coarse_time": [("", "Export the target's times with their seconds.")],
     "shared_target": [_TRACES, ("", "Give the tools `expects`, or keep the traces of all tasks.")],
+    "uncalled": [("", "Name the tool as the traces do, and trace its executions.")],
     "withdrawn": [("", "Map the state that undoes an effect to reversed, in place of leaving it out with `where`.")],
     "batched": [("", "Give each message of a batch a span of its own, with its message id.")],
     "reported": [("", "Add to `match` a field that tells one call's records apart, or list each in `expects`.")],

@@ -103,6 +103,7 @@ _DOUBTS = {
     "coarse_time": f"{_REPEAT} The target's times are too coarse to tie both to one call, "
     "so one may have been someone else's.",
     "shared_target": f"{_REPEAT} Another tool writes to the same target, and may have made one of them.",
+    "uncalled": f"{_REPEAT} No call of this tool is on record, so someone else may have made them.",
     "withdrawn": f"{_REPEAT} `where` leaves out a later state of one of them, which may have been undone.",
     "batched": f"{_REPEAT} Its worker held another request then, which has no run and no effect, "
     "so one run may have served both.",
