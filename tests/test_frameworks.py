@@ -218,10 +218,10 @@ def test_the_openai_agents_sdk_resumes_in_the_trace_that_paused(bare, again):
     assert (audit.summary["coverage"]["gaps"], audit.summary["coverage"]["whole_trace_share"]) == ([], 1)
 
 
-@pytest.mark.parametrize(("at", "finding"), [(100, "duplicate"), (1, "possible_duplicate")], ids=["later", "meanwhile"])
-def test_a_second_root_of_one_task_is_not_given_to_the_next_message_of_its_trace(bare, at, finding):
+@pytest.mark.parametrize("at", [100, 1], ids=["later", "meanwhile"])
+def test_a_second_root_of_one_task_is_not_given_to_the_next_message_of_its_trace(bare, at):
     rows = sdk_run(bare, "first", 0, is_asked=True) + sdk_run(bare, "second", 4.5, is_asked=True)
     if at < 9:
         rows += sdk_run(bare, "other", at, charges=False)
     audit = audit_sdk(bare, rows, m1=(0, "r1"), m2=(at, "r2"))
-    assert audit.findings.select("finding", "effect_id").rows() == [(finding, "second")]
+    assert audit.findings.select("finding", "effect_id").rows() == [("duplicate", "second")]

@@ -9,9 +9,10 @@ where span_no = top_no;
 
 -- A resumed run may go on in the trace that paused, which then names its message too, but not its time. Roots and
 -- deliveries pair off in order where each root begins with its own. Else a top is of the only delivery that is open.
+-- A trace stays one run unless that settles all its tops.
 -- Only if any: select 1 from spans where kind = 'trace' group by trace_no having min(message_id) <> max(message_id)
 update tops
-set message_id = found.message_id
+set message_id = named_id
 from (
     with offers as (
         select
@@ -32,17 +33,20 @@ from (
         from tops
         semi join offers using (trace_no)
         where message_id is null
+    ),
+    named as (
+        select top_no, case
+            when bool_and(
+                in_order.taken_at between started_at - exit_after_run() and delivered_by(started_at, false)
+            ) over (partition by unnamed.trace_no, unnamed.is_root) then in_order.message_id
+            when (started_at < latest.crowded_until) is not true then latest.message_id
+        end as named_id, unnamed.trace_no,
+        from unnamed
+        left join offers as in_order using (trace_no, is_root, rank, count_all)
+        asof left join offers as latest
+            on unnamed.trace_no = latest.trace_no and delivered_by(started_at, false) >= latest.taken_at
     )
-    select top_no, case
-        when bool_and(
-            in_order.taken_at between started_at - exit_after_run() and delivered_by(started_at, false)
-        ) over (partition by unnamed.trace_no, unnamed.is_root) then in_order.message_id
-        when (started_at < latest.crowded_until) is not true then latest.message_id
-    end as message_id
-    from unnamed
-    left join offers as in_order using (trace_no, is_root, rank, count_all)
-    asof left join offers as latest
-        on unnamed.trace_no = latest.trace_no and delivered_by(started_at, false) >= latest.taken_at
+    from named qualify count(named_id) over (partition by trace_no) = count(*) over (partition by trace_no)
 ) as found
 where tops.top_no = found.top_no;
 
