@@ -143,6 +143,7 @@ class PubSub(Preset):
 
 class Celery(Preset):
     roles = _ROLES
+    version = 2
     signs = (
         {"type": "task-(sent|received|started|succeeded|failed|retried|rejected|revoked)$", "uuid": ""},
         {"type": "worker-(online|heartbeat|offline)$", "hostname": ""},

@@ -56,8 +56,10 @@ typed as (
                 or span_name = 'call_llm' or mark in ('llm', 'chat', 'chat_model', 'model', 'completion', 'generation')
                 then 'model'
             when mark = 'trace' then 'trace'
-            when span_kind in ('5', 'SPAN_KIND_CONSUMER')
-                and not regexp_matches(span_name, '^(receive|settle|ack)\b| receive$') then 'consumer'
+            -- Only with pika does a span of that name hold the work.
+            when span_kind in ('5', 'SPAN_KIND_CONSUMER') and (
+                not regexp_matches(span_name, '^(receive|settle|ack)\b| receive$') or contains(scope, 'pika')
+            ) then 'consumer'
             when span_kind in ('4', 'SPAN_KIND_PRODUCER') then 'producer'
             when span_kind in ('3', 'SPAN_KIND_CLIENT') then 'client'
             else 'other'

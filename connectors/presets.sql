@@ -43,14 +43,20 @@ create or replace macro object_of(pairs) as try(json('{' || array_to_string(
     [to_json(pair[1]) || ':' || coalesce(to_json(pair[2]), 'null') for pair in pairs], ','
 ) || '}'));
 
--- The repr of Python's lists, tuples and dicts as JSON. Text that is anything more, or is cut short, stays as it is.
+-- The repr of Python's lists, tuples and dicts as JSON. An object in it is its one text, as of `UUID('…')`, or else its
+-- repr. Text that is anything more, or is cut short, stays as it is.
 create or replace macro literal_json(text) as coalesce(try(json(replace(array_to_string([
     case
         when starts_with(token, '''')
             then '"' || replace(replace(token[2:-2], '\''', ''''), '"', '\"') || '"'
+        when regexp_matches(token, '^<.|^\w[\w.]*\(')
+            then to_json(coalesce(captured(token, '^[\w.]+\(''([^''\\]*)''\)$'), token))::varchar
         else coalesce(
             map {'True': 'true', 'False': 'false', 'None': 'null', '(': '[', ')': ']', ',)': ']'}[token], token
         )
     end
-    for token in regexp_extract_all(text, '''(?:[^''\\]|\\.)*''|"(?:[^"\\]|\\.)*"|\w+|,\)|\S')
+    for token in regexp_extract_all(
+        text,
+        '''(?:[^''\\]|\\.)*''|"(?:[^"\\]|\\.)*"|<[^<>]*>|\w[\w.]*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)|\w+|,\)|\S'
+    )
 ], ''), '\x', '\u00'))::varchar), text);

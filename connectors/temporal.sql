@@ -39,31 +39,35 @@ events as (
         from listed
     )
 ),
--- Only a history's first event names its run.
+-- Only a history's first event names its run. After a reset, the history goes on as that of a new run.
 placed as materialized (
     select
         *,
-        last_value(
-            case when type = 'workflowExecutionStarted' then coalesce(
-                nullif(details->>'originalExecutionRunId', ''), epoch_us(happened_at)::varchar
-            ) end ignore nulls
-        ) over (order by line, item, position) as trace_id,
-        count(if(type = 'workflowExecutionStarted', 1, null)) over (order by line, item, position) as history_no,
+        case type
+            when 'workflowExecutionStarted'
+                then coalesce(nullif(details->>'originalExecutionRunId', ''), epoch_us(happened_at)::varchar)
+            when 'workflowTaskFailed' then nullif(details->>'newRunId', '')
+        end as opened_id,
+        last_value(opened_id ignore nulls) over so_far as trace_id,
+        count(if(type = 'workflowExecutionStarted', 1, null)) over so_far as history_no,
     from events
+    window so_far as (order by line, item, position)
 ),
 workflows as (
     select
         opening.line, opening.item, opening.trace_id, opening.happened_at as started_at,
-        closing.happened_at as ended_at, opening.details,
+        closing.happened_at as ended_at, first.details,
+        nullif(opening.details->>'continuedExecutionRunId', '') as follows,
         case
             when closing.type not in ('workflowExecutionCompleted', 'workflowExecutionContinuedAsNew')
                 then coalesce(failure_text(closing.details->'failure'), 'error')
         end as error,
-    from (from placed where type = 'workflowExecutionStarted') as opening
+    from (from placed where opened_id is not null) as opening
+    join (select history_no, details from placed where type = 'workflowExecutionStarted') as first using (history_no)
     left join (
         from placed
         where regexp_matches(type, '^workflowExecution(Completed|Failed|TimedOut|Canceled|Terminated|ContinuedAsNew)$')
-    ) as closing using (history_no)
+    ) as closing using (history_no, trace_id)
 ),
 outcomes as (
     select
@@ -131,9 +135,17 @@ select
     'temporal' as scope,
     error_text('other', error) as error,
     kept_ids(list_concat(
-        [{'key': 'workflow_id', 'value': details->>'workflowId'}], flattened('input.', payloads_in(details->'input')[1])
+        [{'key': 'workflow_id', 'value': details->>'workflowId'}, {'key': 'continued_run_id', 'value': follows}],
+        flattened('input.', payloads_in(details->'input')[1])
     )) as attributes,
 from workflows
+union all by name
+-- A run may sleep for weeks before the next takes over. By this span, an audit of that day knows of it.
+select
+    line, item, trace_id, happened_at as started_at, happened_at as ended_at, 'end' as span_id, trace_id as parent_id,
+    'other' as kind, 'temporal' as scope,
+from placed
+where type ^@ 'workflowExecution' and (details->>'newExecutionRunId') <> ''
 union all by name
 select
     line, item, trace_id, ended_at,

@@ -22,7 +22,7 @@ _FOLDERS = {
     "read": """
         records target_sightings target_records target_doubts target_disputes target_names spans judged_lines
         distinct_lines log_lines logged_spans resources journal messages deliveries expectations lifecycle_events
-        first_rows checkpointed shared_ids
+        first_rows checkpointed workflows shared_ids
     """,
     "survey": """
         row_counts empty_columns changed_files renamed_keys mixed_messages unread_effects bad_rows source_days

@@ -225,3 +225,16 @@ def test_a_second_root_of_one_task_is_not_given_to_the_next_message_of_its_trace
         rows += sdk_run(bare, "other", at, charges=False)
     audit = audit_sdk(bare, rows, m1=(0, "r1"), m2=(at, "r2"))
     assert audit.findings.select("finding", "effect_id").rows() == [("duplicate", "second")]
+
+
+def test_with_pika_a_receive_span_holds_the_work(scene):
+    scene.message("m1")
+    for at in (0, 10):
+        run = scene.task("m1", at, ack=at + 9 if at else None).run(end=at + 8).turn(at + 1)
+        run.call("A", at + 1, at + 2, returns=f"a{at}")
+        run.spans[0] |= {"name": "jobs receive", "scope": "opentelemetry.instrumentation.pika", "parentSpanId": "5e4d"}
+        for span in run.spans:
+            span["traceId"] = "f" * 32
+        scene.effect(f"a{at}", "A", at + 1.5)
+    run.span(-1, -0.9, {"messaging.message.id": "m1"}, id="5e4d", parent="", kind=4).spans[-1]["traceId"] = "f" * 32
+    assert scene.found() == ["duplicate a10 input_duplicate redelivered certain"]

@@ -349,6 +349,7 @@ def test_tools_that_share_a_target_keep_the_constant_that_tells_them_apart(tmp_p
         (["2026-08.csv"], [], ["[0-9]*.csv"]),
         (["a[b].csv"], ["a[b]c.csv"], ["a[[]b].csv"]),
         (["~me.csv"], [], ["./~me*.csv"]),
+        (["hist/bill-fa3e09ab_01a2cff3-5d1e-7abc-af3e-0b1c2d3e4f5a.json"], [], ["hist/bill*.json"]),
     ],
 )
 def test_a_pattern_takes_next_months_files_and_no_others(names, others, patterns):

@@ -205,6 +205,17 @@ def test_celery_joins_the_events_of_each_start(read):
     assert json.loads(record["payload"]) == kwargs | {"sizes": [1]}
 
 
+def test_celery_reads_objects_among_the_arguments_and_leaves_a_cut_text_alone(read):
+    def payload(kwargs):
+        event = {"type": "task-started", "uuid": "u", "timestamp": 1.5, "hostname": "a", "kwargs": kwargs}
+        return read("celery", event)[0]["record"]["payload"]
+
+    at = "datetime.datetime(2026, 8, 1, tzinfo=datetime.timezone(datetime.timedelta(0)))"
+    rich = f"{{'sum': Decimal('19.90'), 'at': {at}, 'user': <User: 7>, 'note': 'f(x) <b>'}}"
+    assert json.loads(payload(rich)) == {"sum": "19.90", "at": at, "user": "<User: 7>", "note": "f(x) <b>"}
+    assert payload(cut := "{'request_id': 'req-70...', ...}") == cut
+
+
 def test_stripes_payments_export(read):
     rows = read(
         "stripe",

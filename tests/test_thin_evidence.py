@@ -223,3 +223,13 @@ def test_a_repeat_of_a_unique_tool_that_no_trace_holds_is_only_possible(bare):
     bare.effect("a1", "A", 2)
     bare.effect("a2", "A", 5000)
     assert bare.unique().audit().findings["finding"].to_list() == ["untraced_effect", "possible_duplicate"]
+
+
+def test_a_delivery_without_the_request_id_that_others_have_may_be_of_any_request(bare):
+    for name, order, at in (("named", "A", 0), ("tick", "B", 100), ("tock", "B", 110)):
+        bare.task(name, at, ack=at + 9).run(end=at + 8).turn(at + 1).call(order, at + 1, at + 2, returns=name)
+        bare.effect(name, order, at + 1.5)
+    bare.rows["tasks"][0] = ("named", bare.rows["tasks"][0][1], 1, *bare.rows["tasks"][0][3:])
+    bare.without("messages", "events", "tasks")
+    bare.preamble = '[sources.queue]\nrole = "tasks"\npath = "tasks.csv"\ncolumns = { request_id = "attempt" }'
+    assert bare.found() == ["possible_duplicate tock"]

@@ -73,6 +73,8 @@ witnessed as (
     union all
     select 'unsure_failures', source, happened_at from unacknowledged join tools using (tool) where is_unsure
     union all
+    select 'missing_runs', source, ended_at from missing_runs
+    union all
     select 'contested_ends', source, happened_at from contested_ends
     union all
     -- A trace shows where it breaks off. A plain log does not, nor do traces that lose spans at random, so anyone may

@@ -75,6 +75,10 @@ with tested as (
         when is_same_run and are_agents_apart and b.delegated_at < a.returned_at and a.delegated_at < b.returned_at
             then sign_of('delegated_together', 'parallel_calls')
 
+        -- Two runs of a workflow in one trace
+        when is_same_run and a.workflow_since <> b.workflow_since
+            then rivals('two_workflows', ['timeout_retry', 'model_loop', 'restart_replay', 'input_duplicate'])
+
         -- Without deliveries, a second root in one trace may be the message's second delivery.
         when is_same_run and not is_same_turn and a.status = 'ok' and not has_role('tasks')
             and a.last_root_at between a.ended_at and b.started_at and (a.has_result or a.is_slow is not true)

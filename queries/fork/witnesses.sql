@@ -80,6 +80,7 @@ select
     runs.last_span_at as run_ended_at,
     runs.last_root_at,
     runs.last_call_at,
+    workflow_since,
     runs.is_finished as is_run_finished,
     runs.has_failed as has_run_failed,
     runs.trace_id is not null as has_run_id,
@@ -121,5 +122,6 @@ left join unlogged_lives using (task_no)
 left join runs using (run_no)
 left join resumptions using (run_no)
 left join task_lives as task using (task_no)
+asof left join workflow_runs on runs.trace_no = workflow_runs.trace_no and calls.started_at >= workflow_since
 asof left join unseen on shifted_at + resolution >= unseen_since
 asof left join exits on coalesce(task.last_span_at, shifted_at) - clock_jitter() <= exit_at;

@@ -51,7 +51,7 @@ placed as (
             from unreached
             semi join sources on sources.source = unreached.source and role in ('messages', 'tasks', 'traces', 'calls')
             where (shifted_at < unreached_since or shifted_at - late_effect() > unreached_until) is not true
-        ) as is_unreached,
+        ) or (missing_runs.ended_at < shifted_at + interval 1 day) is true as is_unreached,
         -- Without deliveries, a kill that erased a whole trace shows only as the exit.
         case
             when (is_in_hole or not has_role('tasks')) and exited_at <= shifted_at + resolution + longest_run
@@ -62,6 +62,8 @@ placed as (
     asof left join task_times as before on shifted_at >= before.began_at
     asof left join task_times as after on shifted_at < after.began_at
     asof left join work on shifted_at + resolution + clock_jitter() >= busy_since
+    asof left join (select ended_at from missing_runs) as missing_runs
+        on shifted_at - exit_after_run() <= missing_runs.ended_at
     left join holes on hole_since is not distinct from before.began_at
     asof left join crashes on shifted_at - exit_after_run() <= crashes.exited_at
     window monthly as (partition by tool, date_trunc('month', day_of(happened_at)))

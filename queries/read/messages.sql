@@ -5,9 +5,12 @@ select
     coalesce(arg_max(request_id, order_of(place) + precedence), message_id) as request_id,
     min(coalesce(earlier_at, happened_at)) as sent_at,
     bool_or(role = 'messages') as is_listed,
-    -- Missing from a listing that names requests, it may share its request with any other.
-    is_listed or count(request_id) > 0
-        or (select count(request_id) = 0 from records where role = 'messages') as is_request_known,
+    -- Missing from a listing that names requests, or unnamed among deliveries that do, it may share its request with
+    -- any other.
+    is_listed or count(request_id) > 0 or (
+        (select count(request_id) = 0 from records where role = 'messages')
+        and not bool_or(source in (select source from records where role = 'tasks' and request_id is not null))
+    ) as is_request_known,
     arg_min(place, order_of(place) - precedence) as place,
 from (select *, if(role = 'messages', 1::hugeint << 120, 0) as precedence from records)
 where role in ('messages', 'tasks') and problem is null and excluded is null

@@ -54,6 +54,38 @@ asof join (from scoped where is_leading) as leader
         and copy.started_at + interval 1 second >= leader.started_at
 where copy.started_at <= coalesce(leader.ended_at, leader.started_at) + interval 1 second;
 
+-- Two sources of traces may tell of the same calls, in runs that nothing ties together. The one with more calls speaks.
+-- Two services may race as often, but are not told the same ids.
+-- Only if any: select 1 from sources where role = 'traces' having count(*) > 1
+insert into copies
+with traced as (
+    select call_no, tool, source, key_of(match_values) as key, returned_id, executions.started_at, ended_at
+    from executions
+    anti join copies using (call_no)
+    join runs using (run_no)
+    where not executions.is_logged and call_no not in (select span_no from checkpointed)
+),
+tellers as (
+    select
+        tool, source, count(*) as count_calls,
+        row_number() over (partition by tool order by count(*) desc, source) = 1 as is_leading,
+    from traced
+    group by tool, source
+),
+told as (
+    from traced join tellers using (tool, source)
+)
+select copy.call_no
+from (from told where not is_leading) as copy
+asof join (from told where is_leading) as leader
+    on copy.tool = leader.tool and copy.key = leader.key and copy.ended_at >= leader.started_at
+where copy.started_at <= leader.ended_at and (
+    (copy.returned_id <> leader.returned_id) is not true
+    or copy.returned_id in (select returned_id from told where is_leading)
+)
+qualify count_if(copy.returned_id = leader.returned_id) over (partition by copy.tool, copy.source)
+    > greatest(copy.count_calls / 2, 2);
+
 -- A line that a second log repeats, where no task brought the two together. That of the log which says more stays.
 -- Only if any: select 1 from sources where role = 'calls' having count(*) > 1
 insert into copies

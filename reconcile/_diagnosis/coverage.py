@@ -41,6 +41,8 @@ _GAPS = {
     "may be theirs, or another request's. Set `returns`, so that ids decide.",
     "unsure_failures": "The source {source} has {effects} from {first} to {last} whose calls seem to have failed, "
     "beside an equal call that succeeded or in a trace with holes. Check whether the agent knows of them.",
+    "missing_runs": "The source {source} lacks {runs} of workflows that went on in a new run, from {first} to {last}. "
+    "Export each run by its run id.",
     "contested_ends": "The source {source} has {rows} from {first} to {last} that may end any of several calls, "
     "whose outcome is therefore unknown. Log a call id that is never used again, or the run id on every line.",
     "unlogged_effects": "The source {source} has {effects} from {first} to {last} that the log has no call for. "
@@ -114,6 +116,7 @@ _SETTLERS = {
     ],
     "no_turns": [("", "Trace the model's responses, or log the turn with each call.")],
     "waited_apart": [_TRACES, ("", "Trace the model's responses, with the calls that they ask for.")],
+    "two_workflows": [("", "Audit the histories of the workflows in place of their traces.")],
     "two_runs": [("", "Trace each task under one root span, or log a run_id with each call.")],
     "two_roots": [_DELIVERIES, _ALL_SPANS],
     "checkpointed": [_ALL_SPANS],

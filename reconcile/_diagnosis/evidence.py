@@ -34,6 +34,8 @@ _SIGNS = {
     "The model's responses would decide.",
     "waited_apart": "Call {later_call} had waited for a person only since call {earlier_call} was over, so it is no "
     "replay. The model's responses would decide.",
+    "two_workflows": "Another run of a workflow began between calls {earlier_call} and {later_call}: a retry, a reset, "
+    "a child or a continuation. Their histories would decide.",
     "one_context": "The target recorded one trace context for both, so one call most likely made them.",
     "untraced": "One task made both, and its calls are not all logged. Its full trace would decide.",
     "two_runs": "One task made calls {earlier_call} and {later_call}, and nothing ties them to one run. "

@@ -1,0 +1,78 @@
+"""A workflow that has several runs, in its histories and in the traces of Temporal's own tracer."""
+
+import json
+
+import pytest
+from scene import found
+from trace_formats import History, payloads
+
+
+def charge(scene, history, order, at, id):
+    history.activity("charge", at, payloads({"order": order}), at + 1, result=payloads({"id": id}))
+    scene.effect(id, order, at + 0.5)
+
+
+def audited(scene, *histories):
+    scene.preamble = '[sources.runs]\nrole = "traces"\npath = "runs.jsonl"\ncolumns = { message_id = "workflow_id" }'
+    folder = scene.without("events", "tasks", "messages").write().parent
+    (folder / "runs.jsonl").write_text("".join(json.dumps({"events": each}) + "\n" for each in histories))
+    return scene.audit()
+
+
+@pytest.mark.parametrize("is_exported", [True, False])
+def test_a_run_that_another_continues_is_missed_where_its_history_is_not_there(bare, is_exported):
+    other, first, second = History("other", -1000), History("A"), History("A", 10)
+    charge(bare, other, "Z", -999, "z1")
+    other.event("workflowExecutionCompleted", -990)
+    charge(bare, first, "A", 1, "a1")
+    first.event("workflowExecutionContinuedAsNew", 10, newExecutionRunId="next")
+    second[0]["workflowExecutionStartedEventAttributes"] |= {
+        "originalExecutionRunId": "next",
+        "continuedExecutionRunId": "run-A",
+    }
+    charge(bare, second, "B", 11, "b1")
+    second.event("workflowExecutionCompleted", 20)
+    audit = audited(bare.without("traces"), other, second, *[first] * is_exported)
+    assert (found(audit), audit.verdict) == (([], "clean") if is_exported else (["untraced_effect a1"], "incomplete"))
+    assert is_exported != any("Export each run" in gap for gap in audit.summary["coverage"]["gaps"])
+
+
+def test_a_reset_begins_a_run_of_its_own(bare):
+    first, reset = History("A"), History("A")
+    for history in (first, reset):
+        history.activity("call_llm", 0.2, payloads({}), 0.8, result=payloads({"output": []}))
+    charge(bare, first, "A", 1, "a1")
+    first.event("workflowExecutionCompleted", 5)
+    reset.event("workflowTaskFailed", 100, baseRunId="run-A", newRunId="again")
+    reset.activity("call_llm", 100.2, payloads({}), 100.8, result=payloads({"output": []}))
+    charge(bare, reset, "A", 101, "a2")
+    reset.event("workflowExecutionCompleted", 105)
+    audit = audited(bare.without("traces"), first, reset)
+    assert audit.findings.select("finding", "cause").rows() == [("duplicate", "input_duplicate")]
+
+
+@pytest.mark.parametrize("second_run", ["one", "two"])
+def test_another_run_in_one_trace_is_no_loop_of_the_model(scene, second_run):
+    scene.message("m1")
+    run = scene.task("m1", ack=20).run(end=19)
+    for at, run_id in ((1, "one"), (10, second_run)):
+        run.span(at - 0.9, at - 0.9, {"temporalRunID": run_id}, scope="temporalio.contrib.opentelemetry")
+        run.turn(at).call("A", at, at + 1, returns=f"a{at}")
+        scene.effect(f"a{at}", "A", at + 0.5)
+    assert scene.audit().findings["cause"].to_list() == ["model_loop" if second_run == "one" else "undetermined"]
+
+
+@pytest.mark.parametrize("are_ids_shared", [True, False], ids=["one agent", "two that race"])
+def test_histories_beside_traces_of_the_same_calls_count_each_once(bare, are_ids_shared):
+    histories = []
+    for number, order in enumerate("ABCDE"):
+        histories.append(history := History(order, at := 1000 * number))
+        history.activity("charge", at + 1, payloads({"order": order}), at + 2, result=payloads({"id": order}))
+        history.event("workflowExecutionCompleted", at + 9)
+        id = order if are_ids_shared else f"other-{order}"
+        bare.task(None, at).run(end=at + 8).turn(at + 1).call(order, at + 1.1, at + 1.9, returns=id)
+        for each in {order, id} - {"C"}:
+            bare.effect(each, order, at + 1.5)
+    audit = audited(bare, *histories)
+    assert audit.summary["tools"]["charge"]["calls"] == (5 if are_ids_shared else 10)
+    assert found(audit).count("lost_effect C") == 1
