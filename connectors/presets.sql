@@ -43,14 +43,14 @@ create or replace macro object_of(pairs) as try(json('{' || array_to_string(
     [to_json(pair[1]) || ':' || coalesce(to_json(pair[2]), 'null') for pair in pairs], ','
 ) || '}'));
 
--- The repr of Python's lists, tuples and dicts as JSON. An object in it is its one text, as of `UUID('…')`, or else its
--- repr. Text that is anything more, or is cut short, stays as it is.
+-- The repr of Python's lists, tuples and dicts as JSON. An object in it is its one text, as of `UUID('x')`, or else
+-- null. Text that is anything more, or is cut short, stays as it is.
 create or replace macro literal_json(text) as coalesce(try(json(replace(array_to_string([
     case
         when starts_with(token, '''')
             then '"' || replace(replace(token[2:-2], '\''', ''''), '"', '\"') || '"'
         when regexp_matches(token, '^<.|^\w[\w.]*\(')
-            then to_json(coalesce(captured(token, '^[\w.]+\(''([^''\\]*)''\)$'), token))::varchar
+            then coalesce(to_json(captured(token, '^[\w.]+\(''([^''\\]*)''\)$'))::varchar, 'null')
         else coalesce(
             map {'True': 'true', 'False': 'false', 'None': 'null', '(': '[', ')': ']', ',)': ']'}[token], token
         )

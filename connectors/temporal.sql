@@ -39,7 +39,7 @@ events as (
         from listed
     )
 ),
--- Only a history's first event names its run. After a reset, the history goes on as that of a new run.
+-- Only a history's first event names its run. After a reset, it goes on as a new run in the same trace.
 placed as materialized (
     select
         *,
@@ -48,16 +48,17 @@ placed as materialized (
                 then coalesce(nullif(details->>'originalExecutionRunId', ''), epoch_us(happened_at)::varchar)
             when 'workflowTaskFailed' then nullif(details->>'newRunId', '')
         end as opened_id,
-        last_value(opened_id ignore nulls) over so_far as trace_id,
+        last_value(opened_id ignore nulls) over so_far as run_id,
+        last_value(if(type = 'workflowExecutionStarted', opened_id, null) ignore nulls) over so_far as trace_id,
         count(if(type = 'workflowExecutionStarted', 1, null)) over so_far as history_no,
     from events
     window so_far as (order by line, item, position)
 ),
 workflows as (
     select
-        opening.line, opening.item, opening.trace_id, opening.happened_at as started_at,
+        opening.line, opening.item, opening.trace_id, run_id, opening.happened_at as started_at,
         closing.happened_at as ended_at, first.details,
-        nullif(opening.details->>'continuedExecutionRunId', '') as follows,
+        nullif(coalesce(opening.details->>'continuedExecutionRunId', opening.details->>'baseRunId'), '') as follows,
         case
             when closing.type not in ('workflowExecutionCompleted', 'workflowExecutionContinuedAsNew')
                 then coalesce(failure_text(closing.details->'failure'), 'error')
@@ -67,7 +68,7 @@ workflows as (
     left join (
         from placed
         where regexp_matches(type, '^workflowExecution(Completed|Failed|TimedOut|Canceled|Terminated|ContinuedAsNew)$')
-    ) as closing using (history_no, trace_id)
+    ) as closing using (history_no, run_id)
 ),
 outcomes as (
     select
@@ -130,20 +131,20 @@ called as (
 )
 select
     line, item, trace_id, started_at, ended_at,
-    trace_id as span_id,
+    run_id as span_id,
     'other' as kind,
     'temporal' as scope,
     error_text('other', error) as error,
     kept_ids(list_concat(
         [{'key': 'workflow_id', 'value': details->>'workflowId'}, {'key': 'continued_run_id', 'value': follows}],
         flattened('input.', payloads_in(details->'input')[1])
-    )) as attributes,
+    )) || [{'key': 'temporalRunID', 'value': run_id}] as attributes,
 from workflows
 union all by name
 -- A run may sleep for weeks before the next takes over. By this span, an audit of that day knows of it.
 select
-    line, item, trace_id, happened_at as started_at, happened_at as ended_at, 'end' as span_id, trace_id as parent_id,
-    'other' as kind, 'temporal' as scope,
+    line, item, trace_id, happened_at as started_at, happened_at as ended_at, run_id || '-end' as span_id,
+    run_id as parent_id, 'other' as kind, 'temporal' as scope,
 from placed
 where type ^@ 'workflowExecution' and (details->>'newExecutionRunId') <> ''
 union all by name
@@ -151,7 +152,7 @@ select
     line, item, trace_id, ended_at,
     -- A reset run has the ids of the run that it repeats, but its own times.
     event_id || '-' || epoch_ms(happened_at) as span_id,
-    trace_id as parent_id,
+    run_id as parent_id,
     kind,
     'temporal' as scope,
     happened_at as started_at,

@@ -212,7 +212,7 @@ def test_celery_reads_objects_among_the_arguments_and_leaves_a_cut_text_alone(re
 
     at = "datetime.datetime(2026, 8, 1, tzinfo=datetime.timezone(datetime.timedelta(0)))"
     rich = f"{{'sum': Decimal('19.90'), 'at': {at}, 'user': <User: 7>, 'note': 'f(x) <b>'}}"
-    assert json.loads(payload(rich)) == {"sum": "19.90", "at": at, "user": "<User: 7>", "note": "f(x) <b>"}
+    assert json.loads(payload(rich)) == {"sum": "19.90", "at": None, "user": None, "note": "f(x) <b>"}
     assert payload(cut := "{'request_id': 'req-70...', ...}") == cut
 
 

@@ -12,8 +12,8 @@ def charge(scene, history, order, at, id):
     scene.effect(id, order, at + 0.5)
 
 
-def audited(scene, *histories):
-    scene.preamble = '[sources.runs]\nrole = "traces"\npath = "runs.jsonl"\ncolumns = { message_id = "workflow_id" }'
+def audited(scene, *histories, message_id="workflow_id"):
+    scene.preamble = f'[sources.runs]\nrole = "traces"\npath = "runs.jsonl"\ncolumns.message_id = "{message_id}"'
     folder = scene.without("events", "tasks", "messages").write().parent
     (folder / "runs.jsonl").write_text("".join(json.dumps({"events": each}) + "\n" for each in histories))
     return scene.audit()
@@ -37,7 +37,16 @@ def test_a_run_that_another_continues_is_missed_where_its_history_is_not_there(b
     assert is_exported != any("Export each run" in gap for gap in audit.summary["coverage"]["gaps"])
 
 
-def test_a_reset_begins_a_run_of_its_own(bare):
+def test_an_export_that_begins_within_a_chain_of_runs_is_clean(bare):
+    history = History("A")
+    history[0]["workflowExecutionStartedEventAttributes"]["continuedExecutionRunId"] = "expired"
+    charge(bare, history, "A", 5, "a1")
+    history.event("workflowExecutionCompleted", 9)
+    assert audited(bare.without("traces"), history).verdict == "clean"
+
+
+@pytest.mark.parametrize("message_id", ["workflow_id", "nothing"])
+def test_a_repeat_after_a_reset_is_no_loop_of_the_model(bare, message_id):
     first, reset = History("A"), History("A")
     for history in (first, reset):
         history.activity("call_llm", 0.2, payloads({}), 0.8, result=payloads({"output": []}))
@@ -47,8 +56,8 @@ def test_a_reset_begins_a_run_of_its_own(bare):
     reset.activity("call_llm", 100.2, payloads({}), 100.8, result=payloads({"output": []}))
     charge(bare, reset, "A", 101, "a2")
     reset.event("workflowExecutionCompleted", 105)
-    audit = audited(bare.without("traces"), first, reset)
-    assert audit.findings.select("finding", "cause").rows() == [("duplicate", "input_duplicate")]
+    audit = audited(bare.without("traces"), first, reset, message_id=message_id)
+    assert audit.findings.select("finding", "cause").rows() == [("duplicate", "undetermined")]
 
 
 @pytest.mark.parametrize("second_run", ["one", "two"])
@@ -76,3 +85,13 @@ def test_histories_beside_traces_of_the_same_calls_count_each_once(bare, are_ids
     audit = audited(bare, *histories)
     assert audit.summary["tools"]["charge"]["calls"] == (5 if are_ids_shared else 10)
     assert found(audit).count("lost_effect C") == 1
+
+
+def test_of_two_sources_the_one_that_names_messages_speaks(bare):
+    histories = []
+    for number, (message, order) in enumerate([("m1", "A"), ("m2", "B"), ("m3", "C"), ("m1", "A")]):
+        histories.append(history := History(f"run{number}", at := 7200 * number))
+        charge(bare, history, order, at + 1, f"ch{number}")
+        bare.task(message, at).run(end=at + 8).call(order, at + 1.1, at + 1.9, returns=f"ch{number}")
+    audit = audited(bare, *histories, message_id="nothing")
+    assert audit.findings.select("finding", "effect_id").rows() == [("duplicate", "ch3")]

@@ -233,3 +233,14 @@ def test_a_delivery_without_the_request_id_that_others_have_may_be_of_any_reques
     bare.without("messages", "events", "tasks")
     bare.preamble = '[sources.queue]\nrole = "tasks"\npath = "tasks.csv"\ncolumns = { request_id = "attempt" }'
     assert bare.found() == ["possible_duplicate tock"]
+
+
+def test_a_consumer_that_hands_its_work_on_leaves_the_delivery_to_that_run(bare):
+    bare.message("m1")
+    for at in (0, 7200):
+        task = bare.task("m1", at, ack=at + 9, worker=None)
+        task.run(end=at + 0.002)
+        run = task.run(at=at + 0.01, end=at + 8).turn(at + 1).call("A", at + 1, at + 2, returns=f"a{at}")
+        run.spans[0] |= {"kind": 1, "values": {}}
+        bare.effect(f"a{at}", "A", at + 1.5)
+    assert bare.without("events").found() == ["duplicate a7200 input_duplicate redelivered likely"]

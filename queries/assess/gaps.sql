@@ -73,7 +73,11 @@ witnessed as (
     union all
     select 'unsure_failures', source, happened_at from unacknowledged join tools using (tool) where is_unsure
     union all
-    select 'missing_runs', source, ended_at from missing_runs
+    -- An export begins somewhere, and a run may have been forgotten, so it takes an effect that the run may have made.
+    select 'missing_runs', source, ended_at
+    from missing_runs
+    asof join (select shifted_at from acts where call_no is null) on shifted_at <= ended_at + exit_after_run()
+    where ended_at < shifted_at + interval 1 day
     union all
     select 'contested_ends', source, happened_at from contested_ends
     union all

@@ -9,7 +9,9 @@ select
     -- any other.
     is_listed or count(request_id) > 0 or (
         (select count(request_id) = 0 from records where role = 'messages')
-        and not bool_or(source in (select source from records where role = 'tasks' and request_id is not null))
+        and not bool_or(
+            source in (select source from records where role = 'tasks' and request_id is not null and excluded is null)
+        )
     ) as is_request_known,
     arg_min(place, order_of(place) - precedence) as place,
 from (select *, if(role = 'messages', 1::hugeint << 120, 0) as precedence from records)

@@ -1,5 +1,5 @@
--- One row is one run of a Temporal workflow, as Temporal's own tracer shows it. A retry, a reset, a child and a
--- continuation all stay in the trace of the first.
+-- One row is one run of a Temporal workflow. A reset stays in the trace of the first run, and with Temporal's own
+-- tracer so do a retry, a child and a continuation.
 create table workflow_runs (trace_no ubigint, workflow_since timestamp);
 
 -- Only if any: from mapped_spans where contains(scope, 'temporal')
@@ -24,5 +24,5 @@ from (
     from mapped_spans
     where scope = 'temporal' and excluded is null
 )
-where run_id not in (select trace_id from mapped_spans where scope = 'temporal')
+where run_id not in (select span_id from mapped_spans where scope = 'temporal' and ended_at is not null)
 group by source, run_id;

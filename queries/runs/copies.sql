@@ -54,12 +54,14 @@ asof join (from scoped where is_leading) as leader
         and copy.started_at + interval 1 second >= leader.started_at
 where copy.started_at <= coalesce(leader.ended_at, leader.started_at) + interval 1 second;
 
--- Two sources of traces may tell of the same calls, in runs that nothing ties together. The one with more calls speaks.
+-- Two sources of traces may tell of the same calls, in runs that nothing ties together. The one that says more speaks.
 -- Two services may race as often, but are not told the same ids.
 -- Only if any: select 1 from sources where role = 'traces' having count(*) > 1
 insert into copies
 with traced as (
-    select call_no, tool, source, key_of(match_values) as key, returned_id, executions.started_at, ended_at
+    select
+        call_no, tool, source, key_of(match_values) as key, returned_id, executions.started_at, ended_at, message_id,
+        first_response_at,
     from executions
     anti join copies using (call_no)
     join runs using (run_no)
@@ -68,7 +70,10 @@ with traced as (
 tellers as (
     select
         tool, source, count(*) as count_calls,
-        row_number() over (partition by tool order by count(*) desc, source) = 1 as is_leading,
+        row_number() over (
+            partition by tool
+            order by count(message_id) > 0 desc, count(first_response_at) > 0 desc, count(*) desc, source
+        ) = 1 as is_leading,
     from traced
     group by tool, source
 ),

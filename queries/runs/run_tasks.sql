@@ -49,10 +49,13 @@ delivery_asks as (
 named_deliveries as (
     from deliveries semi join unsettled using (message_id)
 ),
+named_work as not materialized (
+    select message_id from working where has_work and message_id is not null
+),
 -- No run names its message. Or too few do, and it was never acknowledged, so its run may have died with its root.
 unclaimed as (
     from deliveries
-    left join (select message_id, count(*) as count_runs from working group by message_id) using (message_id)
+    left join (select message_id, count(*) as count_runs from named_work group by message_id) using (message_id)
     qualify count_runs is null or (
         count_runs < count(*) over (partition by message_id) and acked_at is null
         and count(acked_at) over (partition by message_id) > 0
@@ -130,6 +133,11 @@ chosen as (
         or started_at <= taken_at + case when priority = 6 then late_effect() else close_in_time() end
     )
         and (not has_role('tasks') or started_at <= greatest(acked_at, taken_at + close_in_time()) or priority = 1)
+        -- A run that kept its root would have named the message, as that message's other runs do.
+        and not (
+            priority = 6 and message_id in (from named_work)
+            and run_no in (select run_no from working where is_finished)
+        )
         -- A delivery to a worker that other traces name, and this one does not, was someone else's.
         and not coalesce(
             len(worker_names) > 0 and not list_contains(worker_names, worker_name)

@@ -9,7 +9,7 @@ where span_no = top_no;
 
 -- A resumed run may go on in the trace that paused, which then names its message too, but not its time. Roots and
 -- deliveries pair off in order where each root begins with its own. Else a top is of the only delivery that is open.
--- A trace stays one run unless that settles all its tops.
+-- A trace stays one run unless that settles all its tops, and it has a delivery for each root.
 -- Only if any: select 1 from spans where kind = 'trace' group by trace_no having min(message_id) <> max(message_id)
 update tops
 set message_id = named_id
@@ -39,7 +39,9 @@ from (
             when bool_and(
                 in_order.taken_at between started_at - exit_after_run() and delivered_by(started_at, false)
             ) over (partition by unnamed.trace_no, unnamed.is_root) then in_order.message_id
-            when (started_at < latest.crowded_until) is not true then latest.message_id
+            when (started_at < latest.crowded_until) is not true
+                and count_if(unnamed.is_root) over (partition by unnamed.trace_no) <= latest.count_all
+                then latest.message_id
         end as named_id, unnamed.trace_no,
         from unnamed
         left join offers as in_order using (trace_no, is_root, rank, count_all)

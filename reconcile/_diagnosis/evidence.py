@@ -35,7 +35,7 @@ _SIGNS = {
     "waited_apart": "Call {later_call} had waited for a person only since call {earlier_call} was over, so it is no "
     "replay. The model's responses would decide.",
     "two_workflows": "Another run of a workflow began between calls {earlier_call} and {later_call}: a retry, a reset, "
-    "a child or a continuation. Their histories would decide.",
+    "a child or a continuation. Its history shows which.",
     "one_context": "The target recorded one trace context for both, so one call most likely made them.",
     "untraced": "One task made both, and its calls are not all logged. Its full trace would decide.",
     "two_runs": "One task made calls {earlier_call} and {later_call}, and nothing ties them to one run. "
