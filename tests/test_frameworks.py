@@ -238,3 +238,10 @@ def test_with_pika_a_receive_span_holds_the_work(scene):
         scene.effect(f"a{at}", "A", at + 1.5)
     run.span(-1, -0.9, {"messaging.message.id": "m1"}, id="5e4d", parent="", kind=4).spans[-1]["traceId"] = "f" * 32
     assert scene.found() == ["duplicate a10 input_duplicate redelivered certain"]
+
+
+def test_a_resumed_run_that_was_killed_keeps_its_delivery(bare):
+    rows = sdk_run(bare, "asked", 0, charges=False) + sdk_run(bare, "killed", 100)[2:] + sdk_run(bare, "again", 110)
+    bare.task("approved", 100, worker=None)
+    audit = audit_sdk(bare, rows, asked=(0, "r1"), approved=(110, "r1"))
+    assert found(audit) == ["duplicate again restart_replay likely"]

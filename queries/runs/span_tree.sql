@@ -8,7 +8,7 @@ from descent
 where span_no = top_no;
 
 -- A resumed run may go on in the trace that paused, which then names its message too, but not its time. Roots and
--- deliveries pair off in order where each root begins with its own. Else a top is of the only delivery that is open.
+-- deliveries pair off in order where each root begins with its own. Else a top is of the latest delivery before it.
 -- A trace stays one run unless that settles all its tops, and it has a delivery for each root.
 -- Only if any: select 1 from spans where kind = 'trace' group by trace_no having min(message_id) <> max(message_id)
 update tops
@@ -17,13 +17,10 @@ from (
     with offers as (
         select
             trace_no, message_id, taken_at, true as is_root,
-            row_number() over in_turn as rank,
+            row_number() over (partition by trace_no order by task_no) as rank,
             count(*) over (partition by trace_no) as count_all,
-            max(coalesce(acked_at, taken_at + late_effect() / 4))
-                over (in_turn rows between unbounded preceding and 1 preceding) as crowded_until,
         from (select distinct trace_no, message_id from spans where kind = 'trace')
         join deliveries using (message_id)
-        window in_turn as (partition by trace_no order by task_no)
         qualify min(message_id) over (partition by trace_no) <> max(message_id) over (partition by trace_no)
     ),
     unnamed as (
@@ -39,8 +36,7 @@ from (
             when bool_and(
                 in_order.taken_at between started_at - exit_after_run() and delivered_by(started_at, false)
             ) over (partition by unnamed.trace_no, unnamed.is_root) then in_order.message_id
-            when (started_at < latest.crowded_until) is not true
-                and count_if(unnamed.is_root) over (partition by unnamed.trace_no) <= latest.count_all
+            when count_if(unnamed.is_root) over (partition by unnamed.trace_no) <= latest.count_all
                 then latest.message_id
         end as named_id, unnamed.trace_no,
         from unnamed
