@@ -1,7 +1,13 @@
 -- One row is one act in a repeated operation, with all that the fork asks about it.
 create table witnesses as
 with repeated as (
-    select * from acts where operation_no in (select operation_no from relatives join acts using (act_no))
+    select
+        *,
+        max(case when is_paused and effect_no is null then happened_at end) over (
+            partition by operation_no order by call_no rows between unbounded preceding and 1 preceding
+        ) as last_paused_at,
+    from acts
+    where operation_no in (select operation_no from relatives join acts using (act_no))
 ),
 -- How many equal calls and wanting tasks could have made each effect: windows opened so far, less windows closed.
 windows as (
@@ -80,16 +86,14 @@ select
     runs.last_span_at as run_ended_at,
     runs.last_root_at,
     runs.last_call_at,
-    workflow_since,
+    runs.trace_no,
+    null::timestamp as workflow_since,
     runs.is_finished as is_run_finished,
     runs.has_failed as has_run_failed,
     runs.trace_id is not null as has_run_id,
     coalesce(first_run_no, run_no) as first_run_no,
     is_opening(calls.started_at, first_response_at) as precedes_responses,
     interrupted_at, last_interrupted_at, request_interrupted_at, opens_with_call, first_failure_at, last_effect_at,
-    max(case when is_paused then calls.started_at end) over (
-        partition by operation_no order by repeated.call_no rows between unbounded preceding and 1 preceding
-    ) as last_paused_at,
     exit_at < task.last_span_at + exit_after_run() as has_exit_nearby,
     (select max(happened_at) from lifecycle_events) > task.last_span_at and not may_have_exited as has_later_events,
     -- Another task may as well have made it.
@@ -122,6 +126,15 @@ left join unlogged_lives using (task_no)
 left join runs using (run_no)
 left join resumptions using (run_no)
 left join task_lives as task using (task_no)
-asof left join workflow_runs on runs.trace_no = workflow_runs.trace_no and calls.started_at >= workflow_since
 asof left join unseen on shifted_at + resolution >= unseen_since
 asof left join exits on coalesce(task.last_span_at, shifted_at) - clock_jitter() <= exit_at;
+
+-- Only if any: from workflow_runs
+update witnesses
+set workflow_since = found.workflow_since
+from (
+    select act_no, run.workflow_since
+    from witnesses as witness
+    asof join workflow_runs as run on witness.trace_no = run.trace_no and started_at >= run.workflow_since
+) as found
+where witnesses.act_no = found.act_no;
