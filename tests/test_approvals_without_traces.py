@@ -65,7 +65,9 @@ def test_a_refusal_that_the_log_calls_ok_is_no_loss(logged):
         if order not in "BD":
             logged.effect(f"ch{order}", order, at + 1.5)
     audit = audited(logged, log)
-    assert (found(audit), len(audit.summary["coverage"]["gaps"])) == (["lost_effect D"], 1)
+    [gap] = audit.summary["coverage"]["gaps"]
+    assert found(audit) == ["lost_effect D"]
+    assert "no effect for 1 call at 2026-08-10 12:01, and" in gap
 
 
 CONFIG = """

@@ -244,3 +244,11 @@ def test_a_consumer_that_hands_its_work_on_leaves_the_delivery_to_that_run(bare)
         run.spans[0] |= {"kind": 1, "values": {}}
         bare.effect(f"a{at}", "A", at + 1.5)
     assert bare.without("events").found() == ["duplicate a7200 input_duplicate redelivered likely"]
+
+
+def test_the_advice_for_a_tool_that_no_trace_holds_is_about_the_tool(bare):
+    bare.message("m1")
+    bare.task("m1", ack=9).run(end=8).turn(1)
+    bare.effect("a1", "A", 2)
+    bare.effect("a2", "A", 3)
+    assert "Name the tool" in bare.audit().summary["coverage"]["next_source"]["advice"]

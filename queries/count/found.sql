@@ -104,7 +104,7 @@ last_calls as (
 ),
 -- In a plain log, a task that called no tool looks like one whose lines were lost.
 placed as (
-    select act_no, operation_no, tool, key, shifted_at,
+    select act_no, effect_no, operation_no, tool, key, shifted_at,
         -- It acted and then paused, and its request shows no resumption, which may have come under another id.
         is_paused is true and call_no in (from last_calls) as is_left_waiting,
         is_request_known and not (method = 'task_window' and has_role('calls')) is true
@@ -114,7 +114,7 @@ placed as (
     where key is not null and not is_unique
 ),
 look_alikes as (
-    select act_no, lag(act_no) over equal as relative_act_no
+    select act_no, effect_no, lag(act_no) over equal as relative_act_no
     from placed
     where digest(tool, key) in (select digest(tool, key) from placed where not is_request_known or is_left_waiting)
     window equal as (partition by tool, key order by act_no)
@@ -132,8 +132,8 @@ missing as (
 select case when doubt is null then 'duplicate' else 'possible_duplicate' end as finding, * from repeats
 union all by name
 select
-    'possible_duplicate' as finding, 'unknown_request' as doubt, act_no, relative_act_no,
-    relative_act_no as original_act_no,
+    'possible_duplicate' as finding, if(effect_no in (from uncalled), 'uncalled', 'unknown_request') as doubt,
+    act_no, relative_act_no, relative_act_no as original_act_no,
 from look_alikes
 union all by name
 select 'unacknowledged_effect' as finding, 'unacknowledged' as sign, act_no from unacknowledged where not is_unsure

@@ -97,7 +97,10 @@ _EVENTS = ("events", "Add the workers' starts and exits as a source with the rol
 _ALL_SPANS = ("", "Export every span: turn off sampling, and export each span as it ends.")
 _SETTLERS = {
     "calls_only": [("", "Add the target's records as a source with the role effects.")],
-    "unknown_request": [("", "Add the queue as a source with the role messages, with its request_id.")],
+    "unknown_request": [
+        ("messages", "Add the queue as a source with the role messages, with its request_id."),
+        ("", "Record the message id with each call, and one request_id for all the messages of a request."),
+    ],
     "after_reversal": [("", "Map reversed_time, to show whether the refund came before the repeat.")],
     "other_currency": [("", "Compare the refund with the repeat by hand, and record it with `reconcile resolve`.")],
     "opposite": [("", "Leave refunds out with `where`, and map what was given back to reversed.")],
@@ -218,12 +221,14 @@ def _source(row: dict[str, Any], config: Config) -> SourceCoverage:
 
 def _gap(db: Database, config: Config, gap: dict[str, Any]) -> str:
     nouns = ("row", "task", "call", "operation", "effect", "run", "id")
-    return _GAPS[gap["kind"]].format(
+    first, last = (gap[key] and minute(gap[key], config.timezone) for key in ("first_at", "last_at"))
+    text = _GAPS[gap["kind"]]
+    return (text.replace("from {first} to {last}", "at {first}") if first == last else text).format(
         source=gap["source"],
         setting=gap["setting"],
         example=gap["example"],
-        first=gap["first_at"] and minute(gap["first_at"], config.timezone),
-        last=gap["last_at"] and minute(gap["last_at"], config.timezone),
+        first=first,
+        last=last,
         first_bad=gap["kind"] == "rejected_rows" and first_bad_row(db, gap["source"], is_set_aside=True),
         **{f"{noun}s": counted(gap["count_rows"] or 0, noun) for noun in nouns},
     )
