@@ -9,7 +9,7 @@ create or replace macro described(type, message) as case
 end;
 
 -- MLflow writes each value as JSON, and so does Langfuse its metadata.
-create or replace macro unquoted(text) as trim(text, '"');
+create or replace macro without_quotes(text) as trim(text, '"');
 
 create or replace macro event_pairs(events, wanted) as list_filter(events, lambda event: event.name = wanted)[-1].pairs;
 
@@ -21,7 +21,7 @@ marked as (
         *,
         pairs[list_position(keys, 'gen_ai.operation.name')].value as operation,
         pairs[list_position(keys, 'gen_ai.tool.name')].value as tool,
-        lower(unquoted(pairs[coalesce(
+        lower(without_quotes(pairs[coalesce(
             list_position(keys, 'openinference.span.kind'), list_position(keys, 'ai.operationId'),
             list_position(keys, 'traceloop.span.kind'), list_position(keys, 'llm.request.type'),
             list_position(keys, 'langfuse.observation.type'), list_position(keys, 'mlflow.spanType'),
@@ -133,7 +133,7 @@ select
             list_position(keys, 'tool.name'), list_position(keys, 'ai.toolCall.name'),
             list_position(keys, 'traceloop.entity.name')
         )].value,
-        case when list_contains(keys, 'mlflow.spanType') then unquoted(value_of(pairs, 'name')) end,
+        case when list_contains(keys, 'mlflow.spanType') then without_quotes(value_of(pairs, 'name')) end,
         regexp_replace(span_name, '^(execute_tool|running tool:) |\.tool$', '')
     ) end as name,
     coalesce(problem, case when kind = 'tool' and name is null then 'a tool span without a name' end) as problem,
@@ -142,7 +142,7 @@ select
         coalesce(nullif(status_message, ''), value_of(exception, 'exception.message'))
     )) else pause end as error,
     case when kind = 'tool' then coalesce(
-        unquoted(pairs[coalesce(
+        without_quotes(pairs[coalesce(
             list_position(keys, 'gen_ai.tool.call.id'), list_position(keys, 'tool.id'),
             list_position(keys, 'tool_call.id'), list_position(keys, 'ai.toolCall.id'),
             list_position(keys, 'metadata.tool_call_id'), list_position(keys, 'metadata.lc_tool_call_id'),
