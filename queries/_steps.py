@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import duckdb
 
-from reconcile._database import Database, execute_in_room, literal, shared_cursor
+from reconcile._database import Database, execute_in_room, identifier, literal, shared_cursor
 from reconcile._meanwhile import meanwhile
 
 PUBLISHED = ("lineage", "calls", "effects", "tasks", "daily", "trend", "bridge", "events", "rejected", "timeline")
@@ -34,15 +34,15 @@ _FOLDERS = {
         task_lives
     """,
     "link": """
-        id_links effect_keys clocks shifted_effects call_windows links_by_id links_by_key links_in_span loose_ends wants
-        links_by_time links_by_time links_by_time links_to_tasks links_to_tasks links_landing_late links_without_lag
-        lags far_fetched_links links_of_leftovers links_by_window links_before_calls links_near_calls links_off_clock
-        links_passed_over links_within_lag confirmed_calls strays
+        id_links effect_keys clock_pairs clocks shifted_effects call_windows links_by_id links_by_key links_in_span
+        loose_ends wants links_by_time links_by_time links_by_time links_to_tasks links_to_tasks links_landing_late
+        links_without_lag lags far_fetched_links links_of_leftovers links_by_window links_before_calls links_near_calls
+        links_off_clock links_passed_over links_within_lag confirmed_calls strays
     """,
     "fork": "acts continuations operations relatives witnesses pairs forks reported",
     "count": """
-        batched unmet_expectations silences unclear_calls call_outcomes rivals unacknowledged found bridge_entries
-        prices cases repairs disputes cited
+        batched unmet_expectations silences unclear_calls call_outcomes rivals unacknowledged doubted_forks
+        look_alikes found bridge_entries prices cases repairs disputes cited
     """,
     "assess": "gaps bugs protection remarks",
     "publish": f"macros {' '.join(PUBLISHED)} case_facts",
@@ -56,17 +56,19 @@ TO_EXECUTIONS = (
     *("runs/descent", "runs/span_tree", "runs/tool_spans", "runs/payloads", "runs/executions"),
 )
 
-_CONDITION = re.compile(r"^-- Only if any: (.+(?:\n--  .+)*)", re.MULTILINE)
+_CONDITION = re.compile(r"^-- (?:Only if|Empty unless) any: (.+(?:\n--  .+)*)", re.MULTILINE)
 _DEFINED = re.compile(r"create (?:or replace )?(?:view|macro) (\w+)([^;]*)")
 _MADE = re.compile(r"create table (\w+)")
+_ELSE_EMPTY = re.compile(r"^-- Empty unless any: .+?^create table (\w+) as\s(.+)", re.MULTILINE | re.DOTALL)
 _WRITTEN = re.compile(
     r"(?:create (?:or replace )?(?:table|view|macro)|insert into|update|delete from|drop table) (\w+)"
 )
+_columns: dict[str, str] = {}
 
 
 class Statement(NamedTuple):
     condition: str | None
-    """Without a row of this query the statement would change nothing, and planning it costs more than asking."""
+    """Without a row of this query the statement would write no row, and planning it costs more than asking."""
     parsed: duckdb.Statement
 
 
@@ -76,6 +78,7 @@ def run(db: Database, step: str) -> None:
         for condition, statement in statements_of(step):
             if condition and (condition in unmet or not db.execute(f"select 1 from ({condition}) limit 1").fetchall()):
                 unmet.add(condition)
+                _make_empty(db, statement)
             else:
                 execute_in_room(db, statement)
                 unmet.clear()
@@ -84,10 +87,20 @@ def run(db: Database, step: str) -> None:
         raise
 
 
+def _make_empty(db: Database, statement: duckdb.Statement) -> None:
+    """Where later steps need the table of a skipped statement. Its columns are the same in every audit."""
+    if made := _ELSE_EMPTY.search(statement.query):
+        table, query = made.groups()
+        if query not in _columns:
+            described = db.execute(f"describe {query}").fetchall()
+            _columns[query] = ", ".join(f"{identifier(name)} {kind}" for name, kind, *_ in described)
+        db.execute(f"create table {table} ({_columns[query]})")
+
+
 def comments(table: str) -> str:
     """Statements that give a published table, and each of its columns, the comment that its SQL file has."""
     text = text_of(f"publish/{table}")
-    about = " ".join(text.partition("create table")[0].replace("-- ", "").split())
+    about = " ".join(_CONDITION.sub("", text).partition("create table")[0].replace("-- ", "").split())
     columns = re.findall(r"(\w+),  -- (.+)", text)
     return f"comment on table {table} is {literal(about)};" + "".join(
         f'comment on column {table}."{column}" is {literal(comment)};' for column, comment in columns
@@ -154,4 +167,4 @@ def _named(steps: Sequence[str]) -> list[set[str]]:
 
 @cache
 def _code_of(step: str) -> str:
-    return re.sub(r"(?m)^-- Only if any:|^--  |--.*|'(?:[^']|'')*'", " ", text_of(step))
+    return re.sub(r"(?m)^-- (Only if|Empty unless) any:|^--  |--.*|'(?:[^']|'')*'", " ", text_of(step))

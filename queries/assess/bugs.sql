@@ -1,5 +1,6 @@
 -- One row is one bug: the period's duplicates of one tool, cause and variant, with the patterns that no single case
 -- shows.
+-- Empty unless any: from cases where finding = 'duplicate'
 create table bugs as
 with repeats as (
     select

@@ -17,6 +17,7 @@ asof join left_out on call.tool = left_out.tool and call.key = left_out.key and 
 where returned_id is null and shifted_at <= closes_at + late_effect();
 
 -- One row is one call that made no effect, and what came of it.
+-- Empty unless any: from acts where effect_no is null
 create table call_outcomes as
 with effectless as (
     from acts where effect_no is null

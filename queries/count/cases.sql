@@ -25,6 +25,7 @@ select * exclude (happened_at, traceparent, idempotency_key, is_recorded) replac
 from (select *, effect_no in (select effect_no from recorded_refunds) as is_recorded from target_records);
 
 -- One row is one finding or note, at any time, with its identity and its money. `findings` is its published form.
+-- Empty unless any: from found
 create table cases as
 with valued as (
     select

@@ -1,4 +1,5 @@
 -- One row is one act that a case names, with the facts that evidence cites.
+-- Empty unless any: from found
 create table cited as
 select
     act_no, operation_no, task_no, call_no, is_orphan, request_id, message_id, method, happened_at, shifted_at,

@@ -1,6 +1,7 @@
 -- One row is one call without an effect, and what its effect would have been worth. An argument is taken for the amount
 -- only if it equals the effect's amount, in major or minor units, in every pair that was compared. Likewise for
 -- the currency.
+-- Empty unless any: from logged_calls anti join links using (call_no)
 create table prices as
 with pairs as (
     select logged_calls.tool, arguments, amount, currency

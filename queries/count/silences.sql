@@ -1,5 +1,6 @@
 -- One row is one stretch in which a target has no record at all, though calls should have left some.
 -- It `is_gap` where the export is more likely cut off than the effects lost.
+-- Empty unless any: select 1 from operations where count_effects = 0 union all select 1 from unmet_expectations
 create table silences as
 with unanswered as (
     select source, hash(act_no) as witness_no, shifted_at

@@ -1,5 +1,6 @@
 -- One row is one original effect whose calls all reported failure. It `is_unsure` if an equal successful call may have
 -- made it, may be a retry of the same request, or may be missing from the trace.
+-- Empty unless any: from operations where count_failed_calls > 0
 create table unacknowledged as
 with failed as (
     select act_no, effect_no, acts.tool, key, happened_at, shifted_at, may_lack_calls

@@ -1,4 +1,5 @@
 -- One row is one operation that a request expects more often than it happened or was reported done.
+-- Empty unless any: from expectations
 create table unmet_expectations as
 with doubtful as (
     from expectations

@@ -17,6 +17,7 @@ create macro any_cause() as [
     'parallel_calls', 'input_duplicate', 'multi_instance'
 ];
 
+-- Empty unless any: from relatives
 create table forks as
 with tested as (
     select *, case

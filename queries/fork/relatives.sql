@@ -4,6 +4,7 @@
 create macro previous_sharing(ancestor, operation, slot_no, act) as
     case when ancestor is not null then lag(act) over (partition by operation, slot_no, ancestor order by act) end;
 
+-- Empty unless any: from operations where count_effects > 1 or count_calls > 1
 create table relatives as
 with members as (
     select acts.*, count_originals

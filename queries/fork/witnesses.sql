@@ -1,4 +1,5 @@
 -- One row is one act in a repeated operation, with all that the fork asks about it.
+-- Empty unless any: from relatives
 create table witnesses as
 with repeated as (
     select

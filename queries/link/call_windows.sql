@@ -1,4 +1,5 @@
 -- One row is one call, with the times between which the target may have stamped an effect made inside it.
+-- Empty unless any: from logged_calls
 create table call_windows as
 with timed as (
     select

@@ -1,6 +1,5 @@
--- One row is one effect as one tool of its source would match it. In a repeated hour, it takes the reading nearest its
--- call.
-create table effect_keys as
+-- One row is one effect, a tool of its source, and values by which that tool may match it.
+create view key_choices with (defer_binding) as
 with valued as (
     select * replace (match_values(match_values) as match_values)
     from (
@@ -9,27 +8,35 @@ with valued as (
         from target_records
         where excluded is null
     )
-),
-choices as (
-    select valued.*, source, key_of(match_values) as key, ask_of(key, match_values, asked) as ask
-    from valued
-    join tools using (tool)
-),
+)
+select
+    effect_no, tool, source, match_values, key_of(match_values) as key, ask_of(key, match_values, asked) as ask,
+    coalesce(earlier_at, happened_at) as happened_at, has_choice,
+from valued
+join tools using (tool);
+
+-- One row is one effect as one tool of its source would match it.
+create table effect_keys as select * exclude (has_choice) from key_choices where not has_choice;
+
 -- Of a mail's recipients, the one that a call names stands for it, or else the rarest, who is no standing copy.
-keyed as (
-    from choices where not has_choice
-    union all
-    select * exclude (count_equal)
-    from (
-        select *, count(distinct effect_no) over (partition by tool, key) as count_equal from choices where has_choice
-    )
-    qualify row_number() over (
-        partition by effect_no, tool
-        order by key is null, (tool || key in (select tool || key from logged_calls)) is not true, count_equal, key
-    ) = 1
-),
-readings as (
-    select effect_no, tool, key, unnest([earlier_at, happened_at]) as read_at from keyed where earlier_at is not null
+-- Only if any: from target_records where also_matched is not null
+insert into effect_keys
+select * exclude (has_choice, count_equal)
+from (
+    select *, count(distinct effect_no) over (partition by tool, key) as count_equal from key_choices where has_choice
+)
+qualify row_number() over (
+    partition by effect_no, tool
+    order by key is null, (tool || key in (select tool || key from logged_calls)) is not true, count_equal, key
+) = 1;
+
+-- In a repeated hour, an effect takes the reading nearest its call.
+-- Only if any: from target_records where earlier_at is not null
+with readings as (
+    select effect_no, tool, key, unnest([earlier_at, target_records.happened_at]) as read_at
+    from effect_keys
+    join target_records using (effect_no)
+    where earlier_at is not null
 ),
 distances as (
     select effect_no, read_at, 1 as priority, abs(seconds_between(started_at, read_at)) as seconds,
@@ -81,6 +88,4 @@ settled as (
     from fits
     window twins as (partition by fits_both, first_call_no)
 )
-select effect_no, tool, source, match_values, key, ask, coalesce(read_at, earlier_at, happened_at) as happened_at
-from keyed
-left join settled using (effect_no);
+update effect_keys set happened_at = read_at from settled where effect_keys.effect_no = settled.effect_no;

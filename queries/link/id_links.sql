@@ -1,5 +1,6 @@
 -- One row is one effect that an id ties to a call: the id that the call returned, or trace context that the target
 -- kept.
+-- Empty unless any: from logged_calls
 create table id_links as
 with returned as (
     select returned_effect_no as effect_no, call_no, 'returned_id' as method

@@ -3,6 +3,7 @@ create table uncalled_tools as select tool from tools anti join logged_calls usi
 
 -- One row is one effect that no call and no task accounts for. It is an orphan only if the evidence would have shown
 -- them.
+-- Empty unless any: from loose_effects
 create table strays as
 with choices as (
     select

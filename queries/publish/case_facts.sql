@@ -8,6 +8,7 @@ create macro spoken(seconds) as case
     else format('{:.1f} days', abs(seconds) / 86400)
 end;
 
+-- Empty unless any: from cases
 create table case_facts as
 select
     case_id, finding, tool, with_zone(cases.happened_at) as time,

@@ -1,4 +1,5 @@
 -- One row is one step in the story behind the period's findings, which may reach outside the period.
+-- Empty unless any: from cases
 create table timeline as
 with current_cases as (
     select cases.*, act.is_orphan, [act.operation_no, original.operation_no] as operation_nos

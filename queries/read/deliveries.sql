@@ -1,23 +1,25 @@
--- One row is one delivery of a message to a worker. Without a `tasks` source, each message is one.
--- `taken_at` is its time by the agent's clock.
-create table deliveries as
-with first_spans as (
-    select message_id, min(started_at) as started_at
-    from spans
-    where message_id is not null
-    group by message_id, trace_no
-),
-task_rows as not materialized (
-    from records where role = 'tasks' and problem is null and excluded is null
-),
--- A message with one row, at times that read one way, needs none of the steps up to `every`.
-unclear as (
-    select message_id from task_rows
-    group by message_id
-    having count(*) > 1 or count(earlier_at) > 0 or count(second_earlier_at) > 0
-),
-unclear_spans as (
-    from first_spans semi join unclear using (message_id)
+-- One row is one message and a trace that names it, with when that began.
+-- Empty unless any: from spans
+create table first_spans as
+select message_id, min(started_at) as started_at
+from spans
+where message_id is not null
+group by message_id, trace_no;
+
+create view task_rows with (defer_binding) as
+from records where role = 'tasks' and problem is null and excluded is null;
+
+-- One row is one message with several rows, or with a time that reads two ways.
+create table unclear_messages as
+select message_id from task_rows
+group by message_id
+having count(*) > 1 or count(earlier_at) > 0 or count(second_earlier_at) > 0;
+
+-- One row is one delivery of such a message.
+-- Empty unless any: from unclear_messages
+create table clarified_deliveries as
+with unclear_spans as (
+    from first_spans semi join unclear_messages using (message_id)
 ),
 logged as (
     select
@@ -37,7 +39,7 @@ logged as (
                 partition by reading_no, message_id, happened_at, worker, attempt order by second_at
             ) end as occurrence,
         from task_rows
-        semi join unclear using (message_id)
+        semi join unclear_messages using (message_id)
     )
     group by message_id, happened_at, worker, try_cast(attempt as integer), occurrence
 ),
@@ -82,25 +84,30 @@ dated as (
         on repeats.message_id = traces.message_id and repeats.from_last = traces.from_last
             and is_repeat
             and started_at > delivered_at + case when is_later then interval 0 second else interval 10 second end
-),
-every as (
-    select
-        message_id, delivered_at, worker, attempt, resolution_seconds, place,
-        case
-            -- A queue may keep one acknowledgement for a message, and an export copy it to each delivery.
-            when max(delivered_at) over (partition by message_id, acked_at) > delivered_at + exit_after_run() then null
-            when acked_earlier_at >= delivered_at then acked_earlier_at
-            else acked_at
-        end as acked_at,
-        earlier_at is not null or is_undated as is_time_ambiguous,
-        is_undated,
-    from dated
+)
+select
+    message_id, delivered_at, worker, attempt, resolution_seconds, place,
+    case
+        -- A queue may keep one acknowledgement for a message, and an export copy it to each delivery.
+        when max(delivered_at) over (partition by message_id, acked_at) > delivered_at + exit_after_run() then null
+        when acked_earlier_at >= delivered_at then acked_earlier_at
+        else acked_at
+    end as acked_at,
+    earlier_at is not null or is_undated as is_time_ambiguous,
+    is_undated,
+from dated;
+
+-- One row is one delivery of a message to a worker. Without a `tasks` source, each message is one.
+-- `taken_at` is its time by the agent's clock.
+create table deliveries as
+with every as (
+    from clarified_deliveries
     union all by name
     select
         message_id, happened_at as delivered_at, worker, try_cast(attempt as integer) as attempt, resolution_seconds,
         place, second_at as acked_at, false as is_time_ambiguous, false as is_undated,
     from task_rows
-    anti join unclear using (message_id)
+    anti join unclear_messages using (message_id)
     union all by name
     select message_id, sent_at as delivered_at, place, 0.0 as resolution_seconds, false as is_time_ambiguous
     from queued_messages

@@ -1,5 +1,6 @@
 -- One row is one operation that a request expects, and how many times. `ask` is the key of the values that `expects`
 -- names, and `amount` is as it was written.
+-- Empty unless any: from records where len(expected) > 0
 create table expectations as
 with latest as (
     -- A later export of a message corrects an earlier one, unless it lacks the payload.

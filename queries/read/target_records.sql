@@ -8,6 +8,47 @@ from target_rows
 where sequence is not null
 qualify sequence < max(sequence) over (partition by digest(source, effect_id), excluded is null, same_as is null);
 
+-- One row is one id that has other names, or more rows to be matched by.
+-- Empty unless any: from records where same_as is not null or aliases is not null
+create table other_names as
+select
+    source, effect_id,
+    flatten(list(matched) filter (same_as is not null and excluded is null)) as also_matched,
+    list_distinct(flatten(list(aliases) filter (aliases is not null))) as aliases,
+from target_sightings
+where same_as is not null or len(aliases) > 1 or aliases[1] is not null
+group by source, effect_id;
+
+-- One row is one id and what the rows of its refunds and disputes gave back, in one currency.
+-- Empty unless any: from records where reverses is not null
+create table returned_sums as
+-- A refund that failed in the end has the amount 0. A balance may show the same refund in another currency.
+with refunds as (
+    select
+        source, currency, min(min(reverses)) over refund as name, min(exact_amount) as amount,
+        min(happened_at) as given_at, bool_or(excluded = 'dispute') is true as is_dispute,
+    from target_sightings
+    where reverses is not null
+    group by source, effect_id, currency
+    window refund as (partition by source, effect_id)
+    qualify min(amount) over refund > 0
+),
+named as (
+    select source, effect_id, name
+    from (select source, effect_id, unnest(aliases) as name from other_names)
+    semi join refunds using (source, name)
+    union
+    select source, name, name from refunds
+)
+select
+    source, effect_id, currency, max(given_at) as given_at,
+    sum(if(is_dispute, 0, amount))::decimal(38, 9) as listed_refunds,
+    sum(if(is_dispute, amount, 0))::decimal(38, 9) as charged_back,
+from named
+join refunds using (source, name)
+where source in (select source from target_rows where excluded is null and reverses is null)
+group by source, effect_id, currency;
+
 -- One row is one id in a target, in its latest state. It is an effect unless it was excluded always, or for good.
 create table target_records as
 with flags as (
@@ -53,43 +94,6 @@ merged as (
 numbered as (
     select row_number() over (order by happened_at, source, strlen(effect_id), effect_id) as effect_no, * from merged
 ),
-other_names as (
-    select
-        source, effect_id,
-        flatten(list(matched) filter (same_as is not null and excluded is null)) as also_matched,
-        list_distinct(flatten(list(aliases) filter (aliases is not null))) as aliases,
-    from target_sightings
-    where same_as is not null or len(aliases) > 1 or aliases[1] is not null
-    group by source, effect_id
-),
--- A refund that failed in the end has the amount 0. A balance may show the same refund in another currency.
-refunds as (
-    select
-        source, currency, min(min(reverses)) over refund as name, min(exact_amount) as amount,
-        min(happened_at) as given_at, bool_or(excluded = 'dispute') is true as is_dispute,
-    from target_sightings
-    where reverses is not null
-    group by source, effect_id, currency
-    window refund as (partition by source, effect_id)
-    qualify min(amount) over refund > 0
-),
-named as (
-    select source, effect_id, name
-    from (select source, effect_id, unnest(aliases) as name from other_names)
-    semi join refunds using (source, name)
-    union
-    select source, name, name from refunds
-),
-given_back as (
-    select
-        source, effect_id, currency, max(given_at) as given_at,
-        sum(if(is_dispute, 0, amount))::decimal(38, 9) as listed_refunds,
-        sum(if(is_dispute, amount, 0))::decimal(38, 9) as charged_back,
-    from named
-    join refunds using (source, name)
-    where source in (select source from target_rows where excluded is null and reverses is null)
-    group by source, effect_id, currency
-),
 credited as (
     select
         numbered.* exclude (latest_record_no) replace (
@@ -104,8 +108,8 @@ credited as (
     from numbered
     join (select record_no as latest_record_no, matched from target_rows) using (latest_record_no)
     left join other_names using (source, effect_id)
-    left join given_back using (source, effect_id, currency)
-    left join (select distinct source, effect_id, true as has_refund_rows from given_back) using (source, effect_id)
+    left join returned_sums using (source, effect_id, currency)
+    left join (select distinct source, effect_id, true as has_refund_rows from returned_sums) using (source, effect_id)
 )
 select
     * exclude (is_marked_reversed, has_refund_rows) replace (

@@ -1,24 +1,28 @@
--- What a span has, given what its parent has. At the top of a branch, `above` is all null.
-create macro is_new_call(above, child) as
-    -- A tool span inside a span of the same tool is the same call.
-    child.kind = 'tool' and (child.name = above.tool) is not true;
-
-create macro inherited(above, child) as {
-    'top_no': coalesce(above.top_no, child.span_no),
-    -- What a tool publishes is not the message that it works on.
-    'message_id': case
-        when above.call_no is not null and child.kind = 'producer' then above.message_id
-        else coalesce(child.message_id, above.message_id)
-    end,
-    'outer_call_no': case when is_new_call(above, child) then above.call_no else above.outer_call_no end,
-    'call_no': case when is_new_call(above, child) then child.span_no else above.call_no end,
-    'turn_span_no': case when child.kind = 'turn' then child.span_no else above.turn_span_no end,
-    'tool': case when child.kind = 'tool' then child.name else above.tool end
-};
+-- A tool span inside a span of the same tool is the same call.
+create macro is_new_call(above, child) as child.kind = 'tool' and (child.name = above.tool) is not true;
 
 -- A consumer span begins a branch of its own, unless it is inside another.
 create macro hangs_from(above, child) as
     above.span_no = nullif(child.parent_no, child.span_no) and (above.is_consumer or child.kind <> 'consumer');
+
+-- What each span has, given what its parent has. At the top of a branch, `above` is all null.
+create macro inheritance(heirs, forebears) as table
+select
+    child.* exclude (message_id),
+    coalesce(above.top_no, child.span_no) as top_no,
+    -- What a tool publishes is not the message that it works on.
+    case
+        when above.call_no is not null and child.kind = 'producer' then above.message_id
+        else coalesce(child.message_id, above.message_id)
+    end as message_id,
+    case when is_new_call(above, child) then above.call_no else above.outer_call_no end as outer_call_no,
+    case when is_new_call(above, child) then child.span_no else above.call_no end as call_no,
+    case when child.kind = 'turn' then child.span_no else above.turn_span_no end as turn_span_no,
+    case when child.kind = 'tool' then child.name else above.tool end as tool,
+    above.span_no as above_no,
+from query_table(heirs) as child
+left join query_table(forebears) as above on hangs_from(above, child)
+where kind <> 'trace';
 
 -- A ring of parents hangs from no top, and a trace's own row is none. Each span under them stands alone.
 create macro ancestry() as table
@@ -38,14 +42,14 @@ tree as (
     anti join parents as above on hangs_from(above, child)
     where kind <> 'trace'
     union all
-    select child.span_no, child.is_consumer, unnest(inherited(above, child))
-    from tree as above
-    join parents as child on hangs_from(above, child)
-    where kind <> 'trace'
+    select span_no, is_consumer, top_no, message_id, outer_call_no, call_no, turn_span_no, tool
+    from inheritance(parents, tree)
+    where above_no is not null
 )
 from tree;
 
 -- One row is one span that has children, with the top of its branch and what it passes on.
+-- Empty unless any: from spans
 create table ancestors as from ancestry();
 
 -- One row is one span that takes up a message, in a branch that works on several, as a session or a batch does.
@@ -78,8 +82,4 @@ where span_no in (select unnest([span_no, top_no]) from openers);
 create or replace table ancestors as from ancestry();
 
 -- One row is one span, with the top of its branch and what it inherits. It is a view, since most spans are leaves.
-create view descent with (defer_binding) as
-select child.* exclude (message_id), unnest(inherited(above, child))
-from spans as child
-left join ancestors as above on hangs_from(above, child)
-where kind <> 'trace';
+create view descent with (defer_binding) as from inheritance(spans, ancestors);

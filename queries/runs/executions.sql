@@ -1,4 +1,5 @@
 -- One row is one logged execution of a configured tool, with its match values and the id that it returned.
+-- Empty unless any: from spans
 create table executions as
 with valued as (
     select

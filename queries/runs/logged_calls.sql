@@ -1,4 +1,5 @@
 -- One row is one call: an execution, less its copies, with its task, turn, key and outcome.
+-- Empty unless any: from executions
 create table logged_calls as
 with distinct_calls as (
     select

@@ -1,4 +1,5 @@
 -- One row is one process, from its start to its exit, as the events show it.
+-- Empty unless any: from lifecycle_events
 create table processes as
 with named as (
     select *, coalesce(host || ':' || pid, instance_id, host, pid, '') as name

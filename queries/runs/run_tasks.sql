@@ -1,21 +1,25 @@
--- One row is one run and the task that it worked on. A run that no delivery accounts for is a task of its own.
-create table run_tasks as
-with working as not materialized (
-    select * from runs where has_work or has_consumer
-),
--- One run, begun after the one delivery of its message, needs no handles.
-evident as (
-    select
-        run_no, if(list_contains(worker_names, worker_name), 1, 2) as priority, started_at, worker_names, task_no,
-        false as is_guess,
-    from working
-    join deliveries using (message_id)
-    semi join (select message_id from working group by message_id having count(*) = 1) using (message_id)
-    semi join (select message_id from deliveries group by message_id having count(*) = 1) using (message_id)
-    where delivered_by(started_at, is_logged) >= taken_at
-),
-unsettled as (
-    select run_no, message_id, started_at, is_logged, worker_names from working anti join evident using (run_no)
+create view working_runs as from runs where has_work or has_consumer;
+create view named_work as select message_id from runs where has_work and message_id is not null;
+
+-- One row is one run that is the only one of its message, and began after the only delivery.
+-- Empty unless any: from runs
+create table evident_runs as
+select
+    run_no, if(list_contains(worker_names, worker_name), 1, 2) as priority, started_at, worker_names, task_no,
+    false as is_guess,
+from working_runs
+join deliveries using (message_id)
+semi join (select message_id from working_runs group by message_id having count(*) = 1) using (message_id)
+semi join (select message_id from deliveries group by message_id having count(*) = 1) using (message_id)
+where delivered_by(started_at, is_logged) >= taken_at;
+
+-- One row is any other run, and a delivery that may be its own.
+-- Empty unless any: from working_runs anti join evident_runs using (run_no)
+create table run_offers as
+with unsettled as (
+    select run_no, message_id, started_at, is_logged, worker_names
+    from working_runs
+    anti join evident_runs using (run_no)
 ),
 run_asks as (
     select run_no, arg_min(tool || key_of(list_select(match_values, asked)), (started_at, call_no)) as ask
@@ -48,9 +52,6 @@ delivery_asks as (
 ),
 named_deliveries as (
     from deliveries semi join unsettled using (message_id)
-),
-named_work as not materialized (
-    select message_id from working where has_work and message_id is not null
 ),
 -- No run names its message. Or too few do, and it was never acknowledged, so its run may have died with its root.
 unclaimed as (
@@ -98,24 +99,26 @@ last_offers as (
         select task_no, coalesce(acked_at, taken_at + late_effect() / 4) as open_until from deliveries
     ) using (task_no)
     group by handle, taken_at
-),
+)
 -- Equal numbers pair off in order, which tells racing workers apart and forgives a queue's clock. Else the latest
 -- before.
-candidates as (
-    select
-        run.run_no, run.priority, run.started_at, run.worker_names,
-        (run.priority <= 4 and abs(seconds_between(in_order.taken_at, run.started_at)) < 300) is true as is_in_order,
-        if(is_in_order, in_order.task_no, latest.task_no) as task_no,
-        run.priority > 2 and not is_in_order and (is_tied or run.started_at < crowded_until) as is_guess,
-    from ranked_runs as run
-    left join ranked_offers as in_order using (handle, rank, count_all)
-    asof left join last_offers as latest
-        on run.handle = latest.handle
-            -- Without a message id, a call in the second of a delivery more likely ends the task before.
-            and delivered_by(run.started_at, is_logged and run.priority <= 2) >= latest.taken_at
-),
-traced_workers as (
-    select distinct worker_names from working
+select
+    run.run_no, run.priority, run.started_at, run.worker_names,
+    (run.priority <= 4 and abs(seconds_between(in_order.taken_at, run.started_at)) < 300) is true as is_in_order,
+    if(is_in_order, in_order.task_no, latest.task_no) as task_no,
+    run.priority > 2 and not is_in_order and (is_tied or run.started_at < crowded_until) as is_guess,
+from ranked_runs as run
+left join ranked_offers as in_order using (handle, rank, count_all)
+asof left join last_offers as latest
+    on run.handle = latest.handle
+        -- Without a message id, a call in the second of a delivery more likely ends the task before.
+        and delivered_by(run.started_at, is_logged and run.priority <= 2) >= latest.taken_at;
+
+-- One row is one run and the task that it worked on. A run that no delivery accounts for is a task of its own.
+-- Empty unless any: from runs
+create table run_tasks as
+with traced_workers as (
+    select distinct worker_names from working_runs
 ),
 -- A process that never takes a delivery works for those that do, as a sub-agent does.
 helpers as (
@@ -126,7 +129,7 @@ helpers as (
 ),
 chosen as (
     select run_no, task_no, priority, is_guess, taken_at, acked_at
-    from (from evident union all by name from candidates)
+    from (from evident_runs union all by name from run_offers)
     join deliveries using (task_no)
     where (
         priority <= 2 or (priority <= 4 and started_at <= acked_at)
@@ -136,7 +139,7 @@ chosen as (
         -- A run that kept its root would have named the message, as that message's other runs do.
         and not (
             priority = 6 and message_id in (from named_work)
-            and run_no in (select run_no from working where is_finished)
+            and run_no in (select run_no from working_runs where is_finished)
         )
         -- A delivery to a worker that other traces name, and this one does not, was someone else's.
         and not coalesce(
@@ -150,7 +153,7 @@ chosen as (
 kept as (
     select run_no, task_no, priority, is_guess
     from chosen
-    join working using (run_no)
+    join working_runs using (run_no)
     qualify not has_work
         or row_number() over (partition by task_no, source, has_work order by priority, started_at, run_no) = 1
         or (has_role('tasks') and started_at <= coalesce(acked_at + exit_after_run(), taken_at + close_in_time()))
@@ -165,5 +168,5 @@ select
     priority <= 2 or task_no is null as is_by_message,
     priority in (3, 5) as is_by_worker,
     is_guess is true as is_guess,
-from working
+from working_runs
 left join kept using (run_no);

@@ -1,4 +1,5 @@
 -- One row is one run: the agent's work as a trace or a call log shows it. `has_work` is false for a stray HTTP span.
+-- Empty unless any: from spans
 create table runs as
 -- A service that the agent called may log in its trace long after it has finished or died.
 with callees as (

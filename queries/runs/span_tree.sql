@@ -1,4 +1,5 @@
 -- One row is one top of a branch of spans.
+-- Empty unless any: from spans
 create table tops as
 select
     top_no, trace_no, kind, started_at, ended_at, message_id, is_logged is true as is_logged,
@@ -49,6 +50,7 @@ from (
 where tops.top_no = found.top_no;
 
 -- One row is one top, and its run.
+-- Empty unless any: from spans
 create table branches as
 with trace_messages as (
     select trace_no, min(message_id) as trace_message_id

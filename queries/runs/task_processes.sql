@@ -1,4 +1,5 @@
 -- One row is one name by which a queue or a trace may know a process.
+-- Empty unless any: from processes
 create table process_aliases as
 with process_names as (
     select *, unnest(worker_names(host, pid, instance_id) || ['']) as name from processes

@@ -37,6 +37,7 @@ qualify coalesce(
 
 -- One row is one execution and the turn that asked for it: the format's own, else the response that lists it,
 -- else the one around it, else the last before it.
+-- Empty unless any: from executions
 create table turns as
 with requests as (
     select

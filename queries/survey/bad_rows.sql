@@ -1,5 +1,7 @@
 -- One row is one input row that was set aside, or kept with a value unread. A row without a time counts wherever its
 -- file does.
+-- Empty unless any: select 1 from records where coalesce(problem, flaw) is not null
+--   union all select 1 from mapped_spans where problem is not null
 create table bad_rows as
 with every as (
     select place, problem, flaw, happened_at from records

@@ -1,0 +1,38 @@
+-- One row is one act that repeats nothing.
+create view original_acts with (defer_binding) as
+select acts.* from acts join tools using (tool) anti join forks using (act_no)
+where not is_orphan and (effect_no is not null or source is null);
+
+-- One row is one such act that equals the one before it, where nothing shows that they are of two requests.
+-- Empty unless any: from acts where not is_request_known or is_paused or method in ('task_window', 'time')
+create table look_alikes as
+-- Calls without values that overlap may have swapped effects, which matters where a request made several calls.
+with swappable as (
+    select digest(tool, key)
+    from acts
+    where method = 'time'
+    qualify count(*) over (partition by tool, request) > 1
+),
+last_calls as (
+    select max(call_no) from acts semi join (from original_acts where is_paused) using (operation_no) group by operation_no
+),
+-- In a plain log, a task that called no tool looks like one whose lines were lost.
+placed as (
+    select act_no, effect_no, operation_no, tool, key, shifted_at,
+        -- It acted and then paused, and its request shows no resumption, which may have come under another id.
+        is_paused is true and call_no in (from last_calls) as is_left_waiting,
+        is_request_known and not (method = 'task_window' and has_role('calls')) is true
+            and not (method = 'time' and count_rivals > 1 and digest(tool, key) in (from swappable)) is true
+            as is_request_known,
+    from original_acts
+    where key is not null and not is_unique
+)
+select act_no, effect_no, lag(act_no) over equal as relative_act_no
+from placed
+where digest(tool, key) in (select digest(tool, key) from placed where not is_request_known or is_left_waiting)
+window equal as (partition by tool, key order by act_no)
+qualify operation_no <> lag(operation_no) over equal and (
+    lag(is_left_waiting) over equal and shifted_at <= lag(shifted_at) over equal + interval 7 day
+    or shifted_at <= lag(shifted_at) over equal + close_in_time()
+        and not (is_request_known and lag(is_request_known) over equal)
+);
