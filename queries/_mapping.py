@@ -106,7 +106,7 @@ def _disclaimers(source: Source, row: Row) -> str:
 
 
 def _stand_ins(source: Source, row: Row) -> str:
-    """Of each field that `where` needs: where it is empty, the keys with its wanted value; else the keys beside it."""
+    """Of each field that `where` needs: if it is empty, that and the keys with its value; else the keys beside it."""
     judged = ", ".join(literal(name) for each in source.where for name in source.spellings(each.field))
     needed = [each for each in source.where if not (each.is_negated or is_list(each.field))]
     empty = {each: f"coalesce(trim({value_at(*row.locate(each.field))}), '') = ''" for each in needed}
@@ -118,7 +118,11 @@ def _stand_ins(source: Source, row: Row) -> str:
         fits = f"{_has_any('[key.text]', each)} and not list_contains([{judged}], key.name)"
         stand_ins.append(f"case when {is_empty} and {may_count} then [{keys} if {fits}] end")
         neighbours.append(f"case when not {is_empty} then [{keys}] end")
+    lacked = (
+        f"case when {is_empty} and {may_count} then {literal(each.field)} end" for each, is_empty in empty.items()
+    )
     return f"""
+        coalesce({", ".join([*lacked, "null::varchar"])}) as lacked_field,
         flatten([{", ".join(stand_ins)}]::{_KEYS}[]) as stand_ins,
         flatten([{", ".join(neighbours)}]::{_KEYS}[]) as neighbours
     """

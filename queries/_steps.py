@@ -25,8 +25,8 @@ _FOLDERS = {
         first_rows checkpointed workflows shared_ids
     """,
     "survey": """
-        row_counts empty_columns changed_files renamed_keys mixed_messages unread_effects bad_rows source_days
-        traced_tools clues
+        row_counts empty_columns changed_files renamed_keys dropped_fields mixed_messages unread_effects bad_rows
+        source_days traced_tools clues
     """,
     "runs": """
         descent span_tree tool_spans payloads executions recovery runs run_tasks approvals resumptions turns copies

@@ -146,6 +146,19 @@ def test_so_is_a_column_that_another_takes_over_from_within_a_file(audited):
     assert "1 row of pay for want of 'by_bot', whose value is in 'byBot'" in gap
 
 
+@pytest.mark.parametrize("has_rested", [False, True])
+def test_a_field_that_is_no_longer_written_is_a_gap_and_an_agent_at_rest_is_none(audited, has_rested):
+    rows = []
+    for day in range(1, 32):
+        rows += [row(f"h{day}-{n}", f"H{day}-{n}", f"08-{day:02}", source="") for n in range(1 + day % 3)]
+        if not (has_rested and 10 <= day <= 19):
+            source = "" if 10 <= day <= 19 else "agent"
+            rows += [row(f"a{day}-{n}", f"A{day}-{n}", f"08-{day:02}", source=source) for n in range(5, 8)]
+    audit = audited(WHERE, rows)
+    assert audit.verdict == ("clean" if has_rested else "incomplete")
+    assert has_rested or "from 2026-08-10 10:00 to 2026-08-20 10:00" in audit.summary["coverage"]["gaps"][0]
+
+
 def test_other_writers_rows_are_no_sign_of_a_renaming(audited):
     own = {"source": "agent", "by_bot": True, "run_id": "r1"}
     rows = [

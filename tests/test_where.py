@@ -40,7 +40,7 @@ def test_a_trace_is_left_out_whole(scene):
 def test_a_filter_that_hides_the_agents_own_effect_loses_nothing(scene):
     scene.healthy("A", 0)
     audit = audited(scene, "effects", '{ order = "bg*" }')
-    assert found(audit) == []
+    assert (audit.verdict, found(audit)) == ("incomplete", [])
     assert "`where` leaves out 1 row whose id charge returned" in audit.summary["warnings"][0]
 
 

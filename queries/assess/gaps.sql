@@ -183,6 +183,20 @@ where is_required;
 insert into gaps by name
 select 'renamed_keys' as kind, source, count_rows, field as setting, name as example from renamed_keys;
 
+-- Only if any: from dropped_fields
+insert into gaps by name
+select 'dropped_field' as kind, source, count_rows, first_at, last_at, field as setting
+from dropped_fields
+where source not in (select source from gaps where kind in ('unfiltered_files', 'renamed_keys'));
+
+-- Only if any: from target_records where excluded = 'filtered'
+insert into gaps by name
+select 'filtered_own' as kind, tool as source, count(*) as count_rows
+from logged_calls as call
+join target_records as target on target.source = call.source and target.effect_id = call.returned_id
+where excluded = 'filtered' and is_in_period(started_at)
+group by tool;
+
 -- Only if any: from shared_ids
 insert into gaps by name
 select

@@ -24,6 +24,10 @@ _GAPS = {
     "such as {example}. If it has another name there, add that to `aliases`.",
     "renamed_keys": "`where` leaves out {rows} of {source} for want of {setting!r}, whose value is in {example!r}. "
     "If that is its other name, add it to `aliases`. If not, name it in `where` with `not = []`.",
+    "dropped_field": "`where` keeps no row of {source} from {first} to {last}, and leaves out {rows} for want of "
+    "{setting!r}, far more than usual. If the agent stopped writing that field, filter by another.",
+    "filtered_own": "`where` leaves out {rows} whose id {source} returned, so its own effects go unaudited. "
+    "Widen it, or leave the calls out too.",
     "has_more": "The source {source} ends at {first} on a page that says has_more. Export the remaining pages.",
     "untraced_tasks": "{tasks} in a row, from {first} to {last}, have no trace. Export the traces of that time.",
     "unverified_calls": "The source {source} cannot confirm {calls} from {first} to {last}: "
