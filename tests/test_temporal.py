@@ -71,6 +71,31 @@ def test_another_run_in_one_trace_is_no_loop_of_the_model(scene, second_run):
     assert scene.audit().findings["cause"].to_list() == ["model_loop" if second_run == "one" else "undetermined"]
 
 
+def test_two_attempts_at_an_activity_in_its_traces(scene):
+    def temporal(start, end, parent=None, **values):
+        values["temporalRunID"] = "one"
+        return run.span(start, end, values, parent=parent, scope="temporalio.contrib.opentelemetry").last_span
+
+    for order, at in (("inside", 0), ("around", 100), ("whole agent", 200), ("tried once", 300)):
+        scene.message(order, at)
+        run = scene.task(order, at, ack=at + 20).run(end=at + 19).turn(at + 1, shows_calls=False)
+        is_around = order in ("around", "tried once")
+        call = run.call(order, at + 1, at + 8, returns=f"{order} 6").last_span if is_around else None
+        activity = temporal(at + 1, at + 1, call)
+        for start in (2, 6):
+            scene.effect(f"{order} {start}", order, at + start + 1)
+            if order != "tried once" or start == 2:
+                attempt = temporal(at + start, at + 8, activity, temporalActivityID=2)
+            if order == "whole agent":
+                run.span(at + start, at + start + 0.4, {"gen_ai.operation.name": "chat"}, parent=attempt)
+            if not is_around:
+                run.call(order, at + start + 0.5, at + start + 1.5, returns=f"{order} {start}", parent=attempt)
+    assert scene.audit().findings.select("match_values", "cause").rows() == [
+        *(("inside", "timeout_retry"), ("around", "timeout_retry")),
+        *(("whole agent", "undetermined"), ("tried once", "library_retry")),
+    ]
+
+
 @pytest.mark.parametrize("are_ids_shared", [True, False], ids=["one agent", "two that race"])
 def test_histories_beside_traces_of_the_same_calls_count_each_once(bare, are_ids_shared):
     histories = []

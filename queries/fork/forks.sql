@@ -90,6 +90,9 @@ with tested as (
             then sign_of('after_failure', 'timeout_retry', variant := failure_variant)
         when is_same_run and not is_same_turn and not a.has_result and a.is_slow
             then sign_of('after_slow_call', 'timeout_retry')
+        when is_same_run and not is_same_turn and a.is_slow and a.ended_at > b.started_at + clock_jitter()
+            and not are_agents_apart
+            then sign_of('during_slow_call', 'timeout_retry')
         when is_same_run and b.turn_no is not null
             then sign_of('asked_again', 'model_loop', observed :=
                 a.status = 'ok' and a.has_result and not a.lacks_id
@@ -215,6 +218,32 @@ select
         else 'likely'
     end as confidence,
 from tested;
+
+-- Temporal tries an activity again only after it failed or timed out, which the attempt itself may never learn. If the
+-- model was asked again in it, the agent's whole work was, for a reason that only the history has.
+-- Only if any: from retried_activities
+update forks
+set sign = fork.sign, cause = fork.cause, variant = null, candidates = fork.candidates,
+    confidence = if(fork.candidates is null, 'likely', null)
+from (
+    with tried as (
+        select act_no, call_no, activity_no, attempt_no, response_no
+        from (select act_no, call_no from witnesses)
+        join logged_calls using (call_no)
+        join retried_activities using (span_no)
+    )
+    select forks.act_no, if(
+        bool_or(a.response_no in (select span_no from retried_activities where attempt_no is not null)),
+        rivals('two_attempts', ['timeout_retry', 'restart_replay', 'multi_instance']),
+        sign_of('attempt_failed', 'timeout_retry')
+    ) as fork
+    from forks
+    join tried as a on a.act_no = earlier_act_no
+    join tried as b on b.act_no = later_act_no and a.activity_no = b.activity_no
+    where cause <> 'timeout_retry' and (a.attempt_no <> b.attempt_no or sign = 'one_call' and a.attempt_no is null)
+    group by forks.act_no
+) as retried
+where forks.act_no = retried.act_no;
 
 -- Across runs, an id that two queues share shows neither one message nor one request.
 -- Only if any: from shared_ids

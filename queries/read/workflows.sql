@@ -13,6 +13,32 @@ from (
 where run_id is not null
 group by trace_id, run_id;
 
+-- One row is one span of an activity that Temporal tried more than once: within one attempt, or around them all.
+create table retried_activities (span_no ubigint, activity_no ubigint, attempt_no ubigint);
+
+-- Only if any: from workflow_runs
+insert into retried_activities
+with recursive marked as (
+    select digest(trace_id, span_id) as span_no, pair.value as activity_id
+    from (select trace_id, span_id, unnest(attributes) as pair from mapped_spans where contains(scope, 'temporal'))
+    where pair.key = 'temporalActivityID'
+),
+attempts as materialized (
+    select span_no, parent_no as activity_no
+    from spans
+    join (select distinct * from marked) using (span_no)
+    where parent_no is not null
+    qualify count(*) over (partition by parent_no, activity_id) > 1
+),
+within as (
+    select span_no, activity_no, span_no as attempt_no from attempts
+    union
+    select spans.span_no, activity_no, attempt_no from spans join within on parent_no = within.span_no
+)
+from within
+union
+select parent_no, activity_no, null from spans join attempts on spans.span_no = activity_no;
+
 -- One row is one history that goes on from a run whose own history is not there, and when that run ended.
 create table missing_runs (source varchar, ended_at timestamp);
 

@@ -124,6 +124,7 @@ _SETTLERS = {
     "no_turns": [("", "Trace the model's responses, or log the turn with each call.")],
     "waited_apart": [_TRACES, ("", "Trace the model's responses, with the calls that they ask for.")],
     "two_workflows": [("", "Read in each workflow's history why a new run began.")],
+    "two_attempts": [("", "Read in each workflow's history why the activity was tried again.")],
     "two_runs": [("", "Trace each task under one root span, or log a run_id with each call.")],
     "two_roots": [_DELIVERIES, _ALL_SPANS],
     "checkpointed": [_ALL_SPANS],

@@ -21,6 +21,8 @@ _SIGNS = {
     "and call {later_call} tried again.",
     "after_slow_call": "Call {earlier_call} took {call_length}, far longer than usual, and its result is not logged. "
     "It most likely timed out, and call {later_call} tried again.",
+    "during_slow_call": "Call {earlier_call} took {call_length}, far longer than usual, and was still running when a "
+    "later turn made call {later_call}. The agent had most likely given up waiting for it.",
     "delegation_failed": "Call {earlier_call} was a sub-agent's, whose own call failed or timed out. "
     "It was set to work again, and made call {later_call}.",
     "delegated_together": "Two sub-agents were at work at once, and made calls {earlier_call} and {later_call}.",
@@ -36,6 +38,8 @@ _SIGNS = {
     "replay. The model's responses would decide.",
     "two_workflows": "Another run of a workflow began between calls {earlier_call} and {later_call}: a retry, a reset, "
     "a child or a continuation. Its history shows which.",
+    "two_attempts": "Calls {earlier_call} and {later_call} are of two attempts at one activity, which holds the "
+    "agent's work. The workflow's history shows why the first ended.",
     "one_context": "The target recorded one trace context for both, so one call most likely made them.",
     "untraced": "One task made both, and its calls are not all logged. Its full trace would decide.",
     "two_runs": "One task made calls {earlier_call} and {later_call}, and nothing ties them to one run. "
