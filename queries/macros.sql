@@ -107,6 +107,9 @@ create macro as_one_column(texts) as [
 create macro ask_of(key, texts, asked) as
     case when len(asked) = len(texts) then key else key_of(list_select(texts, asked)) end;
 
+-- OpenTelemetry joins a record's topic, partition and offset with points.
+create macro kafka_id(message_id) as nullif(regexp_replace(message_id, '\.(\d+)\.(\d+)$', ':\1:\2'), message_id);
+
 -- Workers
 
 -- Queues join a host and a pid with all sorts of marks.

@@ -1,5 +1,7 @@
 """One trace that serves several messages, and one message that several agents serve."""
 
+import pytest
+
 MESSAGE_ID = "messaging.message.id"
 
 
@@ -36,7 +38,45 @@ def test_a_batch_that_names_no_message_is_accused_of_nothing(scene):
     batch(scene, "equal", 600, "DD")
     batch(scene, "short", 1200, "EE").spans.pop()
     scene.rows["effects"].pop()
-    assert scene.expecting().found() == ["possible_duplicate ch-equal1 model_loop likely", "missing_effect E"]
+    charge(scene, batch(scene, "surplus", 1800, "FF"), "third", "F", 1812)
+    assert scene.expecting().found() == [
+        *("missing_effect E", "possible_duplicate ch-surplus1 model_loop likely"),
+        "possible_duplicate third model_loop likely",
+    ]
+
+
+def received(scene, at, messages, orders, worker="w1:101", end=9):
+    """As SQS is logged and traced: no acknowledgements, and only the first message of a batch is named."""
+    tasks = [scene.task(message, at, worker=worker) for message in messages]
+    run = tasks[0].run(end=end and at + end)
+    for number, order in enumerate(orders):
+        charge(scene, run, f"{order}@{at + 1 + 2 * number}", order, at + 1 + 2 * number)
+
+
+@pytest.mark.parametrize(
+    ("setting", "expected"),
+    [
+        ("expecting", ["B@3 model_loop likely", "D@161 restart_replay likely", "F@211 multi_instance likely"]),
+        ("unique", ["B@3 undetermined", "D@161 undetermined", "F@211 undetermined", "G@303 undetermined"]),
+        (None, []),
+    ],
+)
+def test_a_batch_that_names_only_its_first_message(scene, setting, expected):
+    for name, at in zip("ABCDEFG", (0, 0, 100, 100, 200, 200, 300), strict=True):
+        scene.message(name, at, orders=[name])
+    scene.message("another G", 300, orders=["G"])
+    received(scene, 0, "AB", "BBA")
+    received(scene, 100, "CD", "CD", end=5)
+    scene.kill(105.5)
+    received(scene, 160, "D", "D", worker="w2:202")
+    received(scene, 200, "EF", "EF", worker="w3:303", end=30)
+    received(scene, 210, "F", "F", worker="w2:202")
+    received(scene, 300, ["G", "another G"], "GG", worker="w2:202")
+    findings = (getattr(scene, setting)() if setting else scene).audit().findings
+    duplicates = findings.filter(finding="duplicate").select("effect_id", "cause", "confidence").rows()
+    assert [" ".join(filter(None, row)) for row in duplicates] == expected
+    possible = findings.filter(finding="possible_duplicate")["effect_id"].to_list()
+    assert possible == ([] if setting else ["B@3", "D@161", "F@211", "G@303"])
 
 
 def test_a_repeat_by_two_sub_agents_forks_where_they_were_set_to_work(scene):

@@ -4,7 +4,7 @@ import csv
 import json
 
 import pytest
-from scene import found, iso
+from scene import START, found, iso
 
 HOUR = 3600
 
@@ -101,3 +101,20 @@ def test_a_dead_letter_queue_repeats_the_ids_of_its_queue(bare, role, expects, i
     serve(bare.expecting() if expects else bare, queue + dead)
     audit = audited(bare, **{f"{role}_queue": queue, f"{role}_dead": dead})
     assert (audit.summary["causes"]["input_duplicate"], audit.summary["coverage"]["gaps"]) == (2, [])
+
+
+def test_opentelemetry_names_a_kafka_record_in_its_own_way(bare):
+    records = []
+    for offset, at in enumerate((0, 100)):
+        records.append({"topic": "eu.orders", "partition": 2, "offset": offset, "tstype": "create", "payload": "{}"})
+        records[-1]["ts"] = int(START.timestamp() + at) * 1000
+        bare.task(f"eu.orders.2.{offset}", at).run(end=at + 8).turn(at + 1).call("A", at + 1, at + 2, returns=f"a{at}")
+        bare.effect(f"a{at}", "A", at + 1.5)
+    bare.preamble = '[sources.topic]\nrole = "messages"\npath = "topic.jsonl"'
+    folder = bare.without("messages", "tasks", "events").write().parent
+    (folder / "topic.jsonl").write_text("".join(json.dumps(each) + "\n" for each in records))
+    audit = bare.audit()
+    assert (audit.verdict, audit.sql("from calls")["message_id"].to_list()) == (
+        "clean",
+        ["eu.orders:2:0", "eu.orders:2:1"],
+    )

@@ -38,7 +38,7 @@ called as not materialized (
 witnessed as (
     select
         case
-            when call_no in (select call_no from filtered_calls) then 'filtered_calls'
+            when excluded is not null then excluded || '_calls'
             when call_no in (from unclear_calls) then 'unclear_calls'
             when call_no in (select call_no from rivals) then 'rivalled_calls'
             when is_twin then 'twin_calls'
@@ -47,6 +47,7 @@ witnessed as (
         source, started_at as moment,
     from call_outcomes
     join logged_calls using (call_no)
+    left join sidelined_calls using (call_no)
     where outcome = 'unverified' and source is not null
     union all
     select case when is_pending then 'pending_requests' else 'unverified_requests' end, source, asked_at
@@ -182,6 +183,22 @@ where is_required;
 -- Only if any: from renamed_keys
 insert into gaps by name
 select 'renamed_keys' as kind, source, count_rows, field as setting, name as example from renamed_keys;
+
+-- Only if any: from sidelined_calls where excluded = 'unsettled'
+insert into gaps by name
+select
+    'unsettled_repeats' as kind, source, count(*) as count_rows, min(moment) as first_at, max(moment) as last_at
+from (
+    select operation_no, max(happened_at) as moment, count(distinct record.effect_no) as count_pending
+    from sidelined_calls as record
+    join acts using (call_no)
+    where excluded = 'unsettled'
+    group by operation_no
+)
+join operations using (operation_no)
+join tools using (tool)
+where count_effects + count_pending > count_originals and is_in_period(moment)
+group by source;
 
 -- Only if any: from dropped_fields
 insert into gaps by name

@@ -1,21 +1,3 @@
--- One row is one call without an effect, and a record near it with its values that `where` left out.
-create table filtered_calls (call_no bigint, effect_no bigint);
-
--- Only if any: from target_records where excluded = 'filtered'
-insert into filtered_calls
-with left_out as (
-    select effect_no, tool, key_of(texts) as key, happened_at - as_interval(offset_seconds) as shifted_at
-    from (
-        select effect_no, source, happened_at, each.tool, match_values(each.match_values) as texts
-        from (select *, unnest(matched) as each from target_records where excluded = 'filtered')
-    )
-    join clocks using (source)
-)
-select call_no, effect_no
-from (from call_windows anti join links using (call_no)) as call
-asof join left_out on call.tool = left_out.tool and call.key = left_out.key and opens_at <= shifted_at
-where returned_id is null and shifted_at <= closes_at + late_effect();
-
 -- One row is one call that made no effect, and what came of it.
 -- Empty unless any: from acts where effect_no is null
 create table call_outcomes as
@@ -78,7 +60,7 @@ select
         when count_effects > 0 and not is_still_owed then if(is_past_export or may_be_another, 'unverified', 'absorbed')
         -- With neither an id nor values, any effect near it or in its request may be the one that it was for.
         when returned_id is null and key is null and may_have_effect then 'unverified'
-        when call_no in (select call_no from filtered_calls union all from unclear_calls) then 'unverified'
+        when call_no in (select call_no from sidelined_calls union all from unclear_calls) then 'unverified'
         when may_be_repeat then 'unverified'
         else 'lost'
     end as outcome,

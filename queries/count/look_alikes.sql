@@ -14,7 +14,10 @@ with swappable as (
     qualify count(*) over (partition by tool, request) > 1
 ),
 last_calls as (
-    select max(call_no) from acts semi join (from original_acts where is_paused) using (operation_no) group by operation_no
+    select max(call_no)
+    from acts
+    semi join (from original_acts where is_paused) using (operation_no)
+    group by operation_no
 ),
 -- In a plain log, a task that called no tool looks like one whose lines were lost.
 placed as (

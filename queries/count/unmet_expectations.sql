@@ -35,6 +35,7 @@ unclear as (
     from acts
     left join (select call_no, returned_excluded from logged_calls) using (call_no)
     where (ask is null and (status = 'ok' or effect_no is not null)) or returned_excluded = 'unsettled'
+        or call_no in (select call_no from sidelined_calls where excluded = 'unsettled')
 ),
 fates as (
     select

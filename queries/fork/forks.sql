@@ -245,6 +245,31 @@ from (
 ) as retried
 where forks.act_no = retried.act_no;
 
+-- A batch's task is that of one of its messages. It shows what became of the process, but not which message a call was
+-- for. Where `expects` does not either, a repeat may be of another message, or of another delivery of the same.
+-- Only if any: from batches
+update forks
+set sign = if(is_open, 'batch', sign), cause = if(is_open, 'undetermined', cause), variant = if(is_open, null, variant),
+    candidates = if(is_open, rival_causes, candidates), confidence = if(is_open or confidence is null, null, 'likely')
+from (
+    with unplaced as (
+        select act_no from batch_acts where owner_message_id is null
+    )
+    select
+        forks.act_no,
+        (a.act_no in (from unplaced) or b.act_no in (from unplaced))
+            and (sign in ('another_request', 'another_message') or a.is_unique and sign = 'asked_again') as is_open,
+        if(
+            sign = 'asked_again', ['model_loop', 'input_duplicate'],
+            ['timeout_retry', 'restart_replay', 'input_duplicate', 'multi_instance']
+        ) as rival_causes,
+    from forks
+    join witnesses as a on a.act_no = earlier_act_no
+    join witnesses as b on b.act_no = later_act_no
+    where (a.run_no in (from batches) or b.run_no in (from batches)) and (a.call_no = b.call_no) is not true
+) as judged
+where forks.act_no = judged.act_no;
+
 -- Across runs, an id that two queues share shows neither one message nor one request.
 -- Only if any: from shared_ids
 update forks

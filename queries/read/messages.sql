@@ -17,3 +17,9 @@ select
 from (select *, if(role = 'messages', 1::hugeint << 120, 0) as precedence from records)
 where role in ('messages', 'tasks') and problem is null and excluded is null
 group by message_id;
+
+-- Only if any: from parts where format = 'kafka'
+update spans
+set message_id = kafka_id(message_id)
+where kafka_id(message_id) in (select message_id from queued_messages)
+    and message_id not in (select message_id from queued_messages);

@@ -98,6 +98,8 @@ select
     problem is null and kind <> 'trace' and excluded is null as is_named,
     case when is_named then digest(trace_id, span_id) end as identity,
     case
+        when contains(message_id, '.') and kafka_id(message_id) is not null
+            then [digest(trace_id), digest('request', message_id), digest('request', kafka_id(message_id))]
         when message_id is not null then [digest(trace_id), digest('request', message_id)]
         when is_fact then [digest(trace_id)]
     end as keys,

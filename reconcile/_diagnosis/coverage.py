@@ -36,6 +36,10 @@ _GAPS = {
     "Check whether those effects were lost, and that `returns` names only effects.",
     "filtered_calls": "The source {source} cannot confirm {calls} from {first} to {last}: "
     "`where` leaves their records out. Widen it, or leave the calls out too.",
+    "unsettled_calls": "The source {source} has not yet settled the records of {calls} from {first} to {last}. "
+    "Do not repeat them: audit again with a later export.",
+    "unsettled_repeats": "The source {source} has {operations} from {first} to {last} with a surplus record that is "
+    "still pending. If that settles, it is a duplicate: cancel it, or audit again with a later export.",
     "unclear_calls": "The source {source} has no effect for {calls} from {first} to {last}, and the log does not say "
     "whether that is a loss or a failure. Set `returns`, or log a status of ok or error, and an error only with a "
     "failure.",
@@ -99,6 +103,7 @@ _TRACES = ("traces", "Add the agent's traces as a source with the role traces.")
 _DELIVERIES = ("tasks", "Add the queue's deliveries as a source with the role tasks.")
 _EVENTS = ("events", "Add the workers' starts and exits as a source with the role events.")
 _ALL_SPANS = ("", "Export every span: turn off sampling, and export each span as it ends.")
+_OWN_SPANS = ("", "Give each message of a batch a span of its own, with its message id.")
 _SETTLERS = {
     "calls_only": [("", "Add the target's records as a source with the role effects.")],
     "unknown_request": [
@@ -114,7 +119,8 @@ _SETTLERS = {
     "shared_target": [_TRACES, ("", "Give the tools `expects`, or keep the traces of all tasks.")],
     "uncalled": [("", "Name the tool as the traces do, and trace its executions.")],
     "withdrawn": [("", "Map the state that undoes an effect to reversed, in place of leaving it out with `where`.")],
-    "batched": [("", "Give each message of a batch a span of its own, with its message id.")],
+    "batch": [_OWN_SPANS],
+    "batched": [_OWN_SPANS],
     "reported": [("", "Add to `match` a field that tells one call's records apart, or list each in `expects`.")],
     "shared_id": [("", "Map message_id to a field that is distinct across queues.")],
     "guessed_request": [

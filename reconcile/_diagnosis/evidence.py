@@ -40,6 +40,7 @@ _SIGNS = {
     "a child or a continuation. Its history shows which.",
     "two_attempts": "Calls {earlier_call} and {later_call} are of two attempts at one activity, which holds the "
     "agent's work. The workflow's history shows why the first ended.",
+    "batch": "A run served a batch of messages, and nothing shows which of them this was for.",
     "one_context": "The target recorded one trace context for both, so one call most likely made them.",
     "untraced": "One task made both, and its calls are not all logged. Its full trace would decide.",
     "two_runs": "One task made calls {earlier_call} and {later_call}, and nothing ties them to one run. "
@@ -111,8 +112,7 @@ _DOUBTS = {
     "shared_target": f"{_REPEAT} Another tool writes to the same target, and may have made one of them.",
     "uncalled": f"{_REPEAT} No call of this tool is on record, so someone else may have made them.",
     "withdrawn": f"{_REPEAT} `where` leaves out a later state of one of them, which may have been undone.",
-    "batched": f"{_REPEAT} Its worker held another request then, which has no run and no effect, "
-    "so one run may have served both.",
+    "batched": f"{_REPEAT} Its run may have served several requests, as a batch does.",
     "shared_id": f"{_REPEAT} They may be of two requests.",
     "reported": f"{_REPEAT} Call {{call_id}} reported making several with these values, so it may have meant to.",
     "unknown_request": "{subject} came {gap} {relative}, with equal values. "
