@@ -8,6 +8,7 @@ from reconcile._config import Condition, Config, Source, Tool
 from reconcile._database import literal, pointer
 from reconcile._schema import FAILED, ROLES, plain_name
 from reconcile._store.manifest import Part
+from reconcile.queries._columns import PLAIN_FORMATS
 from reconcile.queries._fields import Field, for_each_element, is_list, value_at, values_at
 from reconcile.queries._row import Row
 
@@ -25,16 +26,18 @@ _NO_FIELD = ("null::varchar", "")
 
 
 def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[Part]) -> str:
-    row = Row(source, {field for part in parts if part.source == source.name for field in part.fields})
+    parts = [part for part in parts if part.source == source.name]
+    row = Row(source, {field for part in parts for field in part.fields})
+    is_plain = all(part.format in PLAIN_FORMATS for part in parts)
     ties = ("is_final", "is_disputed", "sequence", "same_as", "aliases", "reverses", "has_more")
     given = [*ROLES[source.role].columns, *ties]
-    given_as = {name: f"given_cells[{number}]" for number, name in enumerate(given, 1)}
+    given_as = {name: "null::varchar" if is_plain else f"given_cells[{n}]" for n, name in enumerate(given, 1)}
 
     def column(name: str) -> str:
         located = row.locate(field := source.columns.get(name) or name, is_amount=name in ("amount", "reversed"))
         if is_list(field):
             return f"as_one_column({values_at(*located)})"
-        if source.columns.get(name):
+        if source.columns.get(name) or is_plain:
             return value_at(*located)
         # A format's own reading of a column stands even where it is null: Stripe's `amount` is in cents.
         own, cell = given_as[name], value_at(*located)
@@ -66,7 +69,8 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
             {given_as["is_final"]} = 'true' and {given_as.get("effect_id", "null")} = effect_id as is_final,
             {given_as["is_disputed"]} = 'true' as is_disputed,
             try_cast({given_as["sequence"]} as double) as sequence,
-            {given_as["same_as"]} as same_as, json_extract_string({given_as["aliases"]}, '$[*]') as aliases,
+            {given_as["same_as"]} as same_as,
+            json_extract_string({given_as["aliases"]}, '$[*]')::varchar[] as aliases,
             {given_as["reverses"]} as reverses, {given_as["has_more"]} = 'true' as has_more,
             {"end_time" in source.columns or row.has("end_time")} as has_end_times,
             [{", ".join(matched)}]::{_MATCHED} as matched,
