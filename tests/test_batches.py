@@ -38,11 +38,28 @@ def test_a_batch_that_names_no_message_is_accused_of_nothing(scene):
     batch(scene, "equal", 600, "DD")
     batch(scene, "short", 1200, "EE").spans.pop()
     scene.rows["effects"].pop()
-    charge(scene, batch(scene, "surplus", 1800, "FF"), "third", "F", 1812)
-    assert scene.expecting().found() == [
-        *("missing_effect E", "possible_duplicate ch-surplus1 model_loop likely"),
-        "possible_duplicate third model_loop likely",
-    ]
+    assert scene.expecting().found() == ["possible_duplicate ch-equal1 model_loop likely", "missing_effect E"]
+
+
+def test_a_call_that_nobody_asked_for_is_not_of_a_request_that_is_over_or_elsewhere(scene):
+    scene.healthy("manager", 0)
+    scene.message("waiting", 90, orders=["manager"])
+    scene.task("waiting", 90, worker="w2:202")
+    for name, at, end in (("A", 100, None), ("B", 200, 208)):
+        scene.message(name, at, orders=[name])
+        run = scene.task(name, at, ack=at + 9).run(end=end)
+        charge(scene, run, name, name, at + 1)
+        charge(scene, run, f"copy of {name}", "manager", at + 3)
+    assert scene.expecting().found() == []
+
+
+def test_an_idle_task_makes_no_batch_where_tasks_that_come_together_have_a_run_each(scene):
+    for name, at in (("A", 0), ("B", 0.01)):
+        scene.healthy(name, at, worker="w1:101")
+    for name in ("loop", "chat"):
+        scene.message(name, 100)
+    received(scene, 100, ["loop", "chat"], "CC")
+    assert scene.found() == ["duplicate C@103 model_loop certain"]
 
 
 def received(scene, at, messages, orders, worker="w1:101", end=9):
@@ -76,7 +93,7 @@ def test_a_batch_that_names_only_its_first_message(scene, setting, expected):
     duplicates = findings.filter(finding="duplicate").select("effect_id", "cause", "confidence").rows()
     assert [" ".join(filter(None, row)) for row in duplicates] == expected
     possible = findings.filter(finding="possible_duplicate")["effect_id"].to_list()
-    assert possible == ([] if setting else ["B@3", "D@161", "F@211", "G@303"])
+    assert possible == {"expecting": ["G@303"], "unique": [], None: ["B@3", "D@161", "F@211", "G@303"]}[setting]
 
 
 def test_a_repeat_by_two_sub_agents_forks_where_they_were_set_to_work(scene):

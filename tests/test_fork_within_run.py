@@ -144,7 +144,7 @@ def test_a_loop_is_not_certain_after_a_result_of_another_shape(scene, run):
     assert scene.found() == ["duplicate A2 model_loop certain", "duplicate B2 model_loop likely"]
 
 
-def test_a_slow_call_that_still_ran_when_the_model_asked_again_was_given_up_on(scene):
+def test_a_slow_call_that_still_ran_when_the_model_asked_again_may_have_been_given_up_on(scene):
     for order, at, end in (("A", 0, 9), ("B", 100, 6.5)):
         scene.message(order, at)
         run = scene.task(order, at, ack=at + 20).run(end=at + 19)
@@ -152,7 +152,7 @@ def test_a_slow_call_that_still_ran_when_the_model_asked_again_was_given_up_on(s
         run.turn(at + 7).call(order, at + 7, at + 8, returns=f"{order}2")
         scene.effect(f"{order}1", order, at + 2)
         scene.effect(f"{order}2", order, at + 7.5)
-    assert scene.found() == ["duplicate A2 timeout_retry likely", "duplicate B2 model_loop certain"]
+    assert scene.found() == ["duplicate A2 undetermined timeout_retry|model_loop", "duplicate B2 model_loop certain"]
 
 
 def test_every_sign_has_its_sentence_and_every_undetermined_one_its_advice():

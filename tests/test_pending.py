@@ -30,6 +30,7 @@ def test_a_pending_record_is_neither_lost_nor_missing_and_a_surplus_one_is_a_gap
     (bare.folder / "charges.json").write_text(json.dumps({"object": "list", "data": charges}))
     audit = reconcile.audit("2026-08", config)
     assert found(audit) == ["lost_effect lost"]
-    calls, repeats = audit.summary["coverage"]["gaps"]
+    expected, calls, repeats = audit.summary["coverage"]["gaps"]
+    assert "ends before 1 operation that requests expect" in expected
     assert "has not yet settled the records of 2 calls" in calls
     assert "has 1 operation at 2026-08-10 12:03 with a surplus record" in repeats

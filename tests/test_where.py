@@ -40,8 +40,15 @@ def test_a_trace_is_left_out_whole(scene):
 def test_a_filter_that_hides_the_agents_own_effect_loses_nothing(scene):
     scene.healthy("A", 0)
     audit = audited(scene, "effects", '{ order = "bg*" }')
-    assert (audit.verdict, found(audit)) == ("incomplete", [])
+    assert found(audit) == []
     assert "`where` leaves out 1 row whose id charge returned" in audit.summary["warnings"][0]
+
+
+def test_an_own_effect_that_lacks_the_filters_field_is_a_gap(scene):
+    scene.healthy("A", 0, has_effect=False)
+    scene.effect("ch-A", "A", 1.5, currency=None)
+    [gap] = audited(scene, "effects", '{ currency = "EUR" }').summary["coverage"]["gaps"]
+    assert "1 row whose id charge returned, for want of a field" in gap
 
 
 @pytest.mark.parametrize(

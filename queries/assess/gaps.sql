@@ -206,11 +206,12 @@ select 'dropped_field' as kind, source, count_rows, first_at, last_at, field as 
 from dropped_fields
 where source not in (select source from gaps where kind in ('unfiltered_files', 'renamed_keys'));
 
--- Only if any: from target_records where excluded = 'filtered'
+-- Only if any: from unmarked_records
 insert into gaps by name
-select 'filtered_own' as kind, tool as source, count(*) as count_rows
+select 'unmarked_own' as kind, tool as source, count(*) as count_rows
 from logged_calls as call
-join target_records as target on target.source = call.source and target.effect_id = call.returned_id
+join (from target_records semi join unmarked_records using (source, effect_id)) as target
+    on target.source = call.source and target.effect_id = call.returned_id
 where excluded = 'filtered' and is_in_period(started_at)
 group by tool;
 

@@ -76,6 +76,13 @@ from target_records
 where excluded = 'unsettled' and is_in_period(happened_at)
 group by source
 union all by name
+select 'filtered_own' as kind, tool, count(*) as count_rows
+from logged_calls as call
+join (from target_records anti join unmarked_records using (source, effect_id)) as target
+    on target.source = call.source and target.effect_id = call.returned_id
+where excluded = 'filtered' and is_in_period(started_at)
+group by tool
+union all by name
 select 'unused_target' as kind, source as tool from sources anti join tools using (source) where role = 'effects'
 union all by name
 select 'no_message_ids' as kind, source as tool from runs where has_work group by source having count(message_id) = 0;

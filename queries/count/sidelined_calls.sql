@@ -13,4 +13,6 @@ with left_out as (
 select call_no, effect_no, excluded
 from (from call_windows anti join links using (call_no)) as call
 asof join left_out on call.tool = left_out.tool and call.key = left_out.key and opens_at <= shifted_at
-where (returned_id is null or returned_excluded = excluded) and shifted_at <= closes_at + late_effect();
+where (returned_id is null or returned_excluded = excluded) and shifted_at <= closes_at + late_effect()
+    -- What a call that was turned down leaves behind will never settle.
+    and (excluded = 'filtered' or coalesce(failure, 'timeout') = 'timeout');

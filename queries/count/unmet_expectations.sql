@@ -35,7 +35,6 @@ unclear as (
     from acts
     left join (select call_no, returned_excluded from logged_calls) using (call_no)
     where (ask is null and (status = 'ok' or effect_no is not null)) or returned_excluded = 'unsettled'
-        or call_no in (select call_no from sidelined_calls where excluded = 'unsettled')
 ),
 fates as (
     select
@@ -91,6 +90,16 @@ asof left join unowned
     on unowned.tool = asked.tool and unowned.ask = asked.ask and asked_at - exit_after_run() <= unowned.shifted_at
 anti join unclear on unclear.request_id = asked.request_id and unclear.tool = asked.tool
 where count_missing > 0 and (unowned.shifted_at < asked_at + interval 1 day) is not true;
+
+-- A call that timed out may have left a record that has yet to settle.
+-- Only if any: from sidelined_calls where excluded = 'unsettled'
+update unmet_expectations
+set is_pending = true
+where digest(request_id, tool, ask) in (
+    select digest(request_id, tool, ask)
+    from acts
+    semi join (from sidelined_calls where excluded = 'unsettled') using (call_no)
+);
 
 -- Nothing shows which of two messages with one id a task was for, so it may be that the other is still waiting.
 -- Only if any: from shared_ids

@@ -5,118 +5,128 @@ create view idle_tasks with (defer_binding) as from task_lives anti join links u
 
 -- One row is one call for an operation that its request's `expects` rules out.
 create view unasked_calls with (defer_binding) as
-select run_no, task_no, tool, ask, shifted_at
 from acts
 semi join expectations using (request_id, tool)
 anti join expectations using (request_id, tool, ask)
 where call_no is not null and ask is not null;
 
--- One row is one run that is a batch.
-create table batches (run_no ubigint);
+-- One row is one batch. It `is_blind` if one of its messages does not say what it wants, and so may want anything.
+create table batches (run_no ubigint, is_blind boolean);
 
--- It did what another request expects, which has nothing to show itself. Or the run may not be of its task at all.
--- Only if any: from unasked_calls where exists (from expectations)
-insert into batches
-with askers as (
-    select tool, ask, taken_at, task_no in (select task_no from idle_tasks) as is_idle
-    from (from expectations semi join unasked_calls using (tool, ask))
-    join task_lives using (request_id)
-)
-select distinct run_no
-from (
-    select *, (trace = 'whole' and is_run_certain) is not true as is_unsure
-    from unasked_calls
-    join (select task_no, trace, is_run_certain from task_lives) using (task_no)
-) as call
-asof left join (from askers where is_idle) as idle
-    on call.tool = idle.tool and call.ask = idle.ask and shifted_at + exit_after_run() >= idle.taken_at
-asof left join askers as latest
-    on call.tool = latest.tool and call.ask = latest.ask and shifted_at + exit_after_run() >= latest.taken_at
-where shifted_at <= if(is_unsure, latest.taken_at, idle.taken_at) + interval 1 day;
-
--- Or it made several calls, and its worker took such a task in the same breath, which may have wanted one of them.
+-- The run made several calls, and an idle task that came with its own may have wanted one. Where tasks that come
+-- together get a run each, the workers are concurrent, and that one's was only sampled out.
 -- Only if any: from idle_tasks where has_call_log() and has_role('tasks')
 insert into batches
 with companions as (
-    select distinct
-        -- A request that does not say what it wants may want anything.
+    select
         digest(worker_name, tool, ask) as handle, delivered_at,
+        max(coalesce(done_at + as_interval(resolution_seconds), 'infinity')) as held_until,
     from idle_tasks
     cross join (select tool from tools)
     left join expectations using (request_id, tool)
     where worker_name is not null or resolution_seconds < 1
+    group by all
+),
+traced as (
+    select
+        task_no, worker_name, delivered_at, if(worker_name is null, interval 0 second, clock_jitter()) as reach,
+        delivered_at - reach <= lag(delivered_at) over (partition by worker_name order by delivered_at)
+            as is_concurrent,
+    from task_lives
+    where is_queued and trace <> 'none'
 ),
 calls as (
-    select
-        run_no, delivered_at, if(worker_name is null, interval 0 second, clock_jitter()) as reach,
-        unnest([digest(worker_name, tool, each) for each in [ask, null]]) as handle,
-    from (
-        select run_no, task_no, tool, ask from logged_calls qualify count(*) over (partition by run_no, tool) > 1
-    )
-    join (select task_no, worker_name, delivered_at from task_lives) using (task_no)
+    select run_no, started_at, delivered_at, reach, unnest([ask, null]) as wanted, worker_name, tool
+    from (from logged_calls qualify count(*) over (partition by run_no, tool) > 1)
+    join traced using (task_no)
 )
-select distinct run_no
-from calls
-asof join companions on calls.handle = companions.handle and calls.delivered_at + reach >= companions.delivered_at
-where calls.delivered_at - reach <= companions.delivered_at;
+select run_no, bool_or(wanted is null)
+from (select *, digest(worker_name, tool, wanted) as handle from calls) as call
+asof join companions on call.handle = companions.handle and call.delivered_at + reach >= companions.delivered_at
+where call.delivered_at - reach <= companions.delivered_at and started_at <= held_until
+group by run_no
+qualify count(*) over () > 10 * (select count(*) from traced where is_concurrent);
 
--- One row is one act of a batch. Where just one request expects its operation, it is that one's, and else unknown.
+-- One row is one act of a run that may be a batch, and the task that its worker held then and that expects it, if any.
+-- Without deliveries, a message may have waited long, and may have come again in another run.
+-- Empty unless any: select 1 from batches union all select 1 from unasked_calls where exists (from expectations)
+create table claims as
+with suspects as (
+    select
+        act.*, task.trace, digest(if(has_role('tasks'), worker_name, null), tool, ask) as handle,
+        shifted_at + coalesce(resolution, interval 0 second) + clock_jitter() as latest_at,
+    from acts as act
+    join (select task_no, worker_name, trace from task_lives) as task using (task_no)
+    where run_no in (select run_no from batches union all select run_no from unasked_calls)
+),
+holders as (
+    select
+        digest(if(has_role('tasks'), worker_name, null), tool, ask) as handle, task_no, request_id, message_id,
+        taken_at, trace = 'none' as is_untraced,
+        least(done_at + as_interval(resolution_seconds) + clock_jitter(), exited_at, case
+            when trace = 'none' and not has_role('tasks') then taken_at + interval 1 day
+            else coalesce(last_span_at, taken_at) + greatest(close_in_time(), longest_run)
+        end) as held_until,
+    from (from expectations semi join suspects using (tool, ask))
+    join task_lives using (request_id)
+    cross join habits
+    anti join (from acts where call_no is null) using (task_no, tool, ask)
+    where trace = 'none' or not has_role('tasks')
+),
+crowded as (
+    select
+        *,
+        max(held_until) over (
+            partition by handle order by taken_at, task_no rows between unbounded preceding and 1 preceding
+        ) as crowded_until,
+        min(request_id) over equal <> max(request_id) over equal as has_other_requests,
+        min(message_id) over equal <> max(message_id) over equal as has_other_messages,
+    from holders
+    window equal as (partition by handle)
+    qualify row_number() over (partition by handle, taken_at order by task_no desc) = 1
+)
+select
+    act_no, run_no, act.trace, act.request_id, act.message_id, is_untraced,
+    expectations.ask is not null as is_asked,
+    case when shifted_at <= held_until then holder.request_id end as claimant_id,
+    case when shifted_at <= held_until then holder.message_id end as claimant_message_id,
+    (has_other_requests and shifted_at <= crowded_until) is true as has_rival,
+    (has_other_messages and shifted_at <= crowded_until) is true as has_rival_message,
+from suspects as act
+left join expectations using (request_id, tool, ask)
+asof left join crowded as holder on act.handle = holder.handle and latest_at >= holder.taken_at;
+
+-- The run did what only such a task expects. One that broke off may not be of its own task at all.
+-- Only if any: from claims
+insert into batches
+select distinct run_no, false
+from claims
+semi join unasked_calls using (act_no)
+anti join batches using (run_no)
+where claimant_id is not null and (is_untraced or trace = 'broken');
+
+-- One row is one act of a batch, with its request and its message, where only one of each fits.
 -- Empty unless any: from batches
 create table batch_acts as
-with batched_acts as (
-    select act_no, tool, ask, shifted_at from acts semi join batches using (run_no)
-),
-sole_askers as (
-    select
-        tool, ask, min(request_id) as owner_id, min(sent_at) as sent_at,
-        case when count(*) = 1 then min(message_id) end as owner_message_id,
-    from (from expectations semi join batched_acts using (tool, ask))
-    join queued_messages using (request_id)
-    group by tool, ask
-    having min(request_id) = max(request_id)
-)
-select act_no, owner_id, owner_message_id
-from batched_acts as act
-left join sole_askers as asker
-    on act.tool = asker.tool and act.ask = asker.ask and sent_at <= shifted_at + exit_after_run();
-
--- Equal effects go in turn to the requests that have none, if each finds one that had asked. None is then surplus.
--- Only if any: from batch_acts where owner_id is null
-update batch_acts
-set owner_id = dealt.request_id
-from (
-    with made as (
-        select act_no, tool, ask, shifted_at, row_number() over (partition by tool, ask order by act_no) as rank
-        from acts
-        semi join (from batch_acts where owner_id is null) using (act_no)
-        where effect_no is not null
-    ),
-    waiting as (
-        select
-            request_id, tool, ask, sent_at,
-            row_number() over (partition by tool, ask order by sent_at, request_id) as rank,
-        from (from expectations semi join made using (tool, ask))
-        anti join (from acts anti join made using (act_no) where effect_no is not null) using (request_id, tool, ask)
-        join (
-            select request_id, min(sent_at) as sent_at from queued_messages
-            group by request_id having bool_and(is_request_known)
-        ) using (request_id)
-        cross join range(count_expected)
-    )
-    select act_no, request_id
-    from made
-    left join waiting using (tool, ask, rank)
-    qualify bool_and((shifted_at between sent_at - exit_after_run() and sent_at + interval 1 day) is true)
-        over (partition by tool, ask)
-) as dealt
-where batch_acts.act_no = dealt.act_no;
+select
+    act_no,
+    case
+        when is_blind or has_rival or (is_asked and claimant_id <> request_id) then null
+        else if(is_asked, request_id, claimant_id)
+    end as owner_id,
+    case
+        when owner_id is null or has_rival_message or (is_asked and claimant_message_id <> message_id) then null
+        else if(is_asked, message_id, claimant_message_id)
+    end as owner_message_id,
+from claims
+join batches using (run_no);
 
 -- Only if any: from batches
 update acts
 set
     request_id = coalesce(owner_id, request_id),
-    message_id = if(owner_id is null, message_id, owner_message_id),
-    likely_message_id = if(owner_id is null, message_id, owner_message_id),
+    message_id = coalesce(owner_message_id, if(owner_id <> request_id, null, message_id)),
+    likely_message_id = coalesce(owner_message_id, if(owner_id <> request_id, null, message_id)),
     is_request_known = owner_id in (select request_id from queued_messages where is_request_known) is true,
     is_task_guessed = is_task_guessed and owner_id is null,
     has_crashed = has_crashed and owner_id is null,

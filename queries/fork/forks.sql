@@ -92,7 +92,7 @@ with tested as (
             then sign_of('after_slow_call', 'timeout_retry')
         when is_same_run and not is_same_turn and a.is_slow and a.ended_at > b.started_at + clock_jitter()
             and not are_agents_apart
-            then sign_of('during_slow_call', 'timeout_retry')
+            then rivals('during_slow_call', ['timeout_retry', 'model_loop'])
         when is_same_run and b.turn_no is not null
             then sign_of('asked_again', 'model_loop', observed :=
                 a.status = 'ok' and a.has_result and not a.lacks_id
@@ -227,8 +227,8 @@ set sign = fork.sign, cause = fork.cause, variant = null, candidates = fork.cand
     confidence = if(fork.candidates is null, 'likely', null)
 from (
     with tried as (
-        select act_no, call_no, activity_no, attempt_no, response_no
-        from (select act_no, call_no from witnesses)
+        select act_no, activity_no, attempt_no, response_no, shifted_at < last_tried_at as precedes_last_attempt
+        from (select act_no, call_no, shifted_at from witnesses)
         join logged_calls using (call_no)
         join retried_activities using (span_no)
     )
@@ -240,7 +240,7 @@ from (
     from forks
     join tried as a on a.act_no = earlier_act_no
     join tried as b on b.act_no = later_act_no and a.activity_no = b.activity_no
-    where cause <> 'timeout_retry' and (a.attempt_no <> b.attempt_no or sign = 'one_call' and a.attempt_no is null)
+    where cause <> 'timeout_retry' and (a.attempt_no <> b.attempt_no or sign = 'one_call' and a.precedes_last_attempt)
     group by forks.act_no
 ) as retried
 where forks.act_no = retried.act_no;
@@ -266,7 +266,8 @@ from (
     from forks
     join witnesses as a on a.act_no = earlier_act_no
     join witnesses as b on b.act_no = later_act_no
-    where (a.run_no in (from batches) or b.run_no in (from batches)) and (a.call_no = b.call_no) is not true
+    where (a.run_no in (select run_no from batches) or b.run_no in (select run_no from batches))
+        and (a.call_no = b.call_no) is not true
 ) as judged
 where forks.act_no = judged.act_no;
 

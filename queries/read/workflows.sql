@@ -14,7 +14,7 @@ where run_id is not null
 group by trace_id, run_id;
 
 -- One row is one span of an activity that Temporal tried more than once: within one attempt, or around them all.
-create table retried_activities (span_no ubigint, activity_no ubigint, attempt_no ubigint);
+create table retried_activities (span_no ubigint, activity_no ubigint, attempt_no ubigint, last_tried_at timestamp);
 
 -- Only if any: from workflow_runs
 insert into retried_activities
@@ -24,7 +24,7 @@ with recursive marked as (
     where pair.key = 'temporalActivityID'
 ),
 attempts as materialized (
-    select span_no, parent_no as activity_no
+    select span_no, parent_no as activity_no, started_at
     from spans
     join (select distinct * from marked) using (span_no)
     where parent_no is not null
@@ -35,9 +35,12 @@ within as (
     union
     select spans.span_no, activity_no, attempt_no from spans join within on parent_no = within.span_no
 )
-from within
-union
-select parent_no, activity_no, null from spans join attempts on spans.span_no = activity_no;
+select *, null from within
+union all
+select parent_no, activity_no, null, max(attempts.started_at)
+from spans
+join attempts on spans.span_no = activity_no
+group by parent_no, activity_no;
 
 -- One row is one history that goes on from a run whose own history is not there, and when that run ended.
 create table missing_runs (source varchar, ended_at timestamp);

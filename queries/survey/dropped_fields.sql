@@ -1,14 +1,19 @@
--- One row is one stretch in which a field of `where` seems not to have been written: for a day or more no row is kept,
--- and rows without the field come in their place. Other writers do not grow busier when the agent rests.
+-- One row is one record that `where` leaves out only for want of a field.
 -- Empty unless any: from records where lacked_field is not null
+create table unmarked_records as
+select distinct source, effect_id from records where lacked_field is not null and role = 'effects';
+
+-- One row is one stretch in which a field of `where` seems not to have been written: for a day or more no row is kept,
+-- and rows without the field come in their place. Calls, where there are any, show it better.
+-- Empty unless any: from unmarked_records where not has_call_log()
 create table dropped_fields as
 with sightings as (
     select source, min(happened_at) as moment, bool_or(excluded is null) as is_kept, min(lacked_field) as field
     from records
-    where source in (select source from records where lacked_field is not null)
+    where source in (select source from unmarked_records) and not has_call_log()
         and problem is null and (excluded is null or excluded = 'filtered' and lacked_field is not null)
         and is_in_period(happened_at)
-    group by source, coalesce(effect_id, concat(message_id, call_id, happened_at))
+    group by source, effect_id
 ),
 totals as (
     select
@@ -38,4 +43,7 @@ expected as (
 select source, field, count_rows, first_at, last_at
 from expected
 where usual_kept >= 5
-    and count_rows - usual_lacking >= greatest(usual_kept / 4, 3 * sqrt(usual_lacking * (1 + scale)), 3);
+    and count_rows - usual_lacking >= greatest(usual_kept / 4, 3 * sqrt(usual_lacking * (1 + scale)), 3)
+    and (not has_queue() or exists (from deliveries where delivered_at between first_at and last_at))
+-- What recurs is the rhythm of a week.
+qualify count(*) over (partition by source) < 3;

@@ -26,8 +26,8 @@ _GAPS = {
     "If that is its other name, add it to `aliases`. If not, name it in `where` with `not = []`.",
     "dropped_field": "`where` keeps no row of {source} from {first} to {last}, and leaves out {rows} for want of "
     "{setting!r}, far more than usual. If the agent stopped writing that field, filter by another.",
-    "filtered_own": "`where` leaves out {rows} whose id {source} returned, so its own effects go unaudited. "
-    "Widen it, or leave the calls out too.",
+    "unmarked_own": "`where` leaves out {rows} whose id {source} returned, for want of a field. "
+    "If the agent stopped writing that field, filter by another.",
     "has_more": "The source {source} ends at {first} on a page that says has_more. Export the remaining pages.",
     "untraced_tasks": "{tasks} in a row, from {first} to {last}, have no trace. Export the traces of that time.",
     "unverified_calls": "The source {source} cannot confirm {calls} from {first} to {last}: "
@@ -130,6 +130,7 @@ _SETTLERS = {
     "no_turns": [("", "Trace the model's responses, or log the turn with each call.")],
     "waited_apart": [_TRACES, ("", "Trace the model's responses, with the calls that they ask for.")],
     "two_workflows": [("", "Read in each workflow's history why a new run began.")],
+    "during_slow_call": [("", "Record a timeout on the span of the call that the agent gives up on.")],
     "two_attempts": [("", "Read in each workflow's history why the activity was tried again.")],
     "two_runs": [("", "Trace each task under one root span, or log a run_id with each call.")],
     "two_roots": [_DELIVERIES, _ALL_SPANS],

@@ -22,7 +22,7 @@ _SIGNS = {
     "after_slow_call": "Call {earlier_call} took {call_length}, far longer than usual, and its result is not logged. "
     "It most likely timed out, and call {later_call} tried again.",
     "during_slow_call": "Call {earlier_call} took {call_length}, far longer than usual, and was still running when a "
-    "later turn made call {later_call}. The agent had most likely given up waiting for it.",
+    "later turn made call {later_call}. The agent had given up on it, or had not waited for it.",
     "delegation_failed": "Call {earlier_call} was a sub-agent's, whose own call failed or timed out. "
     "It was set to work again, and made call {later_call}.",
     "delegated_together": "Two sub-agents were at work at once, and made calls {earlier_call} and {later_call}.",

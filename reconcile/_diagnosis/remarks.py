@@ -20,6 +20,7 @@ _TEXTS = {
     "lands_late": "{tool} has {effects} that landed over `late_effect` after the call that returned their id. "
     "Raise it, or a late duplicate passes for an orphan.",
     "unsettled": "{tool} has {rows} pending or uncaptured, and not counted as effects.",
+    "filtered_own": "`where` leaves out {rows} whose id {tool} returned, so its own effects go unaudited. Widen it.",
     "refund_withdrawn": "{tool} shows a refund of {effects}, such as {names}, that a later row does not. "
     "It counts as given back, so check that it did not fail.",
     "unused_target": "No tool has effects = {tool!r}, so that source is not audited.",
