@@ -6,7 +6,7 @@ from reconcile.connectors._preset import Preset
 _EFFECT_ID = "case when _rank = 1 then _send else _send || '/' || lower(recipient) end"
 
 
-def _recipients(send: str) -> dict[str, str]:
+def recipients_of(send: str) -> dict[str, str]:
     """The list of a send's recipients, unless it is a bulk mail, which would repeat it on each row."""
     return {
         "_is_listed": f"count(recipient) over (partition by {send}) <= 200 and {send} is not null",
@@ -62,7 +62,7 @@ class SendGrid(Preset):
             case when _event in ('processed', 'delivered', 'deferred') then `smtp-id` end
         )""",
         "recipient": "`email|to_email`",
-        **_recipients("_send"),
+        **recipients_of("_send"),
         "_outcome": """case
             when _event in ('dropped', 'drop') then 'dropped'
             -- These come at any time after the mail, and would move it into a later month.
@@ -81,86 +81,6 @@ class SendGrid(Preset):
         "customer": "recipient",
     }
     excluded = {"never sent": "_outcome = 'dropped'", "not a sent mail": "_outcome = 'later'"}
-
-
-class Postfix(Preset):
-    roles = ("effects",)
-    version = 2
-    pattern = (
-        r"^(?:<\d+>\d? ?)?(?P<logged>[A-Z][a-z]{2} +\d\d? [\d:.]{8,}|\d{4}-\d\d-\d\d[T ]\S+)? ?"
-        r"(?:(?:(?P<host>\S+) )?(?P<program>postfix[\w.-]*/[\w/-]+)(?:\[\d+\])?: (?:\[ID [^\]]*\] )?"
-        r"(?:(?P<queue_id>[0-9A-F]{6,}|[0-9B-DF-HJ-NP-TV-Zb-df-hj-np-tv-z]{12,}): )?)?(?P<text>.*)"
-    )
-    signs = ({"program": "postfix", "logged": ""},)
-    fields = {
-        "status": r"captured(`text`, '^to=<.*?, status=(\w+)')",
-        "_to": "captured(`text`, '^to=<([^>]*)>')",
-        "recipient": "coalesce(captured(`text`, ', orig_to=<([^>]*)>'), _to)",
-        "_zone": r"regexp_extract(`logged`, '(Z|[+-]\d\d:?\d\d)$')",
-        # Syslog gives no year. A line is from the last year that puts it before the file was written.
-        "_clock": r"""coalesce(try_cast(`logged`[:len(`logged`) - len(_zone)] as timestamp), list_max([
-            moment for moment in [
-                try_strptime(
-                    (year(modified_at) - back) || ' ' || `logged`, ['%Y %b %d %H:%M:%S', '%Y %b %d %H:%M:%S.%f']
-                )
-                for back in range(-1, 5)
-            ] if moment <= modified_at + interval 1 day
-        ]))""",
-        # A queue id is free again once its mail is removed.
-        "_entry": """concat(`host`, ' ', coalesce(`queue_id`, row_no::varchar), ' ', coalesce(
-            count_if(`text` = 'removed') over (
-                partition by `host`, `queue_id` order by row_no rows between unbounded preceding and 1 preceding
-            ), 0
-        ))""",
-        "message_id": "max(captured(`text`, '^message-id=<?([^>]*)')) over (partition by _entry)",
-        "from": "max(captured(`text`, '^from=<([^>]*)>')) over (partition by _entry)",
-        "subject": r"max(captured(`text`, '^\w+: header Subject: (.*) from \S+; from=<')) over (partition by _entry)",
-        **_recipients("_entry"),
-        # The effect is the acceptance, which may be days before the delivery, and in an earlier file.
-        "_accepted": r"""coalesce(
-            min(case when regexp_matches(`text`, '^(client|uid|message-id)=') then _clock end)
-                over (partition by _entry),
-            min(_clock - to_seconds(coalesce(round(captured(`text`, ', delay=(\d+(\.\d+)?)')::double), 0)))
-                over (partition by _entry)
-        )""",
-        # A content filter hands a mail back under a new queue id.
-        "_hop": r"""{
-            'queue_id': `queue_id`, 'accepted': _accepted,
-            'next': case when status = 'sent' then captured(`text`, 'queued as (\w+)') end
-        }""",
-        "_hops": """list(_hop) filter (_hop.next is not null or starts_with(`text`, 'message-id=')) over (
-            partition by coalesce(message_id, _entry)
-        )""",
-        "_is_passed_on": """case
-            when message_id is not null then list_contains([hop.queue_id for hop in _hops], _hop.next)
-            -- The log was rotated after the mail came in.
-            else _hop.next is not null
-                and bool_or(starts_with(`text`, 'message-id=')) over (partition by coalesce(_hop.next, `queue_id`))
-        end is true""",
-        "_first": "coalesce([hop for hop in _hops if hop.next = `queue_id`][1], _hop)",
-        # Files can disagree on the second, so a mail is named by its hour, and numbered if its id recurs within that.
-        "_hour": "_first.queue_id || strftime(_first.accepted, '@%m-%dT%H')",
-        "_use": """case when message_id is not null
-            then dense_rank() over (partition by _hour, message_id is null order by _first.accepted) end""",
-        "_send": "_hour || coalesce('#' || nullif(_use, 1), '')",
-        "_rank": """case when _to = min(case when status = 'sent' and not _is_passed_on then _to end) over (
-            partition by _send
-        ) is not false then 1 end""",
-    }
-    columns = {
-        "effect_id": "case when status is not null then _send || case when _rank = 1 then '' else '/' || _to end end",
-        "same_as": "case when status is not null then _send end",
-        "aliases": "[_first.queue_id, message_id, '<' || message_id || '>']",
-        "time": "coalesce(case when status is not null then _first.accepted end, _clock) || _zone",
-        "customer": "recipient",
-    }
-    excluded = {
-        "not a delivery": "status is null or status in ('deliverable', 'undeliverable')",
-        "passed on": "_is_passed_on",
-        "unsettled": "status = 'deferred'",
-        "bounced": "status <> 'sent'",
-    }
-    problems = {"the line is cut off": "`queue_id` is not null and starts_with(`text`, 'to=<') and status is null"}
 
 
 class Twilio(Preset):

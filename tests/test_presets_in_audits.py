@@ -338,6 +338,31 @@ def test_a_mail_with_a_copy_and_events_in_two_files_is_one_effect(bare):
     assert audit.summary["tools"]["charge"]["effects"] == 9
 
 
+def test_mail_that_waits_over_a_rotation_keeps_its_time_and_its_first_id(bare):
+    def line(at, id, text):
+        return f"{(START + timedelta(seconds=at)).isoformat(timespec='milliseconds')} mx postfix/smtp[7]: {id}: {text}"
+
+    def attempt(at, id, to, status, delay=0):
+        return line(at, id, f"to=<{to}>, relay=r, delay={delay}, status={status}")
+
+    request(bare, "zoe@x", 0, None, "AAAAA2")
+    request(bare, "team@x", 100, "BBBBB1")
+    old, new = [], []
+    for at, id in ((1.4, "AAAAA1"), (6.4, "AAAAA2")):
+        old += [line(at, id, f"message-id=<{id}@x>"), attempt(at, id, "zoe@x", "deferred (busy)")]
+        new += [attempt(900, id, "zoe@x", "sent (ok)", round(900 - at))]
+    old += [line(102, id, "message-id=<b@x>") for id in ("BBBBB1", "BBBBB2")]
+    old += [attempt(102, "BBBBB1", "team@x", f"sent ({how})") for how in ("to mailbox", "forwarded as BBBBB2")]
+    old += [line(103, "CCCCC1", "message-id=<notice@mx>"), line(103, "CCCCC1", "from=<>, size=9")]
+    new += [attempt(900, "BBBBB2", "ann@y>, orig_to=<team@x", "sent (ok)", 798)]
+    new += [attempt(900, "CCCCC1", "stranger@y", "sent (ok)", 797)]
+    audit = audit_with(bare.without("events"), "effects", {"log.1": old, "log": new}, "recipient")
+    assert audit.findings.select("finding", "effect_id", "cause", "time").rows() == [
+        ("duplicate", "AAAAA2@08-10T12", "timeout_retry", START + timedelta(seconds=6.4))
+    ]
+    assert audit.summary["tools"]["charge"]["effects"] == 3
+
+
 def test_sqs_redeliveries_keep_their_order_though_their_times_are_equal(bare):
     def delivery(id, at, count):
         attributes = {"ApproximateFirstReceiveTimestamp": str((T0 + at) * 1000), "ApproximateReceiveCount": str(count)}
