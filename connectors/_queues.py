@@ -42,6 +42,7 @@ class Sqs(Preset):
 
 class Kafka(Preset):
     roles = _ROLES
+    version = 2
     signs = (
         {"topic": "", "partition": r"\d", "offset": r"\d", "tstype|timestampType|payload": ""},
         {"eventSource": "aws:kafka$|SelfManagedKafka$"},
@@ -65,7 +66,14 @@ class Kafka(Preset):
         "attempt": f"case when _is_lambda then {_REPEAT} end",
         "worker": "`log.stream`",
     }
-    excluded = {"not a delivery": "`topic|offset` is null"}
+    excluded = {
+        "not a delivery": "`topic|offset` is null",
+        # Lambda leaves a null value out, but so does a log that keeps no values at all.
+        "a tombstone": """case
+            when _is_lambda then (record->>'value') is null and count(`value`) over () > 0
+            else `payload` is null and json_type(record, '/payload') = 'NULL'
+        end""",
+    }
 
 
 class RabbitMq(Preset):

@@ -32,6 +32,12 @@ def test_where_no_tool_was_traced_the_models_requests_are_shown_as_such(bare):
     assert "asked for" in facts["notes"][0]
 
 
+@pytest.mark.parametrize(("kind", "role"), [("tstype", "messages"), ("timestampType", "tasks")])
+def test_a_dump_of_kafka_holds_messages_and_lambdas_events_hold_tasks(tmp_path, kind, role):
+    write_lines(tmp_path / "x", [{"topic": "jobs", "partition": 0, "offset": 1, kind: "create", "ts": 1786363200000}])
+    assert inspect_file(tmp_path / "x")["role"] == role
+
+
 def test_effects_are_distinct_ids_that_are_not_excluded(tmp_path):
     charge = {"object": "charge", "status": "succeeded", "captured": True, "amount": 100, "created": 1786363200}
     rows = [charge | {"id": "ch_1"}, charge | {"id": "ch_1"}, charge | {"id": "ch_2", "status": "failed"}]

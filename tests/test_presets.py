@@ -157,6 +157,15 @@ def test_kafka_counts_a_repeat_only_where_a_consumer_logged_it(read):
     }
 
 
+def test_a_tombstone_of_kafka_is_no_task(read):
+    where = {"topic": "jobs", "partition": 2, "offset": 40}
+    dumped, logged = where | {"tstype": "create", "ts": 5}, where | {"timestampType": "CREATE_TIME", "timestamp": 5}
+    dump = read("kafka", dumped | {"payload": None}, dumped | {"payload": ""}, dumped)
+    assert [row["why"] for row in dump] == ["a tombstone", None, None]
+    assert [row["why"] for row in read("kafka", logged, logged | {"value": encoded("{}")})] == ["a tombstone", None]
+    assert [row["why"] for row in read("kafka", logged)] == [None]
+
+
 def test_rabbitmq_tells_a_redelivery_from_an_equal_message(read):
     def traced(type, **properties):
         row = {"timestamp": "2026-08-10 9:05:07:123", "type": type, "vhost": "/", "queue": "q", "routing_keys": ["q"]}

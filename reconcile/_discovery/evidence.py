@@ -63,6 +63,8 @@ class Group:
         """A format has a default role. Where it allows many, as plain files do, the columns come first."""
         by_columns = guess_role(self.table, self.name, self.roles) if len(self.roles) > 2 else None
         self.role = by_columns or (self.roles[0] if self.given or len(self.roles) <= 2 else None)
+        if self.format == "kafka" and "tstype" in self.table.fields:  # kcat's dump, which shows no redeliveries
+            self.role = "messages"
 
     def column(self, name: str) -> Field | None:
         """The field of the sample that holds one of our columns."""
