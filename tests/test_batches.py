@@ -96,6 +96,14 @@ def test_a_batch_that_names_only_its_first_message(scene, setting, expected):
     assert possible == {"expecting": ["G@303"], "unique": [], None: ["B@3", "D@161", "F@211", "G@303"]}[setting]
 
 
+def test_a_double_click_within_a_batch_is_no_loop_of_the_model(scene):
+    scene.message("other", orders=["Z"])
+    for name in ("click", "second click"):
+        scene.message(name, request="r", orders=["A"])
+    received(scene, 0, ["other", "click", "second click"], "ZAA")
+    assert scene.expecting().found() == ["duplicate A@5 undetermined model_loop|input_duplicate"]
+
+
 def test_a_repeat_by_two_sub_agents_forks_where_they_were_set_to_work(scene):
     for at, order, gap, error in ((0, "retried", 6, "Timeout"), (600, "together", 1, None), (1200, "asked", 6, None)):
         scene.message(order, at)

@@ -261,6 +261,19 @@ def test_no_file_of_a_source_is_left_out_in_silence(targets):
     assert "Skipped linked/: a link to a folder" in said
 
 
+def test_it_asks_before_a_kafka_key_stands_for_a_request(tmp_path):
+    records, calls, charges = [], [], []
+    for n in range(20):
+        at, order = START + timedelta(minutes=n), {"order": f"ORD-{5000 + min(n, 18)}"}
+        place = {"topic": "orders", "partition": 0, "offset": n, "tstype": "create", "ts": int(at.timestamp() * 1000)}
+        records.append(place | {"key": f"cust-{100 + min(n, 18)}", "payload": json.dumps(order)})
+        calls.append({"tool": "charge", "time": (at + timedelta(seconds=1)).isoformat(), "arguments": order})
+        charges.append({"id": f"ch-{n}", "created": (at + timedelta(seconds=1.2)).isoformat()} | order)
+    for name, rows in (("orders", records), ("calls", calls), ("charges", charges)):
+        write_lines(tmp_path / f"{name}.jsonl", rows)
+    assert "Does one key ever span several requests?" in init(tmp_path)[1]
+
+
 def test_a_tool_with_a_title_a_mail_log_in_local_time_and_arguments_that_match_leaves_out(tmp_path):
     calls, orders, mails = [], [], []
     for n in range(12):

@@ -363,6 +363,12 @@ def test_mail_that_waits_over_a_rotation_keeps_its_time_and_its_first_id(bare):
     assert audit.summary["tools"]["charge"]["effects"] == 3
 
 
+def test_a_pending_record_has_the_values_that_its_later_row_lacks(bare):
+    rows = [stripe("charge", "first", 0, "A"), stripe("charge", "second", 5, "A", status="pending")]
+    audit = audit_stripe(bare, **{"1.jsonl": rows, "2.jsonl": [stripe("charge", "second", 5)]})
+    assert audit.findings["effect_id"].to_list() == ["second"]
+
+
 def test_sqs_redeliveries_keep_their_order_though_their_times_are_equal(bare):
     def delivery(id, at, count):
         attributes = {"ApproximateFirstReceiveTimestamp": str((T0 + at) * 1000), "ApproximateReceiveCount": str(count)}

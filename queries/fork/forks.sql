@@ -253,12 +253,17 @@ set sign = if(is_open, 'batch', sign), cause = if(is_open, 'undetermined', cause
     candidates = if(is_open, rival_causes, candidates), confidence = if(is_open or confidence is null, null, 'likely')
 from (
     with unplaced as (
-        select act_no from batch_acts where owner_message_id is null
+        select act_no, owner_id from batch_acts where owner_message_id is null
     )
     select
         forks.act_no,
-        (a.act_no in (from unplaced) or b.act_no in (from unplaced))
-            and (sign in ('another_request', 'another_message') or a.is_unique and sign = 'asked_again') as is_open,
+        case
+            when x.act_no is null and y.act_no is null then false
+            -- Their request has several messages.
+            when coalesce(x.owner_id, y.owner_id) is not null
+                then sign = 'asked_again' or a.run_no is distinct from b.run_no
+            else sign in ('another_request', 'another_message') or (a.is_unique and sign = 'asked_again')
+        end as is_open,
         if(
             sign = 'asked_again', ['model_loop', 'input_duplicate'],
             ['timeout_retry', 'restart_replay', 'input_duplicate', 'multi_instance']
@@ -266,6 +271,8 @@ from (
     from forks
     join witnesses as a on a.act_no = earlier_act_no
     join witnesses as b on b.act_no = later_act_no
+    left join unplaced as x on x.act_no = a.act_no
+    left join unplaced as y on y.act_no = b.act_no
     where (a.run_no in (select run_no from batches) or b.run_no in (select run_no from batches))
         and (a.call_no = b.call_no) is not true
 ) as judged

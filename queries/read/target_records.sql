@@ -128,7 +128,8 @@ from (
     select effect_no, arg_max(earlier.matched, (list_count(values_in(earlier.matched)), earlier.place)) as matched
     from (select *, values_in(matched) as texts from target_records) as latest
     join target_sightings as earlier using (source, effect_id)
-    where list_count(texts) < list_count(values_in(earlier.matched)) and earlier.excluded is null and same_as is null
+    where list_count(texts) < list_count(values_in(earlier.matched))
+        and coalesce(earlier.excluded, 'unsettled') = 'unsettled' and same_as is null
         and list_bool_and([
             pair[1] is null or pair[1] is not distinct from pair[2]
             for pair in list_zip(texts, values_in(earlier.matched))

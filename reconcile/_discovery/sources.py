@@ -58,7 +58,9 @@ def _columns(group: Group) -> Iterator[Guess]:
     doubts += [
         f"Does one {theirs} ever span several requests? If so, take {ours} out, or rightful repeats are accused."
         for ours, theirs in columns.items()
-        if ours in ("request_id", "run_id") and ours not in group.known and words.leaf_of(theirs) in words.WIDER
+        if (ours in ("request_id", "run_id") and ours not in group.known and words.leaf_of(theirs) in words.WIDER)
+        # A record's key is most often its customer.
+        or (group.format, ours, theirs) == ("kafka", "request_id", "key")
     ]
     if amount and amount.is_like(r"\d{3,}") and amount.share(lambda text: len(text) > 3) > 0.5:
         doubts.append(f"Amounts are taken as major units, and those in {amount.name} look like cents.")
