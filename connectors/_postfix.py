@@ -47,8 +47,10 @@ _ENTRY = {
         'addressee': max(captured(`text`, '; from=<[^>]*> to=<([^>]*)>')) over (partition by _entry),
         'subject': max(_subject) over (partition by _entry),
         'previous': max(_previous) over (partition by _entry),
+        'recipients': [min(_to) over (partition by _entry), min(_recipient) over (partition by _entry)],
         'first_row': min(row_no) over (partition by _entry),
         'is_submitted': bool_or(regexp_matches(`text`, '^(client|uid)=')) over (partition by _entry),
+        'is_queued': bool_or(regexp_matches(`text`, '^from=.*, size=|^(milter-)?hold:')) over (partition by _entry),
         'is_tried': count(status) over (partition by _entry) > 0,
         'is_over': bool_or(regexp_matches(
             `text`, '^removed$|^(milter-)?(reject|discard): (header|body|DATA|END-OF-MESSAGE)'
@@ -66,7 +68,7 @@ _ENTRY = {
     "_last_status": "arg_max(status, row_no) over (partition by _entry, _to)",
     "_deferred": "min(if(_last_status = 'deferred', _recipient, null)) over (partition by _entry)",
     # This row stands for a mail that is still queued, and gives its exact time to a delivery in a later file.
-    "_is_waiting": "_is_header and not _seen.is_over and (not _seen.is_tried or _deferred is not null)",
+    "_is_waiting": "_is_header and not _seen.is_over and if(_seen.is_tried, _deferred is not null, _seen.is_queued)",
     "recipient": "if(_is_waiting, coalesce(_deferred, _seen.addressee), _recipient)",
     **recipients_of("_entry"),
 }
@@ -74,7 +76,8 @@ _ENTRY = {
 # A content filter, an alias or a requeue puts a mail in a new entry. `_other` is the entry that a line ties its own to.
 _TIES = {
     "_header": """case when _is_header then {
-        'row_no': row_no, 'entry': _entry, 'message_id': message_id, 'size': _seen.size, 'client': _seen.client
+        'row_no': row_no, 'entry': _entry, 'message_id': message_id, 'size': _seen.size, 'client': _seen.client,
+        'recipient': _seen.recipients[2]
     } end""",
     "_namesakes": "list(_header) filter (_is_header) over (partition by coalesce(_next, _previous, `queue_id`))",
     "_named": """case when coalesce(_next, _previous) is not null then list_min([
@@ -83,10 +86,11 @@ _TIES = {
     ]).entry end""",
     "_latest": "last(_header ignore nulls) over (partition by message_id order by row_no)",
     # A filter that names no id hands the mail back before it answers, from its own address, and longer by a Received
-    # header. A mail that is sent again does not grow.
+    # header. A mail that is sent again does not grow, and another under its Message-ID has other recipients.
     "_returned": r"""case
         when status = 'sent' and _next is null and message_id is not null and _latest.row_no > _seen.first_row
             and _latest.size > _seen.size + 60 and _latest.client = captured(`text`, ', relay=[^[,]*\[([^\]]*)')
+            and list_contains(_seen.recipients, _latest.recipient) is not false
         then _latest.entry
     end""",
     "_other": "coalesce(_named, _returned)",

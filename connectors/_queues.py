@@ -68,10 +68,10 @@ class Kafka(Preset):
     }
     excluded = {
         "not a delivery": "`topic|offset` is null",
-        # Lambda leaves a null value out, but so does a log that keeps no values at all.
+        # An export may keep no values at all.
         "a tombstone": """case
             when _is_lambda then (record->>'value') is null and count(`value`) over () > 0
-            else `payload` is null and json_type(record, '/payload') = 'NULL'
+            else json_type(record, '/payload') = 'NULL' and count(record->>'payload') over () > 0
         end""",
     }
 

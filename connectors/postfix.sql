@@ -2,13 +2,13 @@
 
 create or replace macro encoded_word() as '=\?([\w-]+)\?([bBqQ])\?([^? ]*)\?=';
 
--- `? ` is a fold where a mailer would make one, before a word that passes column 76. Elsewhere it ends a question.
+-- `? ` is a fold where a mailer would make one, before a word that passes column 76, unless a sentence may begin there.
 create or replace macro with_folds(header) as list_reduce(
     string_split(header, '? '),
     lambda done, piece: done || case
         when regexp_matches(done, '^[\w-]+:$|' || encoded_word() || '$') then chr(10)
         when len(header) > 78 and len(split_part(done, chr(10), -1)) between 76 - len(split_part(piece, ' ', 1)) and 78
-            then chr(10)
+            and not regexp_matches(piece, '^\p{Lu}\p{Ll}') then chr(10)
         else '?'
     end || ' ' || piece
 );
@@ -33,7 +33,7 @@ end;
 -- Null unless all of it can be restored.
 create or replace macro decoded_header(text) as case
     when not contains(text, '?') then text
-    when not regexp_matches(regexp_replace(text, encoded_word(), ' ', 'g'), '\?[?\pL\d]') then list_reduce([
+    when not regexp_matches(regexp_replace(text, encoded_word(), ' ', 'g'), '\?\?[\pL\d]|=\?') then list_reduce([
         coalesce(part.plain, charset_text(part.charset, word_bytes(part.encoding, part.content)))
         for part in regexp_extract_all(
             regexp_replace(text, '\?= +=\?', '?==?', 'g'),

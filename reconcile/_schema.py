@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,7 @@ SHAPES = {
 }
 
 
+@lru_cache(4096)
 def plain_name(column: str) -> str:
     """A spreadsheet's `Order ID` is the column `order_id`, unless a column has that very name."""
     return "_".join(column.lower().split())

@@ -53,6 +53,14 @@ def test_a_call_that_nobody_asked_for_is_not_of_a_request_that_is_over_or_elsewh
     assert scene.expecting().found() == []
 
 
+def test_without_deliveries_two_runs_that_did_what_one_message_expects_are_only_a_possible_duplicate(scene):
+    scene.message("waiting", 0, orders=["M"])
+    for name, at in (("A", 10), ("B", 100)):
+        scene.message(name, at, orders=[name])
+        received(scene, at, name, [name, "M"])
+    assert scene.expecting().without("tasks").found() == ["possible_duplicate M@103"]
+
+
 def test_an_idle_task_makes_no_batch_where_tasks_that_come_together_have_a_run_each(scene):
     for name, at in (("A", 0), ("B", 0.01)):
         scene.healthy(name, at, worker="w1:101")

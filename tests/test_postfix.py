@@ -59,6 +59,12 @@ def test_a_filter_that_names_no_id_is_told_from_a_second_send(log, size, relay, 
     assert mails(log(*accepted("AAAAA1"), *lines, tried("BBBBB2"))) == expected
 
 
+def test_a_mail_to_someone_else_did_not_come_back_from_a_filter(log):
+    both = [*accepted("AAAAA1"), *accepted("BBBBB2", size=560)]
+    rows = log(*both, tried("AAAAA1", relay=FILTER), tried("BBBBB2", "<b@x>"))
+    assert mails(rows) == ["AAAAA1", "BBBBB2"]
+
+
 def test_a_requeued_mail_keeps_its_name_and_time_even_in_the_next_file(log):
     before = [*accepted("AAAAA1"), tried("AAAAA1", outcome="deferred (busy)"), tried("AAAAA1", "<b@x>")]
     after = accepted("BBBBB2", by="uid=103 from=<agent@x> orig_id=AAAAA1", at=30)
@@ -73,6 +79,7 @@ def test_a_mail_that_is_still_queued_is_unsettled_unless_it_was_refused_or_delet
         *accepted("AAAAA1", subject=" Held", at=1.25),
         *(*accepted("BBBBB2", "two@x"), line("BBBBB2", "milter-reject: END-OF-MESSAGE from app[127.0.0.1]: spam")),
         *(*accepted("CCCCC3", "three@x"), line("CCCCC3", "removed", "postsuper")),
+        *accepted("DDDDD4", "broken-off@x")[:-1],
     )
     assert [(row["why"], row["effect_id"], row["time"], row["customer"], row["record"]["subject"]) for row in rows] == [
         ("unsettled", "AAAAA1@08-10T12", "2026-08-10 12:00:01.25Z", "a@x", "Held")
@@ -109,7 +116,9 @@ def test_a_subject_is_restored_or_missing(log):
         " =?UTF-8?B?5rOo?=? =?utf-8?b?5paH?=? 7": "注文 7",
         " =?iso-8859-1?Q?Caf=E9=3F?=": "Café?",
         " Ready? Set? Go?": "Ready? Set? Go?",
-        f" {full}? Thursday": f"{full} Thursday",
+        f" {full}? Thursday": None,
+        f" {full}? fortnight": f"{full} fortnight",
+        " Where is my refund?? See /help?id=7": "Where is my refund?? See /help?id=7",
         f"? {full} week": f"{full} week",
         f" {full}??Thursday": None,
         f" {full} Thursday at the latest? Or Friday": None,

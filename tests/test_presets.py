@@ -164,6 +164,7 @@ def test_a_tombstone_of_kafka_is_no_task(read):
     assert [row["why"] for row in dump] == ["a tombstone", None, None]
     assert [row["why"] for row in read("kafka", logged, logged | {"value": encoded("{}")})] == ["a tombstone", None]
     assert [row["why"] for row in read("kafka", logged)] == [None]
+    assert [row["why"] for row in read("kafka", dumped | {"payload": None})] == [None]
 
 
 def test_rabbitmq_tells_a_redelivery_from_an_equal_message(read):

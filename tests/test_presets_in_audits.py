@@ -351,7 +351,7 @@ def test_mail_that_waits_over_a_rotation_keeps_its_time_and_its_first_id(bare):
     for at, id in ((1.4, "AAAAA1"), (6.4, "AAAAA2")):
         old += [line(at, id, f"message-id=<{id}@x>"), attempt(at, id, "zoe@x", "deferred (busy)")]
         new += [attempt(900, id, "zoe@x", "sent (ok)", round(900 - at))]
-    old += [line(102, id, "message-id=<b@x>") for id in ("BBBBB1", "BBBBB2")]
+    old += [line(102, id, text) for id in ("BBBBB1", "BBBBB2") for text in ("message-id=<b@x>", "from=<a@x>, size=9")]
     old += [attempt(102, "BBBBB1", "team@x", f"sent ({how})") for how in ("to mailbox", "forwarded as BBBBB2")]
     old += [line(103, "CCCCC1", "message-id=<notice@mx>"), line(103, "CCCCC1", "from=<>, size=9")]
     new += [attempt(900, "BBBBB2", "ann@y>, orig_to=<team@x", "sent (ok)", 798)]

@@ -86,7 +86,8 @@ crowded as (
     qualify row_number() over (partition by handle, taken_at order by task_no desc) = 1
 )
 select
-    act_no, run_no, act.trace, act.request_id, act.message_id, is_untraced,
+    act_no, run_no, act.tool, act.ask, act.trace, act.request_id, act.message_id, is_untraced,
+    holder.task_no as claimant_no,
     expectations.ask is not null as is_asked,
     case when shifted_at <= held_until then holder.request_id end as claimant_id,
     case when shifted_at <= held_until then holder.message_id end as claimant_message_id,
@@ -108,17 +109,27 @@ where claimant_id is not null and (is_untraced or trace = 'broken');
 -- One row is one act of a batch, with its request and its message, where only one of each fits.
 -- Empty unless any: from batches
 create table batch_acts as
+with weighed as (
+    select
+        *,
+        -- One task is served by one run, and what a run also did without it was not for its sake.
+        min(run_no) over claim = max(run_no) over claim
+            and bool_and(claimant_id is not null and is_untraced) over equal as is_claim_firm,
+    from claims
+    window claim as (partition by claimant_no, claimant_id, tool, ask), equal as (partition by request_id, tool, ask)
+)
 select
     act_no,
     case
         when is_blind or has_rival or (is_asked and claimant_id <> request_id) then null
-        else if(is_asked, request_id, claimant_id)
+        when is_asked then request_id
+        when is_claim_firm then claimant_id
     end as owner_id,
     case
         when owner_id is null or has_rival_message or (is_asked and claimant_message_id <> message_id) then null
         else if(is_asked, message_id, claimant_message_id)
     end as owner_message_id,
-from claims
+from weighed
 join batches using (run_no);
 
 -- Only if any: from batches
