@@ -14,6 +14,9 @@ _LINE = {
     "_to": "captured(`text`, '^to=<([^>]*)>')",
     "_recipient": "coalesce(captured(`text`, ', orig_to=<([^>]*)>'), _to)",
     "_is_header": "starts_with(`text`, 'message-id=')",
+    # A mail may be put on hold just before it gets its id.
+    "_is_queued": """regexp_matches(`text`, '^from=.*, size=|^(milter-)?hold:')
+        or starts_with(lag(`text`) over (partition by `host`, `program` order by row_no), 'NOQUEUE: hold:')""",
     "_is_discarded": "status = 'sent' and ends_with(`program`, '/discard')",
     "_zone": r"regexp_extract(`logged`, '(Z|[+-]\d\d:?\d\d)$')",
     # Syslog gives no year. A line is from the last year that puts it before the file was written.
@@ -50,7 +53,7 @@ _ENTRY = {
         'recipients': [min(_to) over (partition by _entry), min(_recipient) over (partition by _entry)],
         'first_row': min(row_no) over (partition by _entry),
         'is_submitted': bool_or(regexp_matches(`text`, '^(client|uid)=')) over (partition by _entry),
-        'is_queued': bool_or(regexp_matches(`text`, '^from=.*, size=|^(milter-)?hold:')) over (partition by _entry),
+        'is_queued': bool_or(_is_queued) over (partition by _entry),
         'is_tried': count(status) over (partition by _entry) > 0,
         'is_over': bool_or(regexp_matches(
             `text`, '^removed$|^(milter-)?(reject|discard): (header|body|DATA|END-OF-MESSAGE)'

@@ -76,7 +76,8 @@ def test_a_requeued_mail_keeps_its_name_and_time_even_in_the_next_file(log):
 
 def test_a_mail_that_is_still_queued_is_unsettled_unless_it_was_refused_or_deleted(log):
     rows = log(
-        *accepted("AAAAA1", subject=" Held", at=1.25),
+        line("NOQUEUE", "hold: RCPT from app[127.0.0.1]: <a@x>: Recipient address triggers HOLD action", "cleanup"),
+        *accepted("AAAAA1", subject=" Held", at=1.25)[:-1],
         *(*accepted("BBBBB2", "two@x"), line("BBBBB2", "milter-reject: END-OF-MESSAGE from app[127.0.0.1]: spam")),
         *(*accepted("CCCCC3", "three@x"), line("CCCCC3", "removed", "postsuper")),
         *accepted("DDDDD4", "broken-off@x")[:-1],
