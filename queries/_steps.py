@@ -39,7 +39,7 @@ _FOLDERS = {
         links_without_lag lags far_fetched_links links_of_leftovers links_by_window links_before_calls links_near_calls
         links_off_clock links_passed_over links_within_lag confirmed_calls strays
     """,
-    "fork": "acts batches continuations operations relatives witnesses pairs forks reported",
+    "fork": "acts batches continuations operations relatives witnesses pairs forks amendments reported",
     "count": """
         batched sidelined_calls unmet_expectations silences unclear_calls call_outcomes rivals unacknowledged
         doubted_forks look_alikes found bridge_entries prices cases repairs disputes cited

@@ -156,7 +156,7 @@ def test_a_slow_call_that_still_ran_when_the_model_asked_again_may_have_been_giv
 
 
 def test_every_sign_has_its_sentence_and_every_undetermined_one_its_advice():
-    signs = re.findall(r"(sign_of|rivals)\('(\w+)'", text_of("fork/forks"))
+    signs = re.findall(r"(sign_of|rivals)\('(\w+)'", text_of("fork/forks") + text_of("fork/amendments"))
     assert len(signs) > 40
     assert {sign for _, sign in signs} <= evidence._SIGNS.keys()
     assert {sign for kind, sign in signs if kind == "rivals"} <= coverage._SETTLERS.keys()

@@ -1,0 +1,72 @@
+-- Rare evidence that overrules the tests of the fork.
+
+-- Temporal tries an activity again only after it failed or timed out, which the attempt itself may never learn. If the
+-- model was asked again in it, the agent's whole work was, for a reason that only the history has.
+-- Only if any: from retried_activities
+update forks
+set sign = fork.sign, cause = fork.cause, variant = null, candidates = fork.candidates,
+    confidence = if(fork.candidates is null, 'likely', null)
+from (
+    with tried as (
+        select act_no, activity_no, attempt_no, response_no, shifted_at < last_tried_at as precedes_last_attempt
+        from (select act_no, call_no, shifted_at from witnesses)
+        join logged_calls using (call_no)
+        join retried_activities using (span_no)
+    )
+    select forks.act_no, if(
+        bool_or(a.response_no in (select span_no from retried_activities where attempt_no is not null)),
+        rivals('two_attempts', ['timeout_retry', 'restart_replay', 'multi_instance']),
+        sign_of('attempt_failed', 'timeout_retry')
+    ) as fork
+    from forks
+    join tried as a on a.act_no = earlier_act_no
+    join tried as b on b.act_no = later_act_no and a.activity_no = b.activity_no
+    where cause <> 'timeout_retry' and (a.attempt_no <> b.attempt_no or sign = 'one_call' and a.precedes_last_attempt)
+    group by forks.act_no
+) as retried
+where forks.act_no = retried.act_no;
+
+-- A batch's task is that of one of its messages. It shows what became of the process, but not which message a call was
+-- for. Where `expects` does not either, a repeat may be of another message, or of another delivery of the same.
+-- Only if any: from batches
+update forks
+set sign = if(is_open, 'batch', sign), cause = if(is_open, 'undetermined', cause), variant = if(is_open, null, variant),
+    candidates = if(is_open, rival_causes, candidates), confidence = if(is_open or confidence is null, null, 'likely')
+from (
+    with unplaced as (
+        select act_no, owner_id from batch_acts where owner_message_id is null
+    )
+    select
+        forks.act_no,
+        case
+            when x.act_no is null and y.act_no is null then false
+            -- Their request has several messages.
+            when coalesce(x.owner_id, y.owner_id) is not null
+                then sign = 'asked_again' or a.run_no is distinct from b.run_no
+            else sign in ('another_request', 'another_message') or (a.is_unique and sign = 'asked_again')
+        end as is_open,
+        if(
+            sign = 'asked_again', ['model_loop', 'input_duplicate'],
+            ['timeout_retry', 'restart_replay', 'input_duplicate', 'multi_instance']
+        ) as rival_causes,
+    from forks
+    join witnesses as a on a.act_no = earlier_act_no
+    join witnesses as b on b.act_no = later_act_no
+    left join unplaced as x on x.act_no = a.act_no
+    left join unplaced as y on y.act_no = b.act_no
+    where (a.run_no in (select run_no from batches) or b.run_no in (select run_no from batches))
+        and (a.call_no = b.call_no) is not true
+) as judged
+where forks.act_no = judged.act_no;
+
+-- Across runs, an id that two queues share shows neither one message nor one request.
+-- Only if any: from shared_ids
+update forks
+set sign = 'shared_id', cause = 'undetermined', variant = null, candidates = any_cause(), confidence = null
+where act_no in (
+    select forks.act_no
+    from forks
+    join witnesses as a on a.act_no = earlier_act_no
+    join witnesses as b on b.act_no = later_act_no
+    where a.request_id = b.request_id and a.request_id in (from mixed_requests) and (a.run_no = b.run_no) is not true
+);
