@@ -47,6 +47,7 @@ _ENTRY = {
         'sender': max(captured(`text`, '^from=(<[^>]*>)')) over (partition by _entry),
         'size': max(captured(`text`, '^from=.*, size=(\d{1,15})')::bigint) over (partition by _entry),
         'client': max(captured(`text`, '^client=[^[]*\[([^\]]*)')) over (partition by _entry),
+        'uid': max(captured(`text`, '^uid=(\d+)')) over (partition by _entry),
         'addressee': max(captured(`text`, '; from=<[^>]*> to=<([^>]*)>')) over (partition by _entry),
         'subject': max(_subject) over (partition by _entry),
         'previous': max(_previous) over (partition by _entry),
@@ -54,6 +55,7 @@ _ENTRY = {
         'first_row': min(row_no) over (partition by _entry),
         'is_submitted': bool_or(regexp_matches(`text`, '^(client|uid)=')) over (partition by _entry),
         'is_queued': bool_or(_is_queued) over (partition by _entry),
+        'is_piped': bool_or(status = 'sent' and ends_with(`program`, '/pipe')) over (partition by _entry),
         'is_tried': count(status) over (partition by _entry) > 0,
         'is_over': bool_or(regexp_matches(
             `text`, '^removed$|^(milter-)?(reject|discard): (header|body|DATA|END-OF-MESSAGE)'
@@ -80,7 +82,7 @@ _ENTRY = {
 _TIES = {
     "_header": """case when _is_header then {
         'row_no': row_no, 'entry': _entry, 'message_id': message_id, 'size': _seen.size, 'client': _seen.client,
-        'recipient': _seen.recipients[2]
+        'recipient': _seen.recipients[2], 'entered': _clock
     } end""",
     "_namesakes": "list(_header) filter (_is_header) over (partition by coalesce(_next, _previous, `queue_id`))",
     "_named": """case when coalesce(_next, _previous) is not null then list_min([
@@ -88,13 +90,27 @@ _TIES = {
         if each.entry <> _entry and (message_id is null or each.message_id = message_id)
     ]).entry end""",
     "_latest": "last(_header ignore nulls) over (partition by message_id order by row_no)",
-    # A filter that names no id hands the mail back before it answers, from its own address, and longer by a Received
-    # header. A mail that is sent again does not grow, and another under its Message-ID has other recipients.
-    "_returned": r"""case
-        when status = 'sent' and _next is null and message_id is not null and _latest.row_no > _seen.first_row
-            and _latest.size > _seen.size + 60 and _latest.client = captured(`text`, ', relay=[^[,]*\[([^\]]*)')
-            and list_contains(_seen.recipients, _latest.recipient) is not false
-        then _latest.entry
+    # A filter that names no id hands the mail back before it answers, from its own address.
+    "_relayed": r"case when _latest.client = captured(`text`, ', relay=[^[,]*\[([^\]]*)') then _latest end",
+    # One behind a pipe gives it to `sendmail`, as a user of its own, and those are picked up in turn, within a minute.
+    "_sent_by": """first(case when _seen.is_piped then coalesce(_seen.uid, '') end ignore nulls)
+        over (partition by message_id order by row_no)""",
+    "_is_picked_up": "_is_header and (_seen.uid <> _sent_by) is true",
+    "_turn": """case when _is_picked_up or (_is_header and _seen.is_piped) then
+        count_if(_is_picked_up or (_is_header and _seen.is_piped))
+            over (partition by message_id, _is_picked_up order by row_no) end""",
+    "_entry_turn": "max(_turn) over (partition by _entry)",
+    "_picked_up": "max(if(_is_picked_up, _header, null)) over (partition by message_id, _entry_turn)",
+    "_back": """case
+        when not ends_with(`program`, '/pipe') then _relayed
+        when _picked_up.entered <= _clock + interval 2 minute then _picked_up
+    end""",
+    # It comes back longer by a Received header. A mail that is sent again does not grow, and another under its
+    # Message-ID has other recipients.
+    "_returned": """case
+        when status = 'sent' and _next is null and message_id is not null and _back.row_no > _seen.first_row
+            and _back.size > _seen.size + 60 and list_contains(_seen.recipients, _back.recipient) is not false
+        then _back.entry
     end""",
     "_other": "coalesce(_named, _returned)",
     "_is_passed_on": "status = 'sent' and (_other is not null or contains(`text`, 'status=sent (forwarded as '))",
@@ -129,7 +145,7 @@ _MAIL = {
 
 class Postfix(Preset):
     roles = ("effects",)
-    version = 3
+    version = 4
     pattern = (
         r"^(?:<\d+>\d? ?)?(?P<logged>[A-Z][a-z]{2} +\d\d? [\d:.]{8,}|\d{4}-\d\d-\d\d[T ]\S+)? ?"
         r"(?:(?:(?P<host>\S+) )?(?P<program>postfix[\w.-]*/[\w/-]+)(?:\[\d+\])?: (?:\[ID [^\]]*\] )?"

@@ -59,6 +59,23 @@ def test_a_filter_that_names_no_id_is_told_from_a_second_send(log, size, relay, 
     assert mails(log(*accepted("AAAAA1"), *lines, tried("BBBBB2"))) == expected
 
 
+def test_mail_that_a_pipe_gives_to_sendmail_is_told_from_a_second_send(log):
+    def piped(id, to="<a@x>"):
+        return tried(id, to, "sent (delivered via filter service)", relay="filter", program="pipe")
+
+    back = {"by": "uid=999 from=<agent@x>", "size": 530}
+    rows = log(
+        *(*accepted("AAAAA1"), *accepted("AAAAA2"), *accepted("BBBBB1", **back), piped("AAAAA1"), piped("AAAAA2")),
+        *(*accepted("BBBBB2", **back, at=59), tried("BBBBB1"), piped("BBBBB2")),
+        # A pipe may also be the way to a mailbox.
+        *(*accepted("CCCCC1", "same-user@x", by=back["by"]), piped("CCCCC1")),
+        *(*accepted("CCCCC2", "same-user@x", **back), piped("CCCCC2")),
+        *(*accepted("DDDDD1", "same-size@x", size=530), piped("DDDDD1")),
+        *(*accepted("DDDDD2", "same-size@x", **back), piped("DDDDD2")),
+    )
+    assert mails(rows) == ["passed on", "passed on", "AAAAA1", "AAAAA2", "CCCCC1", "CCCCC2", "DDDDD1", "DDDDD2"]
+
+
 def test_a_mail_to_someone_else_did_not_come_back_from_a_filter(log):
     both = [*accepted("AAAAA1"), *accepted("BBBBB2", size=560)]
     rows = log(*both, tried("AAAAA1", relay=FILTER), tried("BBBBB2", "<b@x>"))

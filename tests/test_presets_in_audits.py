@@ -354,6 +354,7 @@ def test_mail_that_waits_over_a_rotation_keeps_its_time_and_its_first_id(bare):
     old += [line(102, id, text) for id in ("BBBBB1", "BBBBB2") for text in ("message-id=<b@x>", "from=<a@x>, size=9")]
     old += [attempt(102, "BBBBB1", "team@x", f"sent ({how})") for how in ("to mailbox", "forwarded as BBBBB2")]
     old += [line(103, "CCCCC1", "message-id=<notice@mx>"), line(103, "CCCCC1", "from=<>, size=9")]
+    new += [attempt(800, "BBBBB2", "ann@y>, orig_to=<team@x", "deferred (message may be sent more than once)", 698)]
     new += [attempt(900, "BBBBB2", "ann@y>, orig_to=<team@x", "sent (ok)", 798)]
     new += [attempt(900, "CCCCC1", "stranger@y", "sent (ok)", 797)]
     audit = audit_with(bare.without("events"), "effects", {"log.1": old, "log": new}, "recipient")
@@ -361,6 +362,7 @@ def test_mail_that_waits_over_a_rotation_keeps_its_time_and_its_first_id(bare):
         ("duplicate", "AAAAA2@08-10T12", "timeout_retry", START + timedelta(seconds=6.4))
     ]
     assert audit.summary["tools"]["charge"]["effects"] == 3
+    assert "tried 1 effect again for want of a confirmation, such as BBBBB1@" in " ".join(audit.summary["warnings"])
 
 
 def test_a_pending_record_has_the_values_that_its_later_row_lacks(bare):

@@ -98,3 +98,11 @@ where effect_no in (
     )
 )
 group by source;
+
+-- Only if any: from resent_effects
+insert into remarks by name
+select 'resent' as kind, source as tool, count(*) as count_rows, [min(effect_id)] as names
+from target_records
+semi join resent_effects using (source, effect_id)
+where excluded is null and is_in_period(happened_at)
+group by source;

@@ -99,3 +99,10 @@ from (
 where key_of(texts) is not null
 window id as (partition by effect_no)
 qualify min(texts) over id <> max(texts) over id and min(happened_at) over id <> max(happened_at) over id;
+
+-- One row is one effect that the target itself may have carried out twice.
+create table resent_effects (source varchar, effect_id varchar);
+
+-- Only if any: from records where excluded = 'may have arrived twice'
+insert into resent_effects
+select distinct source, effect_id from target_sightings where excluded = 'may have arrived twice';

@@ -23,6 +23,8 @@ _TEXTS = {
     "filtered_own": "`where` leaves out {rows} whose id {tool} returned, so its own effects go unaudited. Widen it.",
     "refund_withdrawn": "{tool} shows a refund of {effects}, such as {names}, that a later row does not. "
     "It counts as given back, so check that it did not fail.",
+    "resent": "{tool} tried {effects} again for want of a confirmation, such as {names}. "
+    "Each counts once, since the agent sent one, but may have arrived twice.",
     "unused_target": "No tool has effects = {tool!r}, so that source is not audited.",
 }
 
