@@ -114,6 +114,8 @@ class File:
         ]
         if not lines:
             return "jsonl"
+        if not self._unpacked.is_sheet and _log.is_quiet(lines):
+            return "log"
         # Split at its commas, a line of JSON can pass for a header.
         is_json = _json.is_opening(lines[0]) or _json.has_whole_lines(lines)
         if self._unpacked.is_sheet or (not is_json and self._table.is_regular):

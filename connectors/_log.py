@@ -21,6 +21,9 @@ _START = re.compile(r"""(\[\s*)?\{\s*(["']|\Z)""")
 _TORN = re.compile(r'"\s*[:,}]')
 _TIME = re.compile(r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d([.,]\d+)?(Z| ?[+-]\d\d:?\d\d\b| UTC)?")
 _LOGGED = re.compile(rf"\[?({_TIME.pattern}|[A-Z][a-z]{{2}} +\d+ \d\d:|DEBUG|INFO|WARN|ERROR|(START|END|REPORT) Req)")
+_LEVELLED = re.compile(
+    rf"(\[?{_TIME.pattern}\]?( +[\w.:\[\]-]+){{0,3}}? +\[?)?(DEBUG|INFO|WARN(ING)?|ERROR|CRITICAL|FATAL)[ :\]]"
+)
 # As `aws logs tail` writes Lambda's, as `kubectl logs --prefix` does, and as `docker compose logs` does.
 _STREAM = re.compile(r"\S+ (\d{4}/\d\d/\d\d/\S+) |\[pod/([^/\s]+)/|([\w.-]+[-_]\d+) +\| ")
 _REPR = re.compile(
@@ -61,6 +64,11 @@ def is_log(lines: list[str]) -> bool:
         return True
     has_json = any(_START.search(line) for line in lines)
     return has_json and any(_LOGGED.match(line) and not _TORN.search(line.partition("{")[0]) for line in others)
+
+
+def is_quiet(lines: list[str]) -> bool:
+    """Whether these are a logger's lines with no JSON at all, as on a day without work."""
+    return bool(_LEVELLED.match(lines[0])) and not any("{" in line for line in lines)
 
 
 def lines_of(file: Unpacked) -> Iterator[Entry]:

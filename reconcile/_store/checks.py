@@ -1,24 +1,38 @@
 """Refuses a mapping that does not fit its files, before a wrong file can enter the archive."""
 
+import re
+
 from reconcile._config import Config, Source
 from reconcile._errors import ReconcileError, suggest
 from reconcile._schema import ROLES, plain_name
 from reconcile._store.manifest import Part
+from reconcile._store.naming import log_of
+
+_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:")
 
 
 def check_fields(config: Config, new: list[Part], parts: list[Part]) -> None:
     """Every new file must have the required columns, and some file of the source each other field."""
     for source in config.sources.values():
         _refuse_lists(config, source, [part for part in parts if part.source == source.name])
+        held = [part for part in parts if part.source == source.name and part.fields]
         for part in new:
             if part.source == source.name and part.fields:
                 for column in ROLES[source.role].required:
-                    _require(config, source, [part], source.columns.get(column, column), f"columns.{column}")
-        if held := [part for part in parts if part.source == source.name and part.fields]:
+                    field = source.columns.get(column, column)
+                    if not source.finds(field, part.fields):
+                        _require(config, source, [*_same_log(part, held), part], field, f"columns.{column}")
+        if held:
             for column in (*ROLES[source.role].required, *source.columns):
                 _require(config, source, held, source.columns.get(column, column), f"columns.{column}")
             for condition in source.where:
                 _require(config, source, held, condition.field, "where")
+
+
+def _same_log(part: Part, held: list[Part]) -> list[Part]:
+    """JSON Lines have no header, so on a quiet day a log may have none of its usual rows. Its others vouch for it."""
+    is_log = part.format == "jsonl" or (part.format == "json" and part.count_rows == 1)
+    return [each for each in held if is_log and each.format != "csv" and log_of(each.file) == log_of(part.file)]
 
 
 def _refuse_lists(config: Config, source: Source, parts: list[Part]) -> None:
@@ -34,5 +48,8 @@ def _refuse_lists(config: Config, source: Source, parts: list[Part]) -> None:
 def _require(config: Config, source: Source, parts: list[Part], field: str, key: str) -> None:
     fields = sorted({name for part in parts for name in part.fields})
     if not source.finds(field, fields):
+        if parts[-1].format == "csv" and (time := next(filter(_TIME.match, parts[-1].fields), None)):
+            problem = f"has no column {field!r}, and seems to lack its header, since {time!r} is in its place"
+            raise ReconcileError(parts[-1].file, problem, "Put the header at its top, also after each rotation.")
         fix = f"Set {key} in {config.place('sources', source.name)} to the column that holds it."
         raise ReconcileError(parts[-1].file, f"has no column {field!r}", f"{fix} {suggest(field, fields, 'Columns')}")

@@ -1,12 +1,14 @@
 """Brings the store up to date with the files and the live sources that the configuration names."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
+
+import polars as pl
 
 from reconcile._config import Config, Source
 from reconcile._database import connect, read_parquet
@@ -19,6 +21,7 @@ from reconcile._store.erasures import Sieve, is_forgotten_member
 from reconcile._store.fetching import fetch
 from reconcile._store.jobs import Reading, Runner, run_here
 from reconcile._store.manifest import Part, readings
+from reconcile._store.naming import log_of, may_be_packed
 from reconcile._store.planning import Plan, Planner
 from reconcile._store.ranking import Ranking
 from reconcile._store.reach import shelve, shelved_warnings
@@ -163,6 +166,10 @@ def _require_mended(damaged: list[Part], new: list[Reading], store: Store) -> No
 def _kept(new: list[Part], earlier: list[list[Part]], store: Store) -> dict[int, Part]:
     """By each part's `id`. An earlier reading of the same file goes only if the new one has every row of it."""
     by_file = {(reading[0].source, reading[0].file, reading[0].shape): reading for reading in readings(new)}
+    packed = defaultdict(list)
+    for (source, file, shape), reading in by_file.items():
+        if may_be_packed(log := log_of(file), file):
+            packed[source, log, shape].append(reading)
     kept: dict[int, Part] = {}
     count_tried: Counter[object] = Counter()
     for old in reversed(earlier):
@@ -170,7 +177,11 @@ def _kept(new: list[Part], earlier: list[list[Part]], store: Store) -> dict[int,
         later = by_file.get(key)
         count_tried[key] += 1
         # Only the last few are tried, so that a log that is rotated daily costs a day.
-        if later is None or old[0].is_revised or count_tried[key] > _MOST_COMPARED:
+        is_settled = old[0].is_revised or count_tried[key] > _MOST_COMPARED
+        if not is_settled and any(_mends(each, old, store) for each in packed[key]):
+            kept |= {id(part): replace(part, is_revised=True) for part in old}
+            continue
+        if later is None or is_settled:
             kept |= {id(part): part for part in old}
             continue
         if old[0].fingerprint == later[0].fingerprint and old[0].reader != later[0].reader:
@@ -179,6 +190,14 @@ def _kept(new: list[Part], earlier: list[list[Part]], store: Store) -> dict[int,
         if count_shared < count_rows:
             kept |= {id(part): replace(part, is_revised=count_shared * 2 >= count_rows) for part in old}
     return kept
+
+
+def _mends(packed: list[Part], old: list[Part], store: Store) -> bool:
+    """Whether a log that was read with a torn end has been rotated and compressed to this."""
+    if not pl.read_parquet(store.path(old[-1]), columns=["problem"], glob=False)["problem"].count():
+        return False
+    count_rows, count_shared = _compare(old, packed, store)
+    return count_shared == count_rows
 
 
 def _compare(old: list[Part], new: list[Part], store: Store) -> tuple[int, int]:

@@ -5,16 +5,17 @@ import hashlib
 import os
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import reduce
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
 from reconcile._config import Source
 from reconcile._errors import ReconcileError
+from reconcile._store.naming import log_of
 from reconcile._store.stamps import Stamps
 from reconcile.connectors._unpack import members
 
@@ -88,17 +89,26 @@ def find_inputs(source: Source, place: str, base: Path, pattern: str, stamps: St
     """The files that a source's `path` names. It may go on into a zip, as in exports.zip/*.csv."""
 
     def find(pattern: str, inside: str | None = None) -> list[Input]:
-        names = _matching(base, pattern)
+        names = matching(base, pattern)
         return [input for name in names for input in inputs_of(source, place, base / name, name, inside, stamps)]
 
-    pattern = os.path.expanduser(pattern)  # noqa: PTH111 - a pattern, not a path
     inputs = find(pattern)
     if not inputs and (zipped := re.fullmatch(r"(?is)(.+?\.zip)[/\\](.+)", pattern)):
         return find(zipped[1], zipped[2])
     return inputs
 
 
-def _matching(base: Path, pattern: str) -> list[str]:
+def rotated_beside(base: Path, names: Collection[str]) -> list[str]:
+    """The files that `names` were rotated to, and that are not among them."""
+    found = []
+    for folder in {PurePosixPath(name).parent for name in names}:
+        with suppress(OSError):  # it is a zip, or may not be listed
+            found += [(folder / each.name).as_posix() for each in (base / folder).iterdir()]
+    return sorted(name for name in found if name not in names and log_of(name) in names and (base / name).is_file())
+
+
+def matching(base: Path, pattern: str) -> list[str]:
+    pattern = os.path.expanduser(pattern)  # noqa: PTH111 - a pattern, not a path
     names = [pattern] if (base / pattern).is_file() else glob.glob(pattern, root_dir=base, recursive=True)  # noqa: PTH207
     return sorted(Path(name).as_posix() for name in names if (base / name).is_file())
 

@@ -5,6 +5,8 @@ from collections.abc import Collection
 
 _PACKING = re.compile(r"\.(gz|zst|bz2|xz)$")
 _ROTATED = re.compile(r"(?P<log>.+\.[A-Za-z]\w*)[.-](?:(?P<age>\d{1,3})|(?P<date>\d{4}[\dT_.:-]*))")
+# As the OpenTelemetry Collector rotates a file.
+_STAMPED = re.compile(r"(?P<stem>.+)-\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d\.\d{3}(-size|-time)?(?P<suffix>\.\w+)")
 _SAVED_AGAIN = re.compile(r"(?P<stem>.+?) ?\((?P<number>\d{1,3})\)(?P<suffix>\.\w+)")
 
 
@@ -18,6 +20,14 @@ def oldest_first(names: Collection[str]) -> list[str]:
         return family, -rank if family in in_pieces else rank, date
 
     return sorted(names, key=key)
+
+
+def log_of(name: str) -> str:
+    """The name that a file had before it was rotated, or else its own."""
+    unpacked = _PACKING.sub("", name)
+    if found := _STAMPED.fullmatch(unpacked):
+        return found["stem"] + found["suffix"]
+    return found["log"] if (found := _ROTATED.fullmatch(unpacked)) else name
 
 
 def may_be_packed(name: str, packed: str) -> bool:

@@ -1,0 +1,75 @@
+"""Logs that are rotated between two ingests."""
+
+import gzip
+import json
+import os
+
+import pytest
+from stored import HEADER, append, effects, ids, manifest, one_source, rows
+
+import reconcile
+
+
+def record(number):
+    return json.dumps({"effect_id": f"e{number}", "time": "2026-08-10T12:00:00Z", "order": number}) + "\n"
+
+
+@pytest.mark.parametrize("rotated", ["log.csv.1", "log.csv-20260811", "log-2026-08-11T00-00-00.000.csv"])
+def test_a_log_is_followed_to_a_name_that_the_path_does_not_match(tmp_path, rotated):
+    config, log, old = one_source(tmp_path, "log.csv"), tmp_path / "log.csv", tmp_path / "log.csv.9"
+    old.write_text(HEADER + effects(0))
+    os.utime(old, (0, 0))
+    log.write_text(HEADER + effects(1))
+    reconcile.ingest(config)
+    append(log, effects(2))
+    log.rename(tmp_path / rotated)
+    log.write_text(HEADER + effects(3))
+    [warning] = reconcile.ingest(config).warnings
+    assert "leaves out rotated files (log.csv.9)" in warning
+    assert reconcile.ingest(config).files_unchanged == 2
+    assert ids(tmp_path / ".reconcile") == ["e1", "e2", "e3"]
+
+
+def test_a_rotated_file_of_another_source_is_left_to_it(tmp_path):
+    config = one_source(tmp_path, "log.csv")
+    append(config, '[sources.other]\nrole = "effects"\npath = "log.csv.*"\n')
+    for number, name in enumerate(("log.csv", "log.csv.1")):
+        (tmp_path / name).write_text(HEADER + effects(number))
+    assert [reconcile.ingest(config).warnings for _ in range(2)] == [[], []]
+    assert ids(tmp_path / ".reconcile") == ["e0"]
+
+
+@pytest.mark.parametrize("is_completed", [True, False])
+def test_a_torn_line_counts_once_and_only_while_it_is_torn_in_the_packed_log(tmp_path, is_completed):
+    config, log, store = one_source(tmp_path, "log.jsonl*"), tmp_path / "log.jsonl", tmp_path / ".reconcile"
+    text = record(1) + record(2) + record(3)
+    log.write_text(text[:-9])
+    reconcile.ingest(config)
+    (tmp_path / "log.jsonl.1.gz").write_bytes(gzip.compress((text if is_completed else text[:-9]).encode()))
+    log.write_text(record(4))
+    reconcile.ingest(config)
+    revised = [part["is_revised"] for part in manifest(store)["parts"] for _ in range(part["count_rows"])]
+    torn = [row["file"] for row, is_past in zip(rows(store), revised, strict=True) if row["problem"] and not is_past]
+    assert torn == ([] if is_completed else ["log.jsonl.1.gz"])
+
+
+@pytest.mark.parametrize(
+    ("quiet", "why"),
+    [
+        ("2026-08-11 00:00:00,000 INFO worker started\n", "a line without JSON"),
+        ("2026-08-11 00:00:00,000 - app.main - WARNING - idle, for now\n", "a line without JSON"),
+        ('{"event": "heartbeat"}\n', None),
+    ],
+)
+def test_a_day_without_a_record_holds_up_no_ingest(tmp_path, quiet, why):
+    config = one_source(tmp_path, "app.log*")
+    (tmp_path / "app.log.1").write_text(record(1) + record(2))
+    (tmp_path / "app.log").write_text(quiet)
+    reconcile.ingest(config)
+    assert [row["excluded"] for row in rows(tmp_path / ".reconcile")] == [None, None, why]
+
+
+def test_a_table_that_lost_its_header_is_refused_as_such(tmp_path):
+    (tmp_path / "log.csv").write_text(effects(1, 2))
+    with pytest.raises(reconcile.ReconcileError, match="seems to lack its header"):
+        reconcile.ingest(one_source(tmp_path))
