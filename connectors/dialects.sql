@@ -1,6 +1,6 @@
 -- One row is one span of `otel_spans()`, as its attributes describe it: in the GenAI conventions, OpenInference,
--- OpenLLMetry, the Vercel AI SDK, Langfuse, MLflow or Genkit, with the departures of Pydantic AI, Google ADK, Strands
--- and Mastra.
+-- OpenLLMetry, the Vercel AI SDK, Langfuse, MLflow or Genkit, with the departures of Pydantic AI, Google ADK, Strands,
+-- Mastra and LangSmith.
 
 -- SDKs often begin the message with the exception's name.
 create or replace macro described(type, message) as case
@@ -30,6 +30,7 @@ marked as (
         pairs[list_position(keys, 'input.value')].value as input,
         pairs[list_position(keys, 'metadata')].value as metadata,
         pairs[list_position(keys, 'error.type')].value as error_type,
+        list_contains(keys, 'langsmith.span.kind') as is_langsmith,
     from listed
 ),
 typed as (
@@ -76,7 +77,8 @@ read as (
                 list_position(keys, 'input.value'), list_position(keys, 'traceloop.entity.input'),
                 list_position(keys, 'ai.toolCall.args'), list_position(keys, 'ai.toolCall.input'),
                 list_position(keys, 'gen_ai.tool.args'), list_position(keys, 'gen_ai.tool.input'),
-                list_position(keys, 'mlflow.spanInputs'), list_position(keys, 'genkit:input')
+                list_position(keys, 'mlflow.spanInputs'), list_position(keys, 'genkit:input'),
+                case when is_langsmith then list_position(keys, 'gen_ai.prompt') end
             )].value,
             value_of(event_pairs(events, 'gen_ai.tool.message'), 'content')
         ) end as arguments,
@@ -94,7 +96,8 @@ read as (
                     case when mark = 'model_step' then list_position(keys, 'output') end
                 ) end,
                 list_position(keys, 'output.value'), list_position(keys, 'traceloop.entity.output'),
-                list_position(keys, 'gen_ai.output'), list_position(keys, 'mlflow.spanOutputs')
+                list_position(keys, 'gen_ai.output'), list_position(keys, 'mlflow.spanOutputs'),
+                case when is_langsmith then list_position(keys, 'gen_ai.completion') end
             )].value,
             -- Beside its message, Genkit's response may repeat the conversation.
             try(pairs[list_position(keys, 'genkit:output')].value->>'message'),
@@ -106,10 +109,12 @@ read as (
         case when starts_with(arguments, '{"input_str"') then try(json_extract_string(
             arguments, ['inputs', 'input_str', '$.kwargs.tool_call_id']
         )) end as wrapped,
+        case when events is not null then event_pairs(events, 'exception') end as exception,
         has_error_status or error_type is not null
+            -- Elsewhere an exception may have been handled. LangSmith and BullMQ note a failure in no other way.
+            or (exception is not null and (is_langsmith or list_contains(keys, 'bullmq.job.id')))
             or case when kind = 'tool' then pairs[list_position(keys, 'gen_ai.tool.status')].value = 'error' end
             as has_failed,
-        case when events is not null then event_pairs(events, 'exception') end as exception,
         -- A span that stopped for a person may have the status ok.
         case
             when regexp_matches(value_of(exception, 'exception.type'), '\b(Graph|Node)Interrupt$') then 'GraphInterrupt'
@@ -138,7 +143,8 @@ select
     ) end as name,
     coalesce(problem, case when kind = 'tool' and name is null then 'a tool span without a name' end) as problem,
     case when has_failed then error_text(kind, described(
-        coalesce(error_type, value_of(exception, 'exception.type')),
+        -- LangSmith calls every error an Exception, and begins the message with its name.
+        coalesce(error_type, case when not is_langsmith then value_of(exception, 'exception.type') end),
         coalesce(nullif(status_message, ''), value_of(exception, 'exception.message'))
     )) else pause end as error,
     case when kind = 'tool' then coalesce(
@@ -151,7 +157,12 @@ select
         try(metadata->>'lc_tool_call_id'), wrapped[3]
     ) end as tool_call_id,
     coalesce(wrapped[1], wrapped[2], arguments) as arguments,
-    case when wrapped is not null then try(output->>'output') when kind = 'tool' then output end as result,
+    case
+        when wrapped is not null then try(output->>'output')
+        when kind <> 'tool' then null
+        when is_langsmith then if(try(json_exists(output, '/output')), try(output->>'output'), nullif(output, '{}'))
+        else output
+    end as result,
     case
         when kind <> 'model' then null
         when response is not null then [

@@ -126,6 +126,32 @@ def test_a_span_that_stopped_for_a_person_says_so_though_its_status_is_ok(read):
     assert errors.to_list() == ["GraphInterrupt", "ApprovalRequired", None]
 
 
+def test_langsmith_and_bullmq_tell_of_a_failure_only_in_an_event(read):
+    def thrown(message):
+        return {"exception": {"exception.type": "Exception", "exception.message": message}}
+
+    def run(kind, operation, given, answer):
+        values = {"langsmith.span.kind": kind, "gen_ai.operation.name": operation}
+        return values | {"gen_ai.prompt": given, "gen_ai.completion": json.dumps(answer)}
+
+    message = {"kwargs": {"content": ANSWER, "tool_calls": [{"name": "charge", "args": {}, "id": "c1"}]}}
+    spans = [
+        Span("A", "job", 0, 9, "process", {"bullmq.job.id": "7"}, events=thrown(ANSWER)),
+        Span("A", "model", 1, 2, "chat", run("llm", "chat", PROMPT, {"generations": [[{"message": message}]]})),
+        Span("A", "c1", 2, 3, "charge", run("tool", "execute_tool", '{"n":1}', {}), events=thrown("TimeoutError()")),
+        Span("A", "c2", 3, 4, "charge", run("tool", "execute_tool", '{"n":2}', {"output": {"id": "ch"}})),
+        Span("A", "graph", 4, 5, "ask", run("chain", "chain", PROMPT, ANSWER), events=thrown("GraphInterrupt(1)")),
+    ]
+    spans = read("otlp", lines([formats.request(spans)])).sort("started_at")
+    assert spans.select("arguments", "result", "error", "requested").rows() == [
+        (None, None, "error", None),
+        (None, None, None, [{"id": "c1", "name": "charge"}]),
+        ('{"n":1}', None, "TimeoutError()", None),
+        ('{"n":2}', '{"id":"ch"}', None, None),
+        (None, None, "GraphInterrupt", None),
+    ]
+
+
 def langfuse_tables(order, at):
     trace, observations = formats.langfuse(order, at, tool_type="SPAN")
     quoted = [row | {key: json.dumps(row[key]) for key in ("start_time", "end_time")} for row in observations]

@@ -45,6 +45,19 @@ parsed as (
     )
     from checked
 ),
+-- A tool that changes LangGraph's state returns a Command, with its own message last in the update.
+commands as (
+    select
+        *,
+        list_filter(
+            json_extract_string(
+                if_json_with(result, '"update".*tool_call_id'),
+                ['$.update.messages[#-1]', '$.output.update.messages[#-1]']
+            ),
+            lambda text: contains(text, '"tool_call_id"')
+        )[1] as update_message,
+    from parsed
+),
 envelopes as (
     select
         *,
@@ -53,25 +66,25 @@ envelopes as (
             '{"input": "varchar", "inputs": "varchar", "kwargs": "varchar", "args": "varchar"}'
         ) as wrapped,
         -- LangChain's ToolMessage, in the four ways in which it is written out, and Gemini's FunctionResponse.
-        from_json(if_json_with(result, 'tool_call_id|"response"'), '{
+        from_json(if_json_with(coalesce(update_message, result), 'tool_call_id|"response"'), '{
             "id": "varchar", "name": "varchar", "response": "varchar",
             "content": "varchar", "status": "varchar", "tool_call_id": "varchar",
             "data": {"content": "varchar", "status": "varchar", "tool_call_id": "varchar"},
             "kwargs": {"content": "varchar", "status": "varchar", "tool_call_id": "varchar"},
             "output": {"kwargs": {"content": "varchar", "status": "varchar", "tool_call_id": "varchar"}}
         }') as envelope,
-    from parsed
+    from commands
 ),
 messages as (
     select
-        * exclude (envelope),
+        * exclude (envelope, update_message),
         case when envelope.name = tool and envelope.response ^@ '{' and (envelope.id = tool_call_id) is not false
             then list_has_all(['id', 'name', 'response', 'parts', 'scheduling', 'will_continue'], json_keys(result))
         end as is_response,
         -- `returns` may name a path through these envelopes. Gemini's own id is the call's.
         case
             when is_response then '{"response":' || envelope.response || '}'
-            when envelope.output.kwargs.tool_call_id is not null then result
+            when envelope.output.kwargs.tool_call_id is not null or update_message is not null then result
         end as outer_result,
         case
             when is_response then {'content': envelope.response, 'status': null, 'tool_call_id': envelope.id}
