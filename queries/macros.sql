@@ -55,6 +55,7 @@ create macro idempotency_keys_in(arguments) as json_extract_string(
 create macro is_placeholder(text) as regexp_matches(
     text,
     '(?i)^(|\*{3,}|[<\[]?(redacted|filtered|hidden|masked)[>\]]|_*redacted_*|<not \w+>|\[scrubbed.*\]|'
+    || '[<\[]([a-z]+[_-])*(redacted|secret|pii|e?mail|phone|person|name|address|card|iban|ssn)([_-][a-z]+)*[>\]]|'
     || '\d([.,]\d+)?e\+(1[1-9]|[2-9]\d))$'
 ) or text in ('NULL', 'null', 'None', 'NaN', 'nan', 'NaT', '<NA>', '#N/A', 'N/A', 'undefined', '\N');
 

@@ -260,3 +260,25 @@ def test_a_job_whose_worker_was_cleared_is_one_task(scene):
     scene.healthy("A", 0)
     scene.task("A", 0, ack=4, worker=None)
     assert scene.audit().summary["tasks"] == 5
+
+
+def test_values_that_never_meet_the_targets_accuse_nobody(bare):
+    del bare.tool["returns"]
+    for number in range(8):
+        at = number * 100
+        order = f"o***{number}" if number < 6 else ("<email-address>", "[REDACTED_EMAIL]")[number - 6]
+        bare.message(f"m{number}", at)
+        bare.task(f"m{number}", at, ack=at + 9).run(end=at + 8).turn(at + 1).call(order, at + 1, at + 2, result="done")
+        bare.effect(f"e{number}", f"order {number}", at + 1.5)
+    audit = bare.without("events").audit()
+    assert (audit.verdict, audit.findings.filter(finding="untraced_effect").height) == ("incomplete", 6)
+    [gap] = audit.summary["coverage"]["gaps"]
+    assert "has no effect with the values of 6 calls" in gap
+
+
+def test_an_id_that_is_the_match_value_hides_no_duplicate(bare):
+    for order, at, refunded in (("A", 0, None), ("A", 0.2, None), ("B", 9, None), ("B", 99, "10.00"), ("C", 5, None)):
+        bare.effect(order, order, at, reversed=refunded)
+    audit = bare.unique().without("messages", "tasks", "traces", "events").audit()
+    [gap] = audit.summary["coverage"]["gaps"]
+    assert "has 1 id with rows at several times" in gap

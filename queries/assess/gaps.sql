@@ -39,6 +39,7 @@ witnessed as (
     select
         case
             when excluded is not null then excluded || '_calls'
+            when call_no in (select call_no from unmatched_calls) then 'unmatched_calls'
             when call_no in (from unclear_calls) then 'unclear_calls'
             when call_no in (select call_no from rivals) then 'rivalled_calls'
             when is_twin then 'twin_calls'
@@ -71,6 +72,8 @@ witnessed as (
     union all
     select 'reused_ids', source, max(happened_at) from reused_ids where is_in_period(happened_at)
     group by source, effect_no
+    union all
+    select 'matched_ids', source, happened_at from matched_ids
     union all
     select 'unsure_failures', source, happened_at from unacknowledged join tools using (tool) where is_unsure
     union all
@@ -218,7 +221,8 @@ group by tool;
 -- Only if any: from shared_ids
 insert into gaps by name
 select
-    'shared_ids' as kind, string_agg(distinct source, ' and ' order by source) as source,
+    if(min(source) = max(source), 'reused_message_ids', 'shared_ids') as kind,
+    string_agg(distinct source, ' and ' order by source) as source,
     count(distinct message_id) as count_rows,
 from shared_ids
 where message_id in (

@@ -106,3 +106,7 @@ from target_records
 semi join resent_effects using (source, effect_id)
 where excluded is null and is_in_period(happened_at)
 group by source;
+
+-- Only if any: from last_attempts where is_in_period(began_at)
+insert into remarks by name
+select 'unlisted_attempts' as kind, count(*) as count_rows from last_attempts where is_in_period(began_at);

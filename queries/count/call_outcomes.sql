@@ -55,7 +55,8 @@ select
     case
         when status <> 'ok' then 'no_effect'
         when is_told or is_echo then 'absorbed'
-        when is_blind or is_unverifiable(source, shifted_at, closes_at)
+        when is_blind or call_no in (select call_no from unmatched_calls)
+            or is_unverifiable(source, shifted_at, closes_at)
             or is_among_unread(source, coalesce(returned_id, first_value)) then 'unverified'
         when count_effects > 0 and not is_still_owed then if(is_past_export or may_be_another, 'unverified', 'absorbed')
         -- With neither an id nor values, any effect near it or in its request may be the one that it was for.

@@ -169,9 +169,14 @@ with tested as (
         when a.trace = 'whole' and a.status = 'failed' and greatest(a.last_response_at, a.last_call_at) <= a.ended_at
             and a.last_response_at is not null
             then sign_of('run_stopped', 'timeout_retry', variant := failure_variant)
+        -- The model was told of the failure and gave up, and the job may then have failed outside the trace.
+        when a.trace = 'whole' and a.status = 'failed' and a.last_call_at <= a.ended_at
+            and a.last_response_at is not null
+            then rivals('gave_up', ['timeout_retry', 'input_duplicate']
+                || if(was_seen_later or a.is_watched, [], ['restart_replay']))
         when a.trace = 'whole' and (was_seen_later or a.is_watched)
             then sign_of('outlived', 'input_duplicate', variant := 'redelivered', observed :=
-                are_tasks_certain and was_seen_later and is_fresh_start
+                are_tasks_certain and was_seen_later and is_fresh_start and a.status is distinct from 'failed'
                 and (a.has_instance_id or a.exited_at is not null)
                 -- The events' clock may be some seconds ahead.
                 and (a.next_task_at < a.exited_at

@@ -1,6 +1,18 @@
 -- One row is one tool for whose target no call at all is on record. It may be misnamed, or not traced.
 create table uncalled_tools as select tool from tools anti join logged_calls using (source) where has_call_log();
 
+-- One row is one task that follows attempts which are not listed, as in a table of jobs that keeps only the last.
+-- Some count the retries, from 0.
+create table last_attempts (task_no bigint, began_at timestamp);
+
+-- Only if any: from task_lives where attempt is not null
+insert into last_attempts
+select min(task_no), min(began_at)
+from task_lives
+where is_queued
+group by message_id
+having min(coalesce(attempt, 0)) > (select if(avg((attempt = 0)::integer) > 0.25, 0, 1) from task_lives);
+
 -- One row is one effect that no call and no task accounts for. It is an orphan only if the evidence would have shown
 -- them.
 -- Empty unless any: from loose_effects
@@ -76,14 +88,11 @@ undisturbed as (
     asof left join crashes on shifted_at - exit_after_run() <= crashes.exited_at
     where not has_role('tasks') and (exited_at <= shifted_at + resolution + longest_run) is not true
 ),
--- A table of jobs may keep only a message's last attempt.
 retried as (
     select effect_no, min(if(sent_at < delivered_at, sent_at, began_at - close_in_time())) as tried_since
     from links
     join task_lives using (task_no)
-    semi join (
-        select min(task_no) as task_no from task_lives group by message_id having min(coalesce(attempt, 1)) > 1
-    ) using (task_no)
+    semi join last_attempts using (task_no)
     group by effect_no
 ),
 company as (
@@ -127,5 +136,6 @@ select
     (has_call_log() or has_queue())
         and (is_sampled or is_in_hole or is_unreached or is_in_silence or is_in_empty_month) as is_in_gap,
     (has_call_log() or has_queue()) and not is_in_gap and not may_be_erased and is_uncalled is not true
+        and (tool, day_of(shifted_at)) not in (select (tool, day) from unmatched_calls)
         and effect_no not in (select effect_no from disclaimed union all select effect_no from reused_ids) as is_orphan,
 from judged;

@@ -48,6 +48,9 @@ select
     ) and digest(cases.request_id, tool) not in (
         select digest(request_id, tool) from acts where status = 'failed'
     )) is true as has_paused,
+    (finding = 'missing_effect' and cases.request_id not in (
+        select request_id from task_lives where request_id is not null and (trace <> 'none' or has_role('tasks'))
+    )) is true as may_wait,
     repair_id, repair_id is not null as has_repair,
     spoken(seconds_to_repair) || if(seconds_to_repair < 0, ' earlier', ' later') as repair_gap,
     disputed_id, disputed_id is not null and finding = 'duplicate' and not is_reversed as is_disputed,

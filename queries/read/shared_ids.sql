@@ -1,4 +1,4 @@
--- One row is one source's use of a message id that another source seems to give to another message.
+-- One row is one use of a message id that seems to be given to another message too.
 create table shared_ids (message_id varchar, source varchar, role varchar, sent_at timestamp, place_no hugeint);
 
 -- A dump and a log of deliveries can disagree only if both say what is expected.
@@ -74,6 +74,18 @@ mixed as (
     where do_differ or (are_apart and role = 'messages') or (source, other_source) in (from counters)
 )
 select message_id, source, role, sent_at, place_no from uses semi join mixed using (message_id, source);
+
+-- A queue may let its users name their jobs, and use a name again once its job is gone.
+-- Only if any: select 1 from records where role = 'messages' and request_id is not null
+--   group by source, message_id having min(request_id) <> max(request_id)
+insert into shared_ids
+select message_id, source, role, min(happened_at) as sent_at, min(order_of(place))
+from records
+anti join shared_ids using (message_id, source)
+where role = 'messages' and problem is null and excluded is null and request_id is not null
+group by message_id, source, role, request_id
+window uses as (partition by message_id, source)
+qualify seconds_between(min(sent_at) over uses, max(sent_at) over uses) > 1;
 
 -- Without deliveries, each listing of such an id is a task.
 -- Only if any: from shared_ids where not has_role('tasks')

@@ -43,6 +43,9 @@ select
     -- Temporal keeps all attempts in one span, and says how the one before the last failed.
     case when kind = 'tool' then [pair.value for pair in attributes if pair.key = 'retried_after'][1] end
         as retried_after,
+    case when kind = 'consumer' then [
+        pair.value for pair in attributes if pair.key in ('messaging.destination.name', 'bullmq.queue.name')
+    ][1] end as queue,
     false as is_logged,
     null::varchar as worker, null::varchar as turn, null::boolean as has_status, null::boolean as is_over,
 from patched;

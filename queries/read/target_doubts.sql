@@ -106,3 +106,21 @@ create table resent_effects (source varchar, effect_id varchar);
 -- Only if any: from records where excluded = 'may have arrived twice'
 insert into resent_effects
 select distinct source, effect_id from target_sightings where excluded = 'may have arrived twice';
+
+-- One row is one id that is itself a match value, and has rows at several times in one state. They may be a duplicate.
+create table matched_ids (source varchar, happened_at timestamp);
+
+-- Only if any: from target_records where has_two_times and excluded is null
+insert into matched_ids
+select source, max(last_at)
+from (
+    select source, effect_id, max(happened_at) as last_at
+    from target_sightings
+    semi join (from target_records where has_two_times) using (source, effect_id)
+    where excluded is null and same_as is null and list_contains(match_values(values_in(matched)), effect_id)
+    group by source, effect_id, exact_amount, reversed, has_failed
+    -- Two exports may round one time differently.
+    having seconds_between(min(happened_at), max(happened_at))
+        >= if(min(reading_no) = max(reading_no), 1e-6, max(resolution_seconds))
+)
+group by source, effect_id;

@@ -55,3 +55,21 @@ select
     not is_logged and coalesce(root_ended_at >= last_start_at, false) as is_finished,
 from gathered
 left join resources using (resource_no);
+
+-- Another queue of the same service may count its jobs with the same ids. None of its runs is the agent's.
+-- Only if any: from runs where has_consumer and not has_work and message_id is not null
+update runs
+set has_consumer = false
+where run_no in (
+    with consumers as (
+        select run_no, queue, runs.message_id, has_work
+        from (select span_no, queue from spans where queue is not null)
+        join (select span_no, run_no from span_tree) using (span_no)
+        join runs using (run_no)
+    )
+    select run_no
+    from consumers
+    window own as (partition by queue)
+    qualify not bool_or(has_work) over own
+        and bool_or(message_id in (select message_id from consumers where has_work)) over own
+);

@@ -43,6 +43,8 @@ _GAPS = {
     "unclear_calls": "The source {source} has no effect for {calls} from {first} to {last}, and the log does not say "
     "whether that is a loss or a failure. Set `returns`, or log a status of ok or error, and an error only with a "
     "failure.",
+    "unmatched_calls": "The source {source} has no effect with the values of {calls} from {first} to {last}, but "
+    "one with other values during most of them. Check `match`, and that the log does not mask its values.",
     "uncalled_effects": "Most effects of {source} have no call, though the agent was at work ({effects}), so no loss "
     "would show. Check the tool's name, and that its executions are traced.",
     "rivalled_calls": "The source {source} has no sure effect for {calls} from {first} to {last}: an equal one nearby "
@@ -70,6 +72,8 @@ _GAPS = {
     "them ({operations}, from {first} to {last}). If one was edited, it is a duplicate: match on fields that stay.",
     "reused_ids": "The source {source} has {ids} whose rows differ in both time and match values, from {first} to "
     "{last}. Each counts as one effect, and may be several. Map `effect_id` to a field that is never used again.",
+    "matched_ids": "The source {source} has {ids} with rows at several times, from {first} to {last}, and the id is "
+    "itself a match value, so a duplicate would count as one effect. Map `effect_id` to a field of each row's own.",
     "failed_effects": "The source {source} has {effects} marked as failed. "
     "If nothing happened there, add {setting} to its `where`. To count them, add it with an empty list.",
     "test_effects": "The source {source} has {effects} of test mode among real ones. Add {setting} to its `where`.",
@@ -82,6 +86,8 @@ _GAPS = {
     "shared_ids": "The sources {source} seem to give {ids} to different messages, so requests are undercounted, "
     "and for those ids nothing is called missing or redelivered. Map `message_id` to a field that is distinct across "
     "queues, or audit each queue alone. If they are the same messages, map `request_id` in both.",
+    "reused_message_ids": "The source {source} gives {ids} to several requests, so requests are undercounted, "
+    "and for those ids nothing is called missing or redelivered. Map `message_id` to a field that is never used again.",
     "unlisted_messages": "{tasks} from {first} to {last} name a message that the queue's export lacks. "
     "Export the messages of that time.",
 }
@@ -122,13 +128,14 @@ _SETTLERS = {
     "batch": [_OWN_SPANS],
     "batched": [_OWN_SPANS],
     "reported": [("", "Add to `match` a field that tells one call's records apart, or list each in `expects`.")],
-    "shared_id": [("", "Map message_id to a field that is distinct across queues.")],
+    "shared_id": [("", "Map message_id to a field that is distinct across queues, and never used again.")],
     "guessed_request": [
         _TRACES,
         ("", "Record tool arguments in every trace, or set `expects` for the tool."),
     ],
     "no_turns": [("", "Trace the model's responses, or log the turn with each call.")],
     "waited_apart": [_TRACES, ("", "Trace the model's responses, with the calls that they ask for.")],
+    "gave_up": [("", "Give each task a root span, with the status error when its job fails.")],
     "two_workflows": [("", "Read in each workflow's history why a new run began.")],
     "during_slow_call": [("", "Record a timeout on the span of the call that the agent gives up on.")],
     "two_attempts": [("", "Read in each workflow's history why the activity was tried again.")],

@@ -50,8 +50,8 @@ _SIGNS = {
     "crash_nearby": "The first has no call, and a process ended ({exit_reason}) just after it, "
     "which would have erased its trace.",
     "no_lineage": "Nothing shows which task made one of them. The queue and the traces would decide.",
-    "shared_id": "Two sources seem to give a message id of request {request_id} to different messages. "
-    "Ids that are distinct across queues would decide.",
+    "shared_id": "A message id of request {request_id} seems to be given to different messages. "
+    "Ids that are distinct across queues, and never used again, would decide.",
     "another_message": "Two messages, {earlier_message} and {later_message}, asked for the same operation.",
     "another_request": "Two requests, {earlier_request} and {later_request}, asked for an operation "
     "that should happen only once.",
@@ -63,6 +63,8 @@ _SIGNS = {
     "and the message was delivered again.",
     "run_stopped": "A call for it failed ({error}), though it had taken effect. The run ended there, "
     "and the message was delivered again.",
+    "gave_up": "A call for it failed ({error}), though it had taken effect. The run shows no error, "
+    "and the message was delivered again. Whether its job failed would decide.",
     "died": "The process of the first task, on {earlier_worker}, ended ({exit_reason}) {exit_gap} into it, "
     "and the work was replayed.",
     "acknowledged": "The first task was acknowledged, yet message {later_message} came again after {task_gap}.",
@@ -131,6 +133,7 @@ _FLAGS = {
     "Check that before refunding.",
     "has_no_result": "Only its span's status says so. Its result is not on record, and may have told of a failure.",
     "has_paused": "Its work stopped to ask a person, who may have refused or not answered yet.",
+    "may_wait": "No work on it is on record. If it is delayed or scheduled, it may yet run: look in the queue first.",
     "has_repair": "The target does have {repair_id}, {repair_gap}, with the same values and no call. "
     "If that is this one, or was made in its place, do not do it again.",
 }

@@ -25,6 +25,8 @@ _TEXTS = {
     "It counts as given back, so check that it did not fail.",
     "resent": "{tool} tried {effects} again for want of a confirmation, such as {names}. "
     "Each counts once, since the agent sent one, but may have arrived twice.",
+    "unlisted_attempts": "The earlier attempts of {tasks} are not on record, so tasks are undercounted. "
+    "Export a row for each delivery.",
     "unused_target": "No tool has effects = {tool!r}, so that source is not audited.",
 }
 
@@ -134,9 +136,8 @@ def _remark(db: Database, config: Config, remark: dict[str, Any]) -> str | None:
             return _no_message_ids(db, config, config.sources[name])
         case kind:
             names = " and ".join(remark["names"] or [])
-            return _TEXTS[kind].format(
-                tool=name, names=names, effects=counted(count, "effect"), rows=counted(count, "row")
-            )
+            counts = {f"{noun}s": counted(count, noun) for noun in ("effect", "row", "task")}
+            return _TEXTS[kind].format(tool=name, names=names, **counts)
 
 
 def _no_message_ids(db: Database, config: Config, source: Source) -> str | None:

@@ -1,0 +1,61 @@
+"""Queues of jobs: one row for each job, ids that users choose, and a failure that no span shows."""
+
+from scene import found
+
+
+def serve(scene, id, at, order, *, ack=True, error=None, **task):
+    run = scene.task(id, at, ack=at + 9 if ack else None, **task).run(end=at + 8)
+    run.turn(at + 1).call(order, at + 1, at + 2, returns=None if error else f"{order}{at}", error=error)
+    scene.effect(f"{order}{at}", order, at + 1.5)
+    return run.turn(at + 3)
+
+
+def test_a_run_that_ends_quietly_after_a_failure_is_no_sure_redelivery(scene):
+    scene.event("start", -10)
+    for id, at in (("A", 0), ("B", 1000)):
+        scene.message(id, at)
+        run = serve(scene, id, at, id, ack=False, error="Timeout")
+        serve(scene, id, at + 60, id)
+    run.call("B", 1004, 1005, tool="apologise").turn(1006)
+    assert scene.found() == [
+        "duplicate A60 undetermined timeout_retry|input_duplicate",
+        "duplicate B1060 input_duplicate redelivered likely",
+    ]
+
+
+def test_attempts_that_count_from_zero_and_a_job_that_nobody_began(bare):
+    for number, id in enumerate("ABC"):
+        bare.message(id, number * 100, orders=[id])
+        serve(bare, id, number * 100 + 60, id, attempt=int(id == "B"))
+    bare.effect("erased", "B", 102)
+    bare.message("delayed", -2000, orders=["D"])
+    bare.effect("early", "Z", -3000)
+    audit = bare.expecting().unique().without("events").audit()
+    kinds = [each.split()[:2] for each in found(audit) if "early" not in each]
+    assert kinds == [["missing_effect", "D"], ["untraced_effect", "erased"], ["duplicate", "B160"]]
+    assert "it may yet run" in audit.findings.filter(finding="missing_effect")["evidence"].item()
+    assert "The earlier attempts of 1 task are not on record" in audit.summary["warnings"][0]
+
+
+def test_an_id_that_is_given_to_a_later_request_makes_no_duplicate(bare):
+    for at in (0, 5000):
+        bare.message("top-up", at, request=f"r{at}")
+        serve(bare, "top-up", at, "A")
+    audit = bare.without("events").audit()
+    assert [each.split()[:2] for each in found(audit)] == [["possible_duplicate", "A5000"]]
+    assert "gives 1 id to several requests" in audit.summary["coverage"]["gaps"][0]
+
+
+def test_another_queues_job_with_the_same_id_is_not_the_run_that_died(bare):
+    def named(run, queue):
+        run.spans[0]["values"]["bullmq.queue.name"] = queue
+
+    bare.message("7")
+    bare.task("7", 0).run().turn(1).call("A", 1, 2, returns="A0")
+    bare.effect("A0", "A", 1.5)
+    named(serve(bare, "7", 60, "A", worker="w2:202"), "billing")
+    for id, at in (("7", 0.5), ("8", 100), ("9", 200), ("10", 300)):
+        named(bare.task(id, at, worker="w1:101" if id == "7" else "w2:202").run(end=at + 3), "thumbnails")
+        bare.rows["tasks"].pop()
+    audit = bare.without("events").audit()
+    assert (found(audit), audit.summary["coverage"]["gaps"]) == (["duplicate A60 restart_replay likely"], [])
