@@ -17,9 +17,12 @@ import reconcile
 from reconcile._cli import app
 from reconcile._discovery import gathering, sampling
 from reconcile._discovery.draft import toml_text
+from reconcile._discovery.evidence import Evidence, Group
 from reconcile._discovery.folder import patterns_for
 from reconcile._discovery.guess import Guess, Section
 from reconcile._discovery.init import init_folder
+from reconcile._discovery.queue import find_queue
+from reconcile._discovery.table import Row, Table
 
 SAMPLE = Path(__file__).parent.parent / "sample_data"
 PARCEL = {"buyer": "buyer", "ware": "ware", "n": "n"}
@@ -28,6 +31,17 @@ PARCEL = {"buyer": "buyer", "ware": "ware", "n": "n"}
 def init(folder):
     said = "\n".join(map(str, init_folder(folder, lambda *_: None)))
     return tomllib.loads((folder / "reconcile.toml").read_text(encoding="utf-8")), said
+
+
+def group(role, text):
+    """A sample without its files: a line of names, then a line for each second."""
+    names, *lines = map(str.split, text.strip().splitlines())
+    rows = [
+        Row({name: value.split(",") for name, value in zip(names, line, strict=True)}, second, second)
+        for second, line in enumerate(lines, 1)
+    ]
+    roles = ("traces",) if role == "traces" else ("effects", "messages", "tasks")
+    return Group("file", [], [], roles, Table(rows), role=role)
 
 
 @pytest.fixture(scope="module")
@@ -272,6 +286,23 @@ def test_it_asks_before_a_kafka_key_stands_for_a_request(tmp_path):
     for name, rows in (("orders", records), ("calls", calls), ("charges", charges)):
         write_lines(tmp_path / f"{name}.jsonl", rows)
     assert "Does one key ever span several requests?" in init(tmp_path)[1]
+
+
+@pytest.mark.parametrize(
+    ("spans", "key"),
+    [
+        ("job.attempts.made job.id \n 1 1,2 \n 1 3,4", "job.id"),
+        ("job.attempts \n 1 \n 2", None),
+        ("shard \n 1 \n 1", None),
+        ("lap \n 1 \n 1 \n 2", None),
+        ("work \n 1 \n 2 \n 2 \n 3", "work"),
+        ("job.id \n 1 \n 1", "job.id"),
+    ],
+)
+def test_a_counter_or_a_constant_is_no_message_id(spans, key):
+    traces = group("traces", spans)
+    find_queue(Evidence([traces, group("messages", "id \n 1 \n 2 \n 3 \n 4")]), [])
+    assert traces.columns.get("message_id") == key
 
 
 def test_a_tool_with_a_title_a_mail_log_in_local_time_and_arguments_that_match_leaves_out(tmp_path):

@@ -162,7 +162,7 @@ class _Columns:
         found = [
             field
             for field in self.free()
-            if field.is_code and field.filled >= 0.9 and field.name not in words.AMOUNT
+            if field.is_code and field.filled >= 0.9 and field.name not in words.AMOUNT and not field.is_counter
             if field.variety >= (0.3 if field.name in words.ID and field.name not in words.PARTY else 0.98)
         ]
         return max(found, key=rank).name if found else None

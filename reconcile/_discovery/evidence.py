@@ -80,6 +80,7 @@ class Group:
             each
             for each in self.table
             if each.is_code and each.filled >= 0.9 and each.variety >= 0.2 and not each.is_list
+            if column != "message_id" or each.may_name_messages
         ]
 
     def learn(self, column: str, found: Field, why: str) -> None:

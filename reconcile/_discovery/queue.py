@@ -51,7 +51,7 @@ def is_stranger(tasks: Group, evidence: Evidence) -> bool:
 def _rank(join: Join) -> tuple[object, ...]:
     """Of two ids that reach as many rows, the right one is nearer in time or has the name."""
     named = join.left.name == USUAL_KEY or join.left.name in words.MESSAGE_ID
-    count = len({row.value(join.left.name) for row in join.near}) / len(join.left.counts)
+    count = len({value for row in join.near for value in row.cells[join.left.name]}) / len(join.left.counts)
     return (
         round(count, 1),
         round(join.steady, 1),
@@ -94,7 +94,8 @@ def _delivers(later: Group, earlier: Group, join: Join) -> bool:
 
 def _find_key(traces: Group, free: list[Group], evidence: Evidence) -> None:
     table = traces.table
-    keys = [each for each in table if each.is_code and (each.variety >= 0.2 or each.name == USUAL_KEY)]
+    codes = [each for each in table if each.is_code and each.may_name_messages]
+    keys = [each for each in codes if each.variety >= 0.2 or each.name == USUAL_KEY]
     queue = [group for group in free if group.role in ("messages", "tasks")]
     found = [
         (group, join)
@@ -124,7 +125,8 @@ def _find_key(traces: Group, free: list[Group], evidence: Evidence) -> None:
     ours = set(table.rows)
     for call in (call for calls in evidence.calls.values() for call in calls if call.trace in ours):
         if key != USUAL_KEY and call.trace:
-            call.message_id = call.trace.value(key or "")
+            ids = call.trace.cells.get(key or "", [])  # jobs that were added together may share a trace
+            call.message_id = ids[0] if len(ids) == 1 else None
 
 
 def _message_ids(group: Group) -> list[Field]:

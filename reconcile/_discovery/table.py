@@ -131,6 +131,21 @@ class Field:
         is_word = self.share(lambda value: re.fullmatch(r"(?!-?\d+[.,]\d+$|true$|false$)\S{1,200}", value)) >= 0.9
         return is_word and not self.is_time
 
+    @cached_property
+    def may_name_messages(self) -> bool:
+        """In a few rows, a counter or a constant has the variety of an id, and its 1 meets the first job's."""
+        if self.name in words.MESSAGE_ID and self.name not in words.COUNTER:
+            return True
+        if self.is_counter:
+            return False
+        if self.is_like(r"\d{1,4}"):
+            return max(self.counts.values()) <= self.counts.total() / 2
+        return len(self.counts) > 1 or self.counts.total() == 1
+
+    @property
+    def is_counter(self) -> bool:
+        return self.is_number and self.name in words.COUNTER and not words.leaf_of(self.name).endswith("id")
+
 
 class Table:
     def __init__(self, rows: Iterable[Row]) -> None:

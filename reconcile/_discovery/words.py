@@ -48,6 +48,7 @@ REQUEST_ID = Words(
 WIDER = Words(r"session|conversation|thread|correlation|corr|origin|intent")
 TOKEN = Words(r"(ref|reference|key|token)$")
 ATTEMPT = Words(r"attempt$|attempt_(no|nr|num|number) (delivery|receive|dequeue|read)_(count|ct|no) try|deliveries")
+COUNTER = Words(r"attempts?|tries|retry|retries|count(er)?|tokens|steps?|turns?|size|length|priority")
 WORKER = Words(r"worker|consumer runner|executor|claimed_by|handler|processor host(name)?|pod|node|instance|machine")
 PAYLOAD = Words(r"payload|kwargs|args|arguments|params|input")
 QUEUE_FILE = Words(r"jobs?|queue|stream|inbox|requests?|tasks?|schedule|backlog|topic")
