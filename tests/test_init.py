@@ -17,7 +17,7 @@ import reconcile
 from reconcile._cli import app
 from reconcile._discovery import gathering, sampling
 from reconcile._discovery.draft import toml_text
-from reconcile._discovery.evidence import Evidence, Group
+from reconcile._discovery.evidence import Call, Evidence, Group
 from reconcile._discovery.folder import patterns_for
 from reconcile._discovery.guess import Guess, Section
 from reconcile._discovery.init import init_folder
@@ -303,6 +303,51 @@ def test_a_counter_or_a_constant_is_no_message_id(spans, key):
     traces = group("traces", spans)
     find_queue(Evidence([traces, group("messages", "id \n 1 \n 2 \n 3 \n 4")]), [])
     assert traces.columns.get("message_id") == key
+
+
+EVENTS = """
+    id job_id type
+    1  1      deferred
+    2  1      started
+    3  2      deferred
+    4  2      started
+    5  1      succeeded
+    6  2      deferred_for_retry
+    7  2      started
+    8  3      deferred
+    9  3      started
+"""
+
+
+def queue_of(text, *others):
+    events, traces = group(None, text), group("traces", "messaging.message.id \n 1 \n 2 \n 3")
+    for row in traces.table.rows:
+        row.end += 9
+    find_queue(Evidence([events, traces, *others], {"charge": [Call({})]}), [])
+    return events.role, events.columns["message_id"], events.settings.get("where")
+
+
+@pytest.mark.parametrize(("job", "start"), [("job_id", "started"), ("auftrag", "JOB_ACTIVE")])
+def test_of_a_jobs_events_only_the_starts_are_tasks(job, start):
+    role, message_id, where = queue_of(EVENTS.replace("job_id", job).replace("started", start))
+    assert (role, message_id, where.value, where.is_applied) == ("tasks", job, {"type": start}, True)
+    assert "Left out: deferred, succeeded, deferred_for_retry." in where.doubt
+
+
+def test_it_asks_which_event_is_a_start_if_no_name_says_so():
+    _, message_id, where = queue_of(EVENTS.replace("started", "begonnen"))
+    assert (message_id, where.is_applied) == ("job_id", False)
+    assert "Is each row a delivery, whatever its type (begonnen, deferred," in where.doubt
+
+
+def test_starts_do_not_count_beside_a_list_of_the_same_deliveries():
+    deliveries = group("tasks", "job_id \n 1 \n 2 \n 2 \n 3")
+    assert sorted([queue_of(EVENTS, deliveries)[0], deliveries.role]) == ["messages", "tasks"]
+
+
+def test_a_table_with_each_jobs_last_state_keeps_all_rows():
+    jobs = "id customer state \n 1 ann done \n 2 bob done \n 3 ann running \n 4 bob running"
+    assert queue_of(jobs) == ("messages", "id", None)
 
 
 def test_a_tool_with_a_title_a_mail_log_in_local_time_and_arguments_that_match_leaves_out(tmp_path):

@@ -28,6 +28,8 @@ class Group:
     role: str | None = None
     known: dict[str, Guess] = field(default_factory=dict)
     """The columns that a link to other evidence has shown."""
+    job: str | None = None
+    """Where its rows are the steps of jobs, the field that names the job."""
     settings: dict[str, Guess] = field(default_factory=dict)
     is_whole: bool = True
     """Whether `table` has every row."""
@@ -44,6 +46,7 @@ class Group:
         if self.role == "traces":
             return known
         role = self.role or "effects"
+        known |= {"message_id": self.job} if self.job else {}
         # A format for one kind of row knows its own fields better than their names do.
         settled = {*ROLES[role].optional} - USERS_OWN if self.given and len(self.roles) <= 2 else set()
         blank = {name for part in self.parts for name in part.fields} - self.table.fields.keys()
@@ -74,6 +77,8 @@ class Group:
         """The fields that could be one of our id columns."""
         if column == "effect_id" and ALIASES in self.table.fields:
             return [self.table.fields[ALIASES]]
+        if column == "message_id" and self.job:
+            return [self.table.fields[self.job]]
         if column in self.given or column in self.known:
             return list(filter(None, [self.column(column)]))
         return [

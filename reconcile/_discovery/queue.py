@@ -9,11 +9,13 @@ from reconcile._discovery import words
 from reconcile._discovery.evidence import Evidence, Group
 from reconcile._discovery.guess import Guess, of
 from reconcile._discovery.joins import Join, joins
+from reconcile._discovery.lifecycle import keep_starts
 from reconcile._discovery.table import Field, Table
 
 USUAL_KEY = "messaging.message.id"
 BEFORE = (-7 * 86400, 120)
 """A message comes before its work, by any length of time, but its clock may be ahead."""
+_QUEUE = ("messages", "tasks")
 _RESOURCE = {
     "host": "host.name",
     "pid": "process.pid",
@@ -28,13 +30,28 @@ def find_queue(evidence: Evidence, targets: Iterable[Group]) -> None:
         for group in evidence.having("messages", "tasks", "effects", None)
         if group not in targets and {"messages", "tasks"} & set(group.roles) and any(r.start for r in group.table.rows)
     ]
+    # With no calls, a table that is not plainly a queue is a target, and keeps all its rows.
+    plain = [group for group in free if not group.given and (evidence.calls or group.role in _QUEUE)]
+    starts = [group for group in plain if keep_starts(group)]
+    _place_starts(starts, free)
     _pair_deliveries(free)
     for traces in evidence.having("traces"):
         _find_key(traces, free, evidence)
     for group in free:
         if group.role in (None, "effects") and _precedes_calls(group, evidence):
             group.role = "messages"
+    _place_starts(starts, free, is_final=True)
     _find_processes(evidence)
+
+
+def _place_starts(starts: list[Group], free: list[Group], *, is_final: bool = False) -> None:
+    """Starts are deliveries even if no job had two, but only once their columns or a link show a queue."""
+    for group in starts:
+        if group.role in _QUEUE and (own := group.column("message_id")):
+            others = [each.column("message_id") for each in free if each.role == "tasks" and each is not group]
+            # Beside another list of the same deliveries, each would count twice.
+            is_listed = is_final and any(each and own.share(each.counts.__contains__) > 0.5 for each in others)
+            group.role = "messages" if is_listed else "tasks"
 
 
 def is_stranger(tasks: Group, evidence: Evidence) -> bool:
@@ -96,7 +113,7 @@ def _find_key(traces: Group, free: list[Group], evidence: Evidence) -> None:
     table = traces.table
     codes = [each for each in table if each.is_code and each.may_name_messages]
     keys = [each for each in codes if each.variety >= 0.2 or each.name == USUAL_KEY]
-    queue = [group for group in free if group.role in ("messages", "tasks")]
+    queue = [group for group in free if group.role in _QUEUE]
     found = [
         (group, join)
         for group in queue or free

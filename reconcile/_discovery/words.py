@@ -37,6 +37,11 @@ LATER = Words(r"updated?|modified|synced|exported|loaded|expires?|expiry|visible
 END = Words(r"ack(ed|nowledged)? finish(ed)?|completed?|done|end(ed)?|settled|processed|deleted|closed|stop(ped)?")
 QUEUED = Words(r"(en)?queued?|published|submitted|produced|requested|scheduled|due")
 CLAIMED = Words(r"claim(ed)?|dequeued|leased|picked|taken|reserved delivered|received|start(ed)?|began|fetched")
+START = Words(
+    r"(?<!not_)(start(ed)?|begin|began|begun)$ (?<!not_)(active|running|executing|processing|in_progress|doing)$ "
+    r"(claimed|dequeued|leased|picked(_up)?|reserved)$"
+)
+"""For values: the step at which a worker begins a job."""
 CREATED = Words(r"created?|creation|inserted accepted|sent|placed|issued|booked|posted|paid|opened ^(time|timestamp)$")
 
 MESSAGE_ID = Words(r"(message|msg)_?(id|uuid) (job|task|entry|item|work)_?(id|uuid|ref|key|no)$ (job|task|msg|slot)$")
