@@ -23,6 +23,7 @@ from reconcile._discovery.guess import Guess, Section
 from reconcile._discovery.init import init_folder
 from reconcile._discovery.queue import find_queue
 from reconcile._discovery.table import Row, Table
+from reconcile._discovery.tools import tool_sections
 
 SAMPLE = Path(__file__).parent.parent / "sample_data"
 PARCEL = {"buyer": "buyer", "ware": "ware", "n": "n"}
@@ -348,6 +349,28 @@ def test_starts_do_not_count_beside_a_list_of_the_same_deliveries():
 def test_a_table_with_each_jobs_last_state_keeps_all_rows():
     jobs = "id customer state \n 1 ann done \n 2 bob done \n 3 ann running \n 4 bob running"
     assert queue_of(jobs) == ("messages", "id", None)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "last_job", "is_named", "unique", "why", "stake"),
+    [
+        (1, "job-30", True, False, "too short to tell a double click", "1 case hangs on the answer (ORD-29)"),
+        (1, "job-30", False, False, "too short to tell a double click", "1 case hangs on the answer (ORD-29)"),
+        (1, "job-29", True, True, "none of 30 values was done for two requests", "No case hangs"),
+        (1000, "job-30", True, True, "100% of 27 values never come again", "1 case hangs on the answer (ORD-29)"),
+    ],
+)
+def test_seconds_of_evidence_do_not_settle_a_second_request(seconds, last_job, is_named, unique, why, stake):
+    work = [*((f"job-{n}", f"ORD-{n}", n * seconds) for n in range(30)), (last_job, "ORD-29", 30 * seconds)]
+    jobs = group("messages", "id order_id \n" + "\n".join(f"{job} {order}" for job, order, _ in work))
+    calls = [
+        Call({"order_id": [order]}, at + 40, at + 40, message_id=job if is_named else None) for job, order, at in work
+    ]
+    [tool] = tool_sections(Evidence([jobs], {"charge": calls}), {})
+    [guess] = (each for each in tool.guesses if each.key == "unique")
+    assert guess.value is unique
+    assert why in guess.why
+    assert stake in guess.doubt
 
 
 def test_a_tool_with_a_title_a_mail_log_in_local_time_and_arguments_that_match_leaves_out(tmp_path):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import zip_longest
 from statistics import fmean, median
 
@@ -24,6 +25,17 @@ class Asks:
     """By call."""
     fields: dict[str, Agreement] = field(default_factory=dict)
     """By argument."""
+    candidates: dict[Row, list[Row]] = field(default_factory=dict)
+    """By call: several where only values link it, and several messages have them."""
+
+    def request_of(self, message: Row) -> str | None:
+        return next(filter(None, map(message.value, self._ids)), None)
+
+    @cached_property
+    def _ids(self) -> list[str]:
+        return [
+            found.name for name in ("request_id", "message_id") if self.group and (found := self.group.column(name))
+        ]
 
 
 def find_asks(calls: list[Call], evidence: Evidence) -> Asks:
@@ -45,7 +57,7 @@ def _asks(calls: list[Call], group: Group, made: set[str]) -> Asks:
         anchors = [join for join in joins(arguments, arguments, table, fields, (BEFORE[0], 5)) if join.is_telling]
         if join := max(anchors, key=lambda join: len({row.value(join.left.name) for row in join.near}), default=None):
             near = join.near
-    return Asks(group, *align(near, fields, is_among))
+    return Asks(group, *align(near, fields, is_among), near)
 
 
 def find_request_id(group: Group, all_asks: list[Asks], arguments: set[str]) -> None:
@@ -77,13 +89,10 @@ def find_request_id(group: Group, all_asks: list[Asks], arguments: set[str]) -> 
 
 def requests_of(calls: list[Call], asks: Asks) -> dict[Call, object]:
     """For each call, the most that is known of its request. None stands for no request."""
-    columns = [found.name for name in ("request_id", "message_id") if asks.group and (found := asks.group.column(name))]
-
-    def request(call: Call) -> object:
-        message = asks.messages.get(call)
-        return next(filter(None, map(message.value, columns)), None) if message else call.message_id or call.run
-
-    return {call: request(call) for call in calls}
+    return {
+        call: asks.request_of(asks.messages[call]) if call in asks.messages else call.message_id or call.run
+        for call in calls
+    }
 
 
 def guess_expects(

@@ -4,13 +4,18 @@ from statistics import fmean
 
 from reconcile._diagnosis.words import counted
 from reconcile._discovery import words
+from reconcile._discovery.evidence import Call
 from reconcile._discovery.guess import Guess, of
+from reconcile._discovery.joins import is_among
 from reconcile._discovery.operations import Operations, words_in
 from reconcile._discovery.table import Field, Row
+from reconcile._errors import listed
 
 _BURST = 3600
 """Faults repeat an operation within this many seconds. People mostly take longer."""
 _ENOUGH = 20
+
+_Key = tuple[str | None, ...]
 
 
 def guess_unique(found: Operations, proven: list[Operations]) -> Guess:
@@ -22,33 +27,76 @@ def guess_unique(found: Operations, proven: list[Operations]) -> Guess:
             "unique", False, "no value names one piece of business, so another request may rightly repeat these"
         )
     name, keys, count_shared = reference.name, _keys(found), _count_shared(found)
-    repeats = [[row.start for row in rows] for rows in keys if len(rows) > 1]
-    count_late = sum(max(times) - min(times) > _BURST for times in repeats)
+    times = [[row.start for row in rows] for rows in keys.values() if rows]
+    count_repeated = sum(len(each) > 1 for each in times)
+    count_late = sum(max(each) - min(each) > _BURST for each in times)
+    end = max(map(max, times), default=0)
+    count_watched = sum(end - min(each) > _BURST for each in times)  # only these had the time to come again
+    disputed = _disputed(found, keys)
     if parent and not found.reference:  # a receipt is sent once if its order is charged once
         may_repeat = count_shared > _count_shared(parent)
     else:
         is_once = found.tool in words.ONCE and len(found.match) == 1
         may_repeat = found.tool in words.REPEATABLE or (count_shared > 0 and not is_once)
-    question = f"Is {found.tool} done only once for each {name}, even if someone asks again?"
+    question = (
+        f"Is {found.tool} done only once for each {name}, even if someone asks again?"
+        f" {_at_stake(found, disputed, count_repeated)}"
+    )
     if len(keys) < _ENOUGH:
         objection = f"{counted(len(keys), 'value')} of {name} cannot show that each is used only once"
-    elif count_late > 0.02 * len(keys):
-        objection = f"{of(count_late, len(keys), f'the values of {name}')} come again over an hour later"
-    elif len(repeats) > 0.6 * len(keys) or count_shared > 0.2 * len(keys):
+    elif count_late > 0.02 * count_watched:
+        objection = f"{of(count_late, count_watched, f'the values of {name}')} come again over an hour later"
+    elif count_repeated > 0.6 * len(keys) or count_shared > 0.2 * len(keys):
         objection = f"too many values of {name} repeat"
     elif may_repeat:
         objection = f"another request may rightly do this for the same {name}"
+    elif count_watched < _ENOUGH and disputed:
+        objection = f"the evidence is too short to tell a double click from a rightful repeat of one {name}"
     else:
-        values = f"{len(keys):,} values"
-        why = (
-            f"{name} is a reference, and {of(len(keys) - count_late, len(keys), values)} never come again an hour later"
-        )
-        if found.asks.messages:
-            why += f"; {count_shared:,} came from several requests"
-        return Guess("unique", True, why, f"{question} If not, set unique = false, or rightful repeats are accused.")
-    at_stake = f" {counted(len(repeats), 'value occurs', 'values occur')} more than once." if repeats else ""
-    return Guess(
-        "unique", False, objection, f"{question}{at_stake} If so, set unique = true, or duplicates are missed."
+        if count_watched < _ENOUGH:
+            why = (
+                f"none of {len(keys):,} values was done for two requests; the evidence is too short to show later ones"
+            )
+        else:
+            values = f"{count_watched:,} values"
+            why = f"{of(count_watched - count_late, count_watched, values)} never come again an hour later"
+        doubt = f"{question} If not, set unique = false, or rightful repeats are accused."
+        return Guess("unique", True, f"{name} is a reference, and {why}", doubt)
+    return Guess("unique", False, objection, f"{question} If so, set unique = true, or duplicates are missed.")
+
+
+def _disputed(found: Operations, keys: dict[_Key, list[Row]]) -> list[Call]:
+    """A call of each repeated operation that is a duplicate only if the tool is unique."""
+    bundles = found.bundles(map(found.table.fields.__getitem__, found.match), within_request=False)
+    return [
+        calls[0]
+        for calls in bundles
+        if len(calls) > 1 and len(keys[tuple(map(calls[0].value, found.match))]) > 1 and _may_be_several(found, calls)
+    ]
+
+
+def _may_be_several(found: Operations, calls: list[Call]) -> bool:
+    """Whether equal calls may be of several requests."""
+    asks = found.asks
+    fields = {name: asks.fields[name].field for name in found.match if name in asks.fields}
+    requests = {found.requests[call] for call in calls if call in asks.messages} | {
+        asks.request_of(message)
+        for call in calls
+        for message in asks.candidates.get(call, ())
+        if fields and all(is_among(call, name, message, field) for name, field in fields.items())
+    }
+    return len(requests or {found.requests[call] or call for call in calls}) > 1
+
+
+def _at_stake(found: Operations, disputed: list[Call], count_repeated: int) -> str:
+    among = "" if found.target is None or found.target.is_whole else " in the sample"
+    if not disputed:
+        return f"No case{among} hangs on the answer so far."
+    values = [call.value(found.reference.name) or "" for call in disputed] if found.reference else []
+    return (
+        f"{counted(len(disputed), 'case hangs', 'cases hang')} on the answer{among}"
+        f"{f' ({listed(values, 5)})' if values else ''}, where a rightful repeat and a double click look alike;"
+        f" in all, {counted(count_repeated, 'value occurs', 'values occur')} more than once."
     )
 
 
@@ -65,11 +113,11 @@ def _count_shared(found: Operations) -> int:
     return sum(len({found.requests[call] for call in calls if call in found.asks.messages}) > 1 for calls in bundles)
 
 
-def _keys(found: Operations) -> list[list[Row]]:
+def _keys(found: Operations) -> dict[_Key, list[Row]]:
     """The rows of each operation in the sample: the target's where there is one, since it has them all."""
-    keys: dict[object, list[Row]] = {tuple(map(call.value, found.match)): [] for call in found.table.rows}
+    keys: dict[_Key, list[Row]] = {tuple(map(call.value, found.match)): [] for call in found.table.rows}
     target, own = found.target, found.target and found.target.column("effect_id")
     rows, names = (target.table.rows, found.match.values()) if target else (found.table.rows, found.match.keys())
     for row in {row.value(own.name) if own else row: row for row in rows}.values():
         keys.get(tuple(map(row.value, names)), []).append(row)
-    return list(keys.values())
+    return keys
