@@ -373,6 +373,14 @@ def test_seconds_of_evidence_do_not_settle_a_second_request(seconds, last_job, i
     assert stake in guess.doubt
 
 
+def test_it_says_that_no_duplicate_can_show_if_the_effects_id_is_matched_on(tmp_path):
+    rows = [{"time": (START + timedelta(hours=n)).isoformat(), "order_id": f"ORD-{n}"} for n in range(6)]
+    write_csv(tmp_path / "charges.csv", [row | {"amount": "5.00"} for row in rows])
+    calls = [{"tool": "charge", "time": row["time"], "arguments": {"order_id": row["order_id"]}} for row in rows]
+    write_lines(tmp_path / "calls.jsonl", calls)
+    assert "charges: No duplicate of charge can ever show, as order_id is both effect_id" in init(tmp_path)[1]
+
+
 def test_a_tool_with_a_title_a_mail_log_in_local_time_and_arguments_that_match_leaves_out(tmp_path):
     calls, orders, mails = [], [], []
     for n in range(12):

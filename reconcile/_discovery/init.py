@@ -58,7 +58,7 @@ def init_folder(folder: Path, progress: Progress) -> list[Line]:
         fix = "Add the agent's traces, or an export of the target that it writes to."
         raise ReconcileError(folder, "holds no tool with a side effect, and no effects", "\n".join([fix, *remarks]))
     sources = [group for role in ROLES for group in evidence.having(role)]
-    sections = [*(source_section(group, everything, skipped) for group in sources), *tools]
+    sections = [*(source_section(group, everything, skipped, tools) for group in sources), *tools]
     # A target that keeps local time shows in which zone its owner's months begin.
     zone = next((group.source().timezone for group in evidence.having("effects") if "timezone" in group.settings), UTC)
     _write(path, toml_text(sections, remarks, zone.key))

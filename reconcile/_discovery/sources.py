@@ -23,14 +23,16 @@ _ROWS = {
 }
 
 
-def source_section(group: Group, everything: Collection[str], skipped: Collection[str]) -> Section:
+def source_section(
+    group: Group, everything: Collection[str], skipped: Collection[str], tools: list[Section]
+) -> Section:
     role, patterns = group.role or "", patterns_for(group.files, everything)
     files = f"{counted(len(group.files), 'file')} in the format {group.format}{'' if group.is_whole else ', sampled'}"
     guesses = [
         Guess("role", role, f"one row is {_ROWS[role]}", _problems(group)),
         Guess("path", patterns if len(patterns) > 1 else patterns[0], files, _unused(group, skipped)),
     ]
-    return Section("sources", group.name, [*guesses, *_columns(group), *group.settings.values(), *_where(group)])
+    return Section("sources", group.name, [*guesses, *_columns(group, tools), *group.settings.values(), *_where(group)])
 
 
 def _problems(group: Group) -> str | None:
@@ -48,13 +50,13 @@ def _unused(group: Group, skipped: Collection[str]) -> str | None:
     )
 
 
-def _columns(group: Group) -> Iterator[Guess]:
+def _columns(group: Group, tools: list[Section]) -> Iterator[Guess]:
     columns = {ours: theirs for ours, theirs in group.columns.items() if plain_name(theirs) not in (ours, USUAL_KEY)}
     shown = [f"{name}: {guess.why}" for name, guess in group.known.items() if name in columns]
     if guessed := [name for name in columns if name not in group.known]:
         shown.append(f"{listed(guessed)}: by name and form")
     amount = group.table.fields.get(group.columns.get("amount", ""))
-    doubts = list(_id_doubt(group))
+    doubts = list(_id_doubt(group, tools))
     doubts += [
         f"Does one {theirs} ever span several requests? If so, take {ours} out, or rightful repeats are accused."
         for ours, theirs in columns.items()
@@ -68,18 +70,29 @@ def _columns(group: Group) -> Iterator[Guess]:
         yield Guess("columns", columns, "; ".join(shown) or "they have our names", " ".join(doubts) or None)
 
 
-def _id_doubt(group: Group) -> Iterator[str]:
+def _id_doubt(group: Group, tools: list[Section]) -> Iterator[str]:
     """An order's id in the place of a charge's makes one record of a duplicate and its original."""
     own, time = group.column("effect_id"), group.column("time")
     if own is None or time is None or "effect_id" in group.given:
         return
     count = group.table.count_varying(own, time.name)
-    if count or not ("effect_id" in group.known or own.name in words.OWN_ID):
-        seen = f", and {counted(count, 'value occurs', 'values occur')} at several times" if count else ""
+    seen = f", and {counted(count, 'value occurs', 'values occur')} at several times" if count else ""
+    if blind := [tool.name for tool in tools if _matches_on(tool, group, own.name)]:
+        yield (
+            f"No duplicate of {listed(blind)} can ever show, as {own.name} is both effect_id and in match. Rows that"
+            f" share one count as one effect{seen}. Can you export the target's own id? Make that effect_id."
+        )
+    elif count or not ("effect_id" in group.known or own.name in words.OWN_ID):
         yield (
             f"Does the target make a new {own.name} for each effect? Rows that share one count as one effect{seen}."
             " If not, export the target's own id and make it effect_id, or duplicates are missed."
         )
+
+
+def _matches_on(tool: Section, group: Group, field: str) -> bool:
+    settings = {guess.key: guess.value for guess in tool.guesses if guess.is_applied}
+    match = settings.get("match")
+    return settings.get("effects") == group.name and isinstance(match, dict) and field in match.values()
 
 
 def _where(group: Group) -> Iterator[Guess]:

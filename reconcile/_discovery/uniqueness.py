@@ -117,6 +117,8 @@ def _keys(found: Operations) -> dict[_Key, list[Row]]:
     """The rows of each operation in the sample: the target's where there is one, since it has them all."""
     keys: dict[_Key, list[Row]] = {tuple(map(call.value, found.match)): [] for call in found.table.rows}
     target, own = found.target, found.target and found.target.column("effect_id")
+    if own and own.name in found.match.values():  # as an id, it would fold every repeat away
+        own = None
     rows, names = (target.table.rows, found.match.values()) if target else (found.table.rows, found.match.keys())
     for row in {row.value(own.name) if own else row: row for row in rows}.values():
         keys.get(tuple(map(row.value, names)), []).append(row)
