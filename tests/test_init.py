@@ -22,6 +22,7 @@ from reconcile._discovery.folder import patterns_for
 from reconcile._discovery.guess import Guess, Section
 from reconcile._discovery.init import init_folder
 from reconcile._discovery.queue import find_queue
+from reconcile._discovery.stand_ins import stand_ins
 from reconcile._discovery.table import Row, Table
 from reconcile._discovery.tools import tool_sections
 
@@ -379,6 +380,22 @@ def test_it_says_that_no_duplicate_can_show_if_the_effects_id_is_matched_on(tmp_
     calls = [{"tool": "charge", "time": row["time"], "arguments": {"order_id": row["order_id"]}} for row in rows]
     write_lines(tmp_path / "calls.jsonl", calls)
     assert "charges: No duplicate of charge can ever show, as order_id is both effect_id" in init(tmp_path)[1]
+
+
+def test_the_index_that_pandas_writes_is_no_match_value(tmp_path):
+    rows = [{"": n, "time": (START + timedelta(hours=n)).isoformat(), "order_id": f"ORD-{n}"} for n in range(6)]
+    write_csv(tmp_path / "queue.csv", [row | {"message_id": f"m-{row['']}", "attempt": 1} for row in rows])
+    write_csv(tmp_path / "calls.csv", [row | {"tool": "charge"} for row in rows])
+    write_csv(tmp_path / "charges.csv", [row | {"amount": "5.00"} for row in rows])
+    config, said = init(tmp_path)
+    assert config["tools"]["charge"]["match"] == {"order_id": "order_id"}
+    assert "the log has order_id, but no column of arguments" in said
+
+
+@pytest.mark.parametrize(("name", "numbers"), [("Unnamed:0", "01201"), ("pos", "12345")])
+def test_a_rows_number_is_no_match_value(name, numbers):
+    target = group("effects", f"id {name} size \n" + "\n".join(f"e{n} {each} 2" for n, each in enumerate(numbers)))
+    assert stand_ins(target, Evidence([target]))[1] == {"size": "size"}
 
 
 def test_a_tool_with_a_title_a_mail_log_in_local_time_and_arguments_that_match_leaves_out(tmp_path):

@@ -1,15 +1,17 @@
 """Where no arguments were logged, a target's rows stand in for the calls."""
 
 from reconcile._discovery import words
-from reconcile._discovery.evidence import Call, Group
+from reconcile._discovery.evidence import Call, Evidence, Group
 from reconcile._discovery.table import Field
 
 _OURS = ("effect_id", "time", "reversed", "idempotency_key", "traceparent")
 
 
-def stand_ins(target: Group) -> tuple[list[Call], dict[str, str]]:
+def stand_ins(target: Group, evidence: Evidence) -> tuple[list[Call], dict[str, str]]:
     """A call for each row, and argument = field for the fields that a caller would have given."""
     ours = {"id", *map(target.columns.get, _OURS)}
+    if (own := target.column("effect_id")) and "effect_id" not in target.known and _is_callers(own, evidence):
+        ours.discard(own.name)
     usable = [each for each in target.table if each.name not in ours and _may_be_given(each)]
     amounts = [each for each in usable if each.name in words.AMOUNT and each.is_number]
     amount = sorted(amounts, key=lambda each: -words.AMOUNT.rank(each.name))[:1]
@@ -32,10 +34,29 @@ def stand_ins(target: Group) -> tuple[list[Call], dict[str, str]]:
     return calls, fields
 
 
+def _is_callers(own: Field, evidence: Evidence) -> bool:
+    """A reference that the queue holds was not made by the target, though the target may have no other id."""
+    asked = [each for group in evidence.having("messages", "tasks") for each in group.table]
+    return own.name in words.REFERENCE and any(
+        each.name in words.REFERENCE and each.top not in words.RESULT and own.share(each.counts.__contains__) >= 0.8
+        for each in asked
+    )
+
+
+def _is_row_number(each: Field) -> bool:
+    """It differs between an effect and its repeat, so it would hide every duplicate."""
+    if not all(value.isdecimal() and len(value) < 10 for value in each.counts):
+        return False
+    numbers = sorted(map(int, each.counts.elements()))
+    is_run = len(numbers) >= 5 and numbers[0] <= 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
+    is_named = any(each.name in names for names in (words.REFERENCE, words.PARTY, words.AMOUNT))
+    return each.name in words.ROW_NUMBER or (is_run and not is_named)
+
+
 def _may_be_given(each: Field) -> bool:
     if each.is_time or each.is_like("true|false|https?://.*") or (each.depth > 1 and each.name not in words.CONTENT):
         return False
-    if each.name in words.STATUS or each.name in words.ERROR or each.name in words.REVERSED:
+    if each.name in words.STATUS or each.name in words.ERROR or each.name in words.REVERSED or _is_row_number(each):
         return False
     # An id that never repeats is the target's own, unless it is named as the caller's.
     is_callers = each.name in words.REFERENCE or each.name in words.PARTY or each.top == "metadata"

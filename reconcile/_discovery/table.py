@@ -59,7 +59,8 @@ def _leaves(value: Any, path: str, depth: int) -> Iterator[tuple[str, str]]:
         value = _parsed(value)
     if isinstance(value, dict) and depth < _DEPTH:
         for key, inner in value.items():
-            yield from _leaves(inner, f"{path}.{key}" if path else key, depth + 1)
+            if key.strip():  # no setting can name a nameless column, such as the index that pandas writes
+                yield from _leaves(inner, f"{path}.{key}" if path else key, depth + 1)
     elif isinstance(value, list) and depth < _DEPTH:
         for inner in value[:_ELEMENTS]:
             yield from _leaves(inner, f"{path}[]", depth + 1)

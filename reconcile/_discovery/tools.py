@@ -41,7 +41,7 @@ def _operations(
 ) -> Operations:
     calls = evidence.calls.get(tool, [])
     if target and not (claim and claim.fields):
-        calls, fields = stand_ins(target)
+        calls, fields = stand_ins(target, evidence)
         asks = find_asks(calls, evidence)
         return Operations(tool, calls, fields, dict(zip(calls, target.table.rows, strict=True)), target, asks, codes)
     if claim:
@@ -61,7 +61,7 @@ def _operations(
 def _guesses(found: Operations, claim: Claim | None, proven: list[Operations], evidence: Evidence) -> Iterator[Guess]:
     calls = evidence.calls.get(found.tool, [])
     yield _effects(found.target, claim, calls)
-    yield _match(found, claim, calls)
+    yield _match(found, claim, calls, evidence)
     if found.match:
         yield guess_unique(found, proven)
     if claim and claim.returned and claim.returned.left.name:
@@ -83,7 +83,7 @@ def _effects(target: Group | None, claim: Claim | None, calls: list[Call]) -> Gu
     return Guess("effects", "NAME", "it seems to write, and no file holds its effects", doubt, is_applied=False)
 
 
-def _match(found: Operations, claim: Claim | None, calls: list[Call]) -> Guess:
+def _match(found: Operations, claim: Claim | None, calls: list[Call], evidence: Evidence) -> Guess:
     match, left_out = found.choice
     doubt: str | None = None
     if not match:
@@ -101,10 +101,33 @@ def _match(found: Operations, claim: Claim | None, calls: list[Call]) -> Guess:
                 f" are different operations, {lacking}add it to match."
             )
     elif found.target:
-        lack = "no argument is in its rows" if any(call.cells for call in calls) else "no arguments were logged"
-        why, doubt = f"from the target's columns, as {lack}", "Do these values say which operation a row is?"
+        doubt = "Do these values say which operation a row is?"
+        if any(call.cells for call in calls):
+            lack = "no argument is in its rows"
+        elif loose := _loose_columns(found.target, evidence):
+            lack = f"the log has {listed(loose)}, but no column of arguments"
+            doubt += (
+                " To link calls by value, log their arguments as JSON in one column. If match has one value, the"
+                f' log\'s columns may name it instead, as in arguments = "{loose[0]}".'
+            )
+        else:
+            lack = "no arguments were logged"
+        why = f"from the target's columns, as {lack}"
     else:
         why = "from its arguments alone"
     if left_out:
         why += ". Left out: " + ", ".join(f"{name} ({reason})" for name, reason in list(left_out.items())[:8])
     return Guess("match", match, why, doubt)
+
+
+def _loose_columns(target: Group, evidence: Evidence) -> list[str]:
+    """The columns of a log of calls that the target has too. The audit reads arguments from one column only."""
+    theirs = {words.leaf_of(each.name): each for each in target.table}
+    return [
+        each.name
+        for log in evidence.having("calls")
+        for taken in [log.columns.values()]
+        for each in log.table
+        if each.name not in taken and not each.is_time and words.leaf_of(each.name) not in words.ROW_NUMBER
+        if (other := theirs.get(words.leaf_of(each.name))) and not other.counts.keys().isdisjoint(each.counts)
+    ]
