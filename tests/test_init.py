@@ -398,6 +398,11 @@ def test_a_rows_number_is_no_match_value(name, numbers):
     assert stand_ins(target, Evidence([target]))[1] == {"size": "size"}
 
 
+@pytest.mark.parametrize(("text", "attempt"), [("retry_count \n 0 \n 2", "retry_count"), ("retries \n 3 \n 3", None)])
+def test_a_count_of_retries_is_the_attempt(text, attempt):
+    assert group("tasks", text).columns.get("attempt") == attempt
+
+
 def test_a_tool_with_a_title_a_mail_log_in_local_time_and_arguments_that_match_leaves_out(tmp_path):
     calls, orders, mails = [], [], []
     for n in range(12):

@@ -61,7 +61,12 @@ def guess_columns(
             or None
         ),
         "request_id": lambda: columns.named(words.REQUEST_ID, lambda field: field.is_code and field.variety > 0.3),
-        "attempt": lambda: columns.named(words.ATTEMPT, lambda field: field.is_number) or columns.counter(),
+        "attempt": lambda: (
+            columns.named(words.ATTEMPT, lambda field: field.is_number)
+            # Where no row has 0, it is the limit of retries.
+            or columns.named(words.RETRIES, lambda field: field.is_number and field.counts["0"] and not field.depth)
+            or columns.counter()
+        ),
         "worker": lambda: columns.named(words.WORKER, lambda field: not field.is_time),
         "ack_time": lambda: columns.named(words.END, lambda field: field.is_time) or columns.ending(found.get("time")),
         "end_time": lambda: columns.named(words.END, lambda field: field.is_time),

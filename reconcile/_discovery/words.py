@@ -53,6 +53,7 @@ REQUEST_ID = Words(
 WIDER = Words(r"session|conversation|thread|correlation|corr|origin|intent")
 TOKEN = Words(r"(ref|reference|key|token)$")
 ATTEMPT = Words(r"attempt$|attempt_(no|nr|num|number) (delivery|receive|dequeue|read)_(count|ct|no) try|deliveries")
+RETRIES = Words(r"^(retry|redelivery)_(count|no|nr|num|number)$ ^retries$")
 COUNTER = Words(r"attempts?|tries|retry|retries|count(er)?|tokens|steps?|turns?|size|length|priority")
 ROW_NUMBER = Words(r"^(unnamed_\d+|(index_)?level_\d+|index|idx|(row|line)_?(n|no|nr|num|number|index)?)$")
 WORKER = Words(r"worker|consumer runner|executor|claimed_by|handler|processor host(name)?|pod|node|instance|machine")
