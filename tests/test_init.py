@@ -23,7 +23,7 @@ from reconcile._discovery.guess import Guess, Section
 from reconcile._discovery.init import init_folder
 from reconcile._discovery.queue import find_queue
 from reconcile._discovery.stand_ins import stand_ins
-from reconcile._discovery.table import Row, Table
+from reconcile._discovery.table import GIVEN, Row, Table
 from reconcile._discovery.tools import tool_sections
 
 SAMPLE = Path(__file__).parent.parent / "sample_data"
@@ -401,6 +401,14 @@ def test_a_rows_number_is_no_match_value(name, numbers):
 @pytest.mark.parametrize(("text", "attempt"), [("retry_count \n 0 \n 2", "retry_count"), ("retries \n 3 \n 3", None)])
 def test_a_count_of_retries_is_the_attempt(text, attempt):
     assert group("tasks", text).columns.get("attempt") == attempt
+
+
+def test_the_traces_may_know_a_record_by_a_header():
+    records = group("messages", f"{GIVEN}message_id headers.job_id \n orders:0:0 job-a \n orders:0:1 job-b")
+    records.given = {"message_id"}
+    traces = group("traces", "app.work \n job-a \n job-b")
+    find_queue(Evidence([records, traces]), [])
+    assert (records.columns["message_id"], traces.columns["message_id"]) == ("headers.job_id", "app.work")
 
 
 def test_a_tool_with_a_title_a_mail_log_in_local_time_and_arguments_that_match_leaves_out(tmp_path):

@@ -150,7 +150,11 @@ def _message_ids(group: Group) -> list[Field]:
     """An order's id may be in the traces too. It is no message id where the queue has one of its own."""
     own = group.column("message_id")
     is_named = own is not None and (own.name in words.MESSAGE_ID or own.name.lower() == "id")
-    return [own] if own and is_named and group.role == "messages" else group.ids("message_id")
+    # The agent may know a record by its sender's id, and not by the broker's.
+    headers = [each for each in group.table if each.top == "headers" and each.name in words.MESSAGE_ID]
+    sent = [each for each in headers if each.name in words.ID and each.is_code and each.filled >= 0.9]
+    ids = [own] if own and is_named and group.role == "messages" else group.ids("message_id")
+    return ids if "message_id" in group.known else [*ids, *sent]
 
 
 def _precedes_calls(group: Group, evidence: Evidence) -> bool:
