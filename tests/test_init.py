@@ -411,6 +411,12 @@ def test_the_traces_may_know_a_record_by_a_header():
     assert (records.columns["message_id"], traces.columns["message_id"]) == ("headers.job_id", "app.work")
 
 
+def test_a_skipped_target_in_local_time_gets_a_hint_at_its_zone(tmp_path):
+    write_lines(tmp_path / "calls.jsonl", [{"tool": "charge", "time": "2026-08-03T09:00:00Z"}])
+    write_csv(tmp_path / "charges.csv", [{"id": "ch_1", "created": "2026-08-03 18:00:00", "amount": "5.00"}])
+    assert "add it by hand with its timezone" in init(tmp_path)[1]
+
+
 def test_a_tool_with_a_title_a_mail_log_in_local_time_and_arguments_that_match_leaves_out(tmp_path):
     calls, orders, mails = [], [], []
     for n in range(12):

@@ -89,7 +89,9 @@ def _objection(group: Group, targets: list[Group], evidence: Evidence) -> str | 
         return "it looks like deliveries, but not of the messages that the other evidence names"
     if group.role == "effects" and evidence.calls and group not in targets:
         calls = [call for calls in evidence.calls.values() for call in calls]
-        return f"its rows ({_days(group.table.rows)}) fit none of the calls ({_days(calls)})"
+        hint = ". Its times carry no zone: if it is a target, add it by hand with its timezone"
+        misfit = f"its rows ({_days(group.table.rows)}) fit none of the calls ({_days(calls)})"
+        return misfit + hint * ("timezone" in group.settings)
     return None
 
 
