@@ -321,12 +321,19 @@ EVENTS = """
 """
 
 
-def queue_of(text, *others):
+def queue_of(text, *others, given=()):
     events, traces = group(None, text), group("traces", "messaging.message.id \n 1 \n 2 \n 3")
+    events.given = set(given)
     for row in traces.table.rows:
         row.end += 9
     find_queue(Evidence([events, traces, *others], {"charge": [Call({})]}), [])
     return events.role, events.columns["message_id"], events.settings.get("where")
+
+
+def test_a_stream_of_a_jobs_events_is_not_named_by_its_entries():
+    text = EVENTS.replace("job_id", "fields.jobId").replace("type", "fields.event").replace("started", "active")
+    role, message_id, where = queue_of(text, given=("message_id", "time"))
+    assert (role, message_id, where.value) == ("tasks", "fields.jobId", {"fields.event": "active"})
 
 
 @pytest.mark.parametrize(("job", "start"), [("job_id", "started"), ("auftrag", "JOB_ACTIVE")])
@@ -353,15 +360,15 @@ def test_a_table_with_each_jobs_last_state_keeps_all_rows():
 
 
 @pytest.mark.parametrize(
-    ("seconds", "last_job", "is_named", "unique", "why", "stake"),
+    ("seconds", "last_job", "is_named", "why", "stake"),
     [
-        (1, "job-30", True, False, "too short to tell a double click", "1 case hangs on the answer (ORD-29)"),
-        (1, "job-30", False, False, "too short to tell a double click", "1 case hangs on the answer (ORD-29)"),
-        (1, "job-29", True, True, "none of 30 values was done for two requests", "No case hangs"),
-        (1000, "job-30", True, True, "100% of 27 values never come again", "1 case hangs on the answer (ORD-29)"),
+        (1, "job-30", True, "too short to show later", "1 case hangs on the answer (ORD-29)"),
+        (1, "job-30", False, "too short to show later", "1 case hangs on the answer (ORD-29)"),
+        (1, "job-29", True, "too short to show later", "No case hangs"),
+        (1000, "job-30", True, "100% of 27 values never come again", "1 case hangs on the answer (ORD-29)"),
     ],
 )
-def test_seconds_of_evidence_do_not_settle_a_second_request(seconds, last_job, is_named, unique, why, stake):
+def test_the_question_on_unique_names_the_cases_that_hang_on_it(seconds, last_job, is_named, why, stake):
     work = [*((f"job-{n}", f"ORD-{n}", n * seconds) for n in range(30)), (last_job, "ORD-29", 30 * seconds)]
     jobs = group("messages", "id order_id \n" + "\n".join(f"{job} {order}" for job, order, _ in work))
     calls = [
@@ -369,7 +376,7 @@ def test_seconds_of_evidence_do_not_settle_a_second_request(seconds, last_job, i
     ]
     [tool] = tool_sections(Evidence([jobs], {"charge": calls}), {})
     [guess] = (each for each in tool.guesses if each.key == "unique")
-    assert guess.value is unique
+    assert guess.value is True
     assert why in guess.why
     assert stake in guess.doubt
 

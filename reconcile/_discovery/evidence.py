@@ -41,6 +41,11 @@ class Group:
         return self.parts[0].format
 
     @property
+    def is_plain(self) -> bool:
+        """Whether its format leaves open what a row is, as a table's or a stream's does."""
+        return not self.given or len(self.roles) > 2
+
+    @property
     def columns(self) -> dict[str, str]:
         known = {name: str(guess.value) for name, guess in self.known.items()}
         if self.role == "traces":
@@ -48,7 +53,7 @@ class Group:
         role = self.role or "effects"
         known |= {"message_id": self.job} if self.job else {}
         # A format for one kind of row knows its own fields better than their names do.
-        settled = {*ROLES[role].optional} - USERS_OWN if self.given and len(self.roles) <= 2 else set()
+        settled = {*ROLES[role].optional} - USERS_OWN if not self.is_plain else set()
         blank = {name for part in self.parts for name in part.fields} - self.table.fields.keys()
         return guess_columns(self.table, role, self.given | settled, known, blank)
 

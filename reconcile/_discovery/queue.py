@@ -31,7 +31,7 @@ def find_queue(evidence: Evidence, targets: Iterable[Group]) -> None:
         if group not in targets and {"messages", "tasks"} & set(group.roles) and any(r.start for r in group.table.rows)
     ]
     # With no calls, a table that is not plainly a queue is a target, and keeps all its rows.
-    plain = [group for group in free if not group.given and (evidence.calls or group.role in _QUEUE)]
+    plain = [group for group in free if group.is_plain and (evidence.calls or group.role in _QUEUE)]
     starts = [group for group in plain if keep_starts(group)]
     _place_starts(starts, free)
     _pair_deliveries(free)

@@ -50,13 +50,9 @@ def guess_unique(found: Operations, proven: list[Operations]) -> Guess:
         objection = f"too many values of {name} repeat"
     elif may_repeat:
         objection = f"another request may rightly do this for the same {name}"
-    elif count_watched < _ENOUGH and disputed:
-        objection = f"the evidence is too short to tell a double click from a rightful repeat of one {name}"
     else:
         if count_watched < _ENOUGH:
-            why = (
-                f"none of {len(keys):,} values was done for two requests; the evidence is too short to show later ones"
-            )
+            why = f"most of {len(keys):,} values occur once; the evidence is too short to show later repeats"
         else:
             values = f"{count_watched:,} values"
             why = f"{of(count_watched - count_late, count_watched, values)} never come again an hour later"
