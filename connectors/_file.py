@@ -114,13 +114,12 @@ class File:
         ]
         if not lines:
             return "jsonl"
-        if not self._unpacked.is_sheet and _log.is_quiet(lines):
-            return "log"
         # Split at its commas, a line of JSON can pass for a header.
         is_json = _json.is_opening(lines[0]) or _json.has_whole_lines(lines)
         if self._unpacked.is_sheet or (not is_json and self._table.is_regular):
             return "csv"
-        return "log" if _log.is_log(lines) else _json.layout(lines, self.path) or "csv"
+        is_quiet = _log.is_quiet(lines) and not re.search(r"(?i)\.[ct]sv\b", self.name)
+        return "log" if is_quiet or _log.is_log(lines) else _json.layout(lines, self.path) or "csv"
 
     @cached_property
     def _sample(self) -> list[Any]:

@@ -67,8 +67,8 @@ def is_log(lines: list[str]) -> bool:
 
 
 def is_quiet(lines: list[str]) -> bool:
-    """Whether these are a logger's lines with no JSON at all, as on a day without work."""
-    return bool(_LEVELLED.match(lines[0])) and not any("{" in line for line in lines)
+    """Whether these are a logger's lines with no record in them, as JSON or as pairs, as on a day without work."""
+    return bool(_LEVELLED.match(lines[0])) and not any("{" in line or line.count("=") > 1 for line in lines)
 
 
 def lines_of(file: Unpacked) -> Iterator[Entry]:

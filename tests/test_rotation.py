@@ -30,6 +30,26 @@ def test_a_log_is_followed_to_a_name_that_the_path_does_not_match(tmp_path, rota
     assert ids(tmp_path / ".reconcile") == ["e1", "e2", "e3"]
 
 
+def test_a_log_is_followed_before_its_successor_is_there(tmp_path):
+    config, log = one_source(tmp_path, "log.csv"), tmp_path / "log.csv"
+    log.write_text(HEADER + effects(1))
+    reconcile.ingest(config)
+    (tmp_path / "log.csv.1.gz").write_bytes(gzip.compress((HEADER + effects(1, 2)).encode()))
+    log.unlink()
+    reconcile.ingest(config)
+    assert set(ids(tmp_path / ".reconcile")) == {"e1", "e2"}
+
+
+def test_an_export_that_was_put_aside_under_a_date_is_no_rotation(tmp_path):
+    config = one_source(tmp_path, "log.csv")
+    (tmp_path / "log.csv").write_text(HEADER + effects(1))
+    reconcile.ingest(config)
+    (tmp_path / "log.csv.20260811").write_text("other,columns\n1,2\n")
+    os.utime(tmp_path / "log.csv.20260811", (2**32, 2**32))
+    assert "leaves out rotated files" in reconcile.ingest(config).warnings[0]
+    assert ids(tmp_path / ".reconcile") == ["e1"]
+
+
 def test_a_rotated_file_of_another_source_is_left_to_it(tmp_path):
     config = one_source(tmp_path, "log.csv")
     append(config, '[sources.other]\nrole = "effects"\npath = "log.csv.*"\n')
@@ -73,3 +93,20 @@ def test_a_table_that_lost_its_header_is_refused_as_such(tmp_path):
     (tmp_path / "log.csv").write_text(effects(1, 2))
     with pytest.raises(reconcile.ReconcileError, match="seems to lack its header"):
         reconcile.ingest(one_source(tmp_path))
+
+
+def test_an_error_in_place_of_an_export_is_no_quiet_day(tmp_path):
+    config, log = one_source(tmp_path, "app.jsonl"), tmp_path / "app.jsonl"
+    config.write_text(config.read_text().replace("[tools", 'where = { order = "*" }\n[tools'))
+    log.write_text(record(1) + record(2))
+    reconcile.ingest(config)
+    log.write_text('{"error": "Expired API Key"}\n')
+    with pytest.raises(reconcile.ReconcileError, match="has no column 'effect_id'"):
+        reconcile.ingest(config)
+
+
+def test_a_table_below_a_logged_line_is_still_a_table(tmp_path):
+    (tmp_path / "export").write_text("WARNING:  the collation has changed\n" + HEADER + effects(1, 2))
+    reconcile.ingest(one_source(tmp_path, "export"))
+    records = [json.loads(row["record"]) for row in rows(tmp_path / ".reconcile") if not row["excluded"]]
+    assert [each["effect_id"] for each in records] == ["e1", "e2"]

@@ -21,7 +21,7 @@ def check_fields(config: Config, new: list[Part], parts: list[Part]) -> None:
                 for column in ROLES[source.role].required:
                     field = source.columns.get(column, column)
                     if not source.finds(field, part.fields):
-                        _require(config, source, [*_same_log(part, held), part], field, f"columns.{column}")
+                        _require(config, source, [*_same_log(source, part, held), part], field, f"columns.{column}")
         if held:
             for column in (*ROLES[source.role].required, *source.columns):
                 _require(config, source, held, source.columns.get(column, column), f"columns.{column}")
@@ -29,10 +29,18 @@ def check_fields(config: Config, new: list[Part], parts: list[Part]) -> None:
                 _require(config, source, held, condition.field, "where")
 
 
-def _same_log(part: Part, held: list[Part]) -> list[Part]:
-    """JSON Lines have no header, so on a quiet day a log may have none of its usual rows. Its others vouch for it."""
-    is_log = part.format == "jsonl" or (part.format == "json" and part.count_rows == 1)
-    return [each for each in held if is_log and each.format != "csv" and log_of(each.file) == log_of(part.file)]
+def _same_log(source: Source, part: Part, held: list[Part]) -> list[Part]:
+    """JSON Lines have no header, so on a quiet day a log may have none of its usual rows. Its others vouch for it.
+
+    Without the fields of `where`, its rows would be left out unseen, whatever they are.
+    """
+    if not _is_log(part) or not all(each.is_negated or source.finds(each.field, part.fields) for each in source.where):
+        return []
+    return [each for each in held if _is_log(each) and log_of(each.file) == log_of(part.file)]
+
+
+def _is_log(part: Part) -> bool:
+    return part.format == "jsonl" or (part.format == "json" and part.count_rows == 1)
 
 
 def _refuse_lists(config: Config, source: Source, parts: list[Part]) -> None:

@@ -5,17 +5,16 @@ import hashlib
 import os
 import re
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import reduce
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import IO, NamedTuple
 
 from reconcile._config import Source
 from reconcile._errors import ReconcileError
-from reconcile._store.naming import log_of
 from reconcile._store.stamps import Stamps
 from reconcile.connectors._unpack import members
 
@@ -96,15 +95,6 @@ def find_inputs(source: Source, place: str, base: Path, pattern: str, stamps: St
     if not inputs and (zipped := re.fullmatch(r"(?is)(.+?\.zip)[/\\](.+)", pattern)):
         return find(zipped[1], zipped[2])
     return inputs
-
-
-def rotated_beside(base: Path, names: Collection[str]) -> list[str]:
-    """The files that `names` were rotated to, and that are not among them."""
-    found = []
-    for folder in {PurePosixPath(name).parent for name in names}:
-        with suppress(OSError):  # it is a zip, or may not be listed
-            found += [(folder / each.name).as_posix() for each in (base / folder).iterdir()]
-    return sorted(name for name in found if name not in names and log_of(name) in names and (base / name).is_file())
 
 
 def matching(base: Path, pattern: str) -> list[str]:

@@ -1,6 +1,5 @@
 """Which of a source's files must be read, and from where."""
 
-import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -11,10 +10,11 @@ from reconcile._errors import ReconcileError, listed
 from reconcile._live.s3 import S3, is_on_s3
 from reconcile._schema import shape_of
 from reconcile._store.erasures import is_forgotten
-from reconcile._store.inputs import Input, begins_with, find_inputs, inputs_of, matching, rotated_beside, size_in
+from reconcile._store.inputs import Input, begins_with, find_inputs, size_in
 from reconcile._store.jobs import Download, Job
 from reconcile._store.manifest import Part, readings
-from reconcile._store.naming import log_of, oldest_first
+from reconcile._store.naming import oldest_first
+from reconcile._store.rotation import follow_logs
 from reconcile._store.store import Store
 from reconcile.connectors import _registry
 
@@ -43,7 +43,7 @@ class Planner:
     def add_to(self, plan: Plan, scratch: Path) -> None:
         stored = readings(part for part in self.store.parts if part.source == self.source.name)
         latest = {reading[0].file: reading for reading in stored}
-        files = self._files(plan, stored)
+        files = self._files(plan, latest)
         due = self._changed(files, latest)
         plan.count_unchanged += len(files) - len(due)
         for file in [file for file in due.values() if is_forgotten(self.store.erasures, file)]:
@@ -81,10 +81,10 @@ class Planner:
             paths = [self.store.path(part).absolute() for part in reading if may_resume]
             plan.jobs.append(Job(file, scratch, may_grow, reading, paths))
 
-    def _files(self, plan: Plan, stored: list[list[Part]]) -> dict[str, Input | Download]:
+    def _files(self, plan: Plan, latest: dict[str, list[Part]]) -> dict[str, Input | Download]:
         source, base = self.source, self.config.path.parent.absolute()
         place = self.config.place("sources", source.name)
-        by_pattern: list[dict[str, Input | Download]] = []
+        files: dict[str, Input | Download] = {}
         for pattern in source.paths:
             found: list[Input | Download]
             if is_on_s3(pattern):
@@ -93,46 +93,23 @@ class Planner:
             else:
                 found = [*find_inputs(source, place, base, pattern, self.store.stamps)]
                 fix = f"Paths start from {base.resolve()}; for the files of a folder, write folder/*."
-            if not found and not stored:
+            if not found and not latest:
                 raise ReconcileError(place, f"the path {pattern!r} matches no file, and nothing is stored", fix)
             if not found:
                 plan.warnings.append(
                     f"The path {pattern!r} of {source.name} matches no file; its stored rows are used."
                 )
-            by_pattern.append({file.name: file for file in found})
-        rotated = self._rotated(plan, stored, {name for named in by_pattern for name in named if not is_on_s3(name)})
-        files: dict[str, Input | Download] = {}
-        for named in by_pattern:
-            named |= {file.name: file for file in rotated if log_of(file.name) in named}
+            named = {file.name: file for file in found}
             files |= {name: named[name] for name in oldest_first(named)}
-        return files
-
-    def _rotated(self, plan: Plan, stored: list[list[Part]], names: set[str]) -> list[Input]:
-        """What was written to a log after it was read is in its rotated files, whether or not `path` matches them."""
-        source, base = self.source, self.config.path.parent.absolute()
-        place = self.config.place("sources", source.name)
-        if not (beside := rotated_beside(base, names)):
-            return []
-        others = [each for each in self.config.sources.values() if each.role == source.role and each is not source]
-        taken = {name for each in others for path in each.paths if not is_on_s3(path) for name in matching(base, path)}
-        since: dict[str, int] = {}
-        for part, *_ in stored:
-            if part.modified_ns:
-                log = log_of(part.file)
-                since[log] = min(since.get(log, part.modified_ns), part.modified_ns)
-        files = [
-            file
-            for name in beside
-            if name not in taken
-            for file in inputs_of(source, place, base / name, name, stamps=self.store.stamps)
-        ]
-        followed = [file for file in files if since.get(log_of(file.name), math.inf) <= file.modified_ns]
-        if older := [file.name for file in files if file not in followed]:
+        last_parts = {name: reading[0] for name, reading in latest.items()}
+        followed, left = follow_logs(self.config, source, self.store, last_parts, files.keys())
+        if left:
             plan.warnings.append(
-                f"The path of {source.name} leaves out rotated files ({listed(older, 3)}). "
+                f"The path of {source.name} leaves out rotated files ({listed(left, 3)}). "
                 "If they hold rows of the period, add them to it."
             )
-        return followed
+        rotated: dict[str, Input | Download] = {file.name: file for file in followed}
+        return {name: rotated[name] for name in oldest_first(rotated)} | files
 
     def _changed(
         self, files: dict[str, Input | Download], latest: dict[str, list[Part]]
