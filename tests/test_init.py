@@ -21,6 +21,7 @@ from reconcile._discovery.evidence import Call, Evidence, Group
 from reconcile._discovery.folder import patterns_for
 from reconcile._discovery.guess import Guess, Section
 from reconcile._discovery.init import init_folder
+from reconcile._discovery.lifecycle import keep_starts
 from reconcile._discovery.queue import find_queue
 from reconcile._discovery.stand_ins import stand_ins
 from reconcile._discovery.table import GIVEN, Row, Table
@@ -328,6 +329,19 @@ def queue_of(text, *others, given=()):
         row.end += 9
     find_queue(Evidence([events, traces, *others], {"charge": [Call({})]}), [])
     return events.role, events.columns["message_id"], events.settings.get("where")
+
+
+@pytest.mark.parametrize(
+    ("text", "traced"),
+    [
+        ("id plan_id type \n ev-a 1 started \n ev-b 1 due \n ev-c 2 started \n ev-d 2 due", "ev-a ev-b ev-c 1 2"),
+        ("id plan_id type \n 1 p1 started \n 2 p1 due \n 3 p2 started \n 4 p2 due", "1 2 3"),
+        ("job_id attempt status \n 1 1 running \n 1 2 done \n 2 1 running \n 2 2 done", "1 2"),
+    ],
+    ids=["named rows", "an unnamed job", "attempts"],
+)
+def test_an_inbox_or_a_table_of_attempts_is_no_log_of_job_events(text, traced):
+    assert not keep_starts(group("messages", text), traced.split())
 
 
 def test_a_stream_of_a_jobs_events_is_not_named_by_its_entries():

@@ -1,6 +1,7 @@
 """A table with a row for each step in a job's life. Only the steps that start it are deliveries."""
 
 from collections import Counter
+from collections.abc import Collection
 
 from reconcile._discovery import words
 from reconcile._discovery.evidence import Group
@@ -11,10 +12,16 @@ from reconcile._errors import listed
 _MOST_STEPS = 20
 
 
-def keep_starts(group: Group) -> bool:
-    """Whether it is such a table, and is now narrowed to its starts. Where no step is known for one, it only asks."""
+def keep_starts(group: Group, traced: Collection[str]) -> bool:
+    """Whether it is such a table, and is now narrowed to its starts. Where no step is known for one, it only asks.
+
+    `traced` are the values by which the agent's own records may name a message.
+    """
     table = group.table
-    found = [(job, step) for step in _steps(table) for job in _jobs(table) if _goes_through(table, job, step)]
+    # Each row is a message if the traces name it. Serial numbers meet by chance.
+    if any(each.variety == 1 and not each.is_number and _is_among(each, traced) for each in table if not each.depth):
+        return False
+    found = [(job, step) for step in _steps(table) for job in _jobs(table, traced) if _goes_through(table, job, step)]
     if not found:
         return False
     job, step = max(
@@ -56,19 +63,26 @@ def _rank(value: str) -> int:
     return words.START.rank(value)
 
 
-def _jobs(table: Table) -> list[Field]:
+def _is_among(field: Field, traced: Collection[str]) -> bool:
+    return field.is_code and field.share(traced.__contains__) >= 0.5
+
+
+def _jobs(table: Table, traced: Collection[str]) -> list[Field]:
     """In a table of one row for each job, a customer or a worker has rows of several states too."""
     ids = [each for each in table if each.is_code and each.filled >= 0.9 and not each.is_list]
     named = [each for each in ids if each.name in words.MESSAGE_ID and each.name in words.ID]
     others = (words.PARTY, words.WORKER, words.REFERENCE, words.REQUEST_ID, words.KIND, words.STATUS)
-    return named or [
-        each for each in ids if not each.depth and each.may_name_messages and not any(each.name in o for o in others)
-    ]
+    plain = [each for each in ids if not each.depth and each.may_name_messages and _is_among(each, traced)]
+    return named or [each for each in plain if not any(each.name in names for names in others)]
 
 
 def _goes_through(table: Table, job: Field, step: Field) -> bool:
     """Whether most jobs have several steps, and most steps come once in a job."""
     if job is step or table.count_varying(job, step.name) <= len(job.counts) / 2:
         return False
+    attempts = [each for each in table if each.name in words.ATTEMPT or each.name in words.RETRIES]
+    for each in attempts:
+        if len({(row.value(job.name), row.value(each.name)) for row in table.rows}) == len(table.rows):
+            return False  # it has a row for each attempt, in its last state
     counts = Counter((row.value(job.name), row.value(step.name)) for row in table.rows)
     return sum(count == 1 for count in counts.values()) >= 0.6 * len(counts)

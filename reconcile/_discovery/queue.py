@@ -32,7 +32,9 @@ def find_queue(evidence: Evidence, targets: Iterable[Group]) -> None:
     ]
     # With no calls, a table that is not plainly a queue is a target, and keeps all its rows.
     plain = [group for group in free if group.is_plain and (evidence.calls or group.role in _QUEUE)]
-    starts = [group for group in plain if keep_starts(group)]
+    traced = {value for group in evidence.having("traces") for each in group.table for value in each.counts}
+    traced |= {call.message_id for calls in evidence.calls.values() for call in calls if call.message_id}
+    starts = [group for group in plain if keep_starts(group, traced)]
     _place_starts(starts, free)
     _pair_deliveries(free)
     for traces in evidence.having("traces"):
