@@ -112,7 +112,10 @@ read as (
         case when events is not null then event_pairs(events, 'exception') end as exception,
         has_error_status or error_type is not null
             -- Elsewhere an exception may have been handled. LangSmith and BullMQ note a failure in no other way.
-            or (exception is not null and (is_langsmith or list_contains(keys, 'bullmq.job.id')))
+            or case when events is not null then
+                (is_langsmith and value_of(exception, 'exception.type') = 'Exception')
+                or list_contains([event.name for event in events], 'job failed')
+            end
             or case when kind = 'tool' then pairs[list_position(keys, 'gen_ai.tool.status')].value = 'error' end
             as has_failed,
         -- A span that stopped for a person may have the status ok.
@@ -144,7 +147,7 @@ select
     coalesce(problem, case when kind = 'tool' and name is null then 'a tool span without a name' end) as problem,
     case when has_failed then error_text(kind, described(
         -- LangSmith calls every error an Exception, and begins the message with its name.
-        coalesce(error_type, case when not is_langsmith then value_of(exception, 'exception.type') end),
+        coalesce(error_type, nullif(value_of(exception, 'exception.type'), if(is_langsmith, 'Exception', null))),
         coalesce(nullif(status_message, ''), value_of(exception, 'exception.message'))
     )) else pause end as error,
     case when kind = 'tool' then coalesce(
@@ -160,7 +163,7 @@ select
     case
         when wrapped is not null then try(output->>'output')
         when kind <> 'tool' then null
-        when is_langsmith then if(try(json_exists(output, '/output')), try(output->>'output'), nullif(output, '{}'))
+        when is_langsmith then if(try(json_keys(output)) = ['output'], try(output->>'output'), nullif(output, '{}'))
         else output
     end as result,
     case

@@ -37,12 +37,13 @@ def test_attempts_that_count_from_zero_and_a_job_that_nobody_began(bare):
     assert "The earlier attempts of 1 task are not on record" in audit.summary["warnings"][0]
 
 
-def test_an_id_that_is_given_to_a_later_request_makes_no_duplicate(bare):
+def test_an_id_that_is_given_to_a_later_request_is_no_redelivery(bare):
     for at in (0, 5000):
         bare.message("top-up", at, request=f"r{at}")
         serve(bare, "top-up", at, "A")
+    serve(bare, "top-up", 5060, "A")
     audit = bare.without("events").audit()
-    assert [each.split()[:2] for each in found(audit)] == [["possible_duplicate", "A5000"]]
+    assert [each.split()[:2] for each in found(audit)] == [["possible_duplicate", "A5000"], ["duplicate", "A5060"]]
     assert "gives 1 id to several requests" in audit.summary["coverage"]["gaps"][0]
 
 
@@ -57,5 +58,8 @@ def test_another_queues_job_with_the_same_id_is_not_the_run_that_died(bare):
     for id, at in (("7", 0.5), ("8", 100), ("9", 200), ("10", 300)):
         named(bare.task(id, at, worker="w1:101" if id == "7" else "w2:202").run(end=at + 3), "thumbnails")
         bare.rows["tasks"].pop()
+    for number in range(6):
+        bare.message(f"dead{number}", 400 + number)
+        named(bare.task(f"dead{number}", 400 + number, worker="w2:202").run(end=400.5 + number), "dead-letters")
     audit = bare.without("events").audit()
     assert (found(audit), audit.summary["coverage"]["gaps"]) == (["duplicate A60 restart_replay likely"], [])

@@ -71,7 +71,7 @@ def test_only_failed_calls_and_no_effect_is_a_finding_only_if_expected(scene, ru
 def test_a_message_that_no_worker_took_is_missing(scene):
     scene.expecting().message("m1", orders=["A"])
     audit = scene.audit()
-    assert audit.findings["evidence"][0].endswith("its message never reached a worker.")
+    assert "its message never reached a worker. No work on it is on record." in audit.findings["evidence"][0]
     assert audit.summary["bridge"]["not_delivered"] == -1
 
 

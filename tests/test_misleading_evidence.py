@@ -276,6 +276,13 @@ def test_values_that_never_meet_the_targets_accuse_nobody(bare):
     assert "has no effect with the values of 6 calls" in gap
 
 
+def test_an_outage_is_a_loss_though_strangers_write_all_the_time(scene):
+    for number in range(6):
+        scene.healthy(f"m{number}", number * 100, has_effect=False)
+        scene.effect(f"other{number}", f"stranger {number}", number * 100 + 1.5)
+    assert scene.audit().findings.filter(finding="lost_effect").height == 6
+
+
 def test_an_id_that_is_the_match_value_hides_no_duplicate(bare):
     for order, at, refunded in (("A", 0, None), ("A", 0.2, None), ("B", 9, None), ("B", 99, "10.00"), ("C", 5, None)):
         bare.effect(order, order, at, reversed=refunded)

@@ -136,7 +136,8 @@ def test_langsmith_and_bullmq_tell_of_a_failure_only_in_an_event(read):
 
     message = {"kwargs": {"content": ANSWER, "tool_calls": [{"name": "charge", "args": {}, "id": "c1"}]}}
     spans = [
-        Span("A", "job", 0, 9, "process", {"bullmq.job.id": "7"}, events=thrown(ANSWER)),
+        Span("A", "job", 0, 9, "process", {}, events=thrown(ANSWER) | {"job failed": {}}),
+        Span("A", "handled", 0.5, 9, "process", {"bullmq.job.id": "7"}, events=thrown(ANSWER)),
         Span("A", "model", 1, 2, "chat", run("llm", "chat", PROMPT, {"generations": [[{"message": message}]]})),
         Span("A", "c1", 2, 3, "charge", run("tool", "execute_tool", '{"n":1}', {}), events=thrown("TimeoutError()")),
         Span("A", "c2", 3, 4, "charge", run("tool", "execute_tool", '{"n":2}', {"output": {"id": "ch"}})),
@@ -145,6 +146,7 @@ def test_langsmith_and_bullmq_tell_of_a_failure_only_in_an_event(read):
     spans = read("otlp", lines([formats.request(spans)])).sort("started_at")
     assert spans.select("arguments", "result", "error", "requested").rows() == [
         (None, None, "error", None),
+        (None, None, None, None),
         (None, None, None, [{"id": "c1", "name": "charge"}]),
         ('{"n":1}', None, "TimeoutError()", None),
         ('{"n":2}', '{"id":"ch"}', None, None),

@@ -73,8 +73,6 @@ witnessed as (
     select 'reused_ids', source, max(happened_at) from reused_ids where is_in_period(happened_at)
     group by source, effect_no
     union all
-    select 'matched_ids', source, happened_at from matched_ids
-    union all
     select 'unsure_failures', source, happened_at from unacknowledged join tools using (tool) where is_unsure
     union all
     -- An export begins somewhere, and a run may have been forgotten, so it takes an effect that the run may have made.
@@ -175,6 +173,22 @@ from logged_calls
 semi join (from listed_ids where effect_no is null) using (call_no)
 semi join links using (call_no)
 where status = 'ok' and is_in_period(started_at)
+group by source;
+
+-- A row that comes long after the only call is a later state.
+-- Only if any: from matched_ids
+insert into gaps by name
+select
+    'matched_ids' as kind, source, count(distinct effect_id) as count_rows,
+    min(happened_at) as first_at, max(happened_at) as last_at,
+from matched_ids
+where is_in_period(happened_at) and (happened_at <= before_at + close_in_time() or effect_id not in (
+    select value
+    from (select unnest(match_values) as value from logged_calls)
+    where value is not null
+    group by value
+    having count(*) = 1
+))
 group by source;
 
 -- Only if any: from changed_files

@@ -59,7 +59,8 @@ from (
 ) as judged
 where forks.act_no = judged.act_no;
 
--- Across runs, an id that two queues share shows neither one message nor one request.
+-- Across runs, an id that two queues share shows neither one message nor one request. Nor does one that
+-- its queue listed again between the two.
 -- Only if any: from shared_ids
 update forks
 set sign = 'shared_id', cause = 'undetermined', variant = null, candidates = any_cause(), confidence = null
@@ -68,5 +69,9 @@ where act_no in (
     from forks
     join witnesses as a on a.act_no = earlier_act_no
     join witnesses as b on b.act_no = later_act_no
+    asof left join (
+        select message_id, sent_at from shared_ids qualify count(distinct source) over (partition by message_id) = 1
+    ) as listing on listing.message_id = b.message_id and listing.sent_at <= b.began_at + exit_after_run()
     where a.request_id = b.request_id and a.request_id in (from mixed_requests) and (a.run_no = b.run_no) is not true
+        and (a.message_id = b.message_id and listing.sent_at <= a.began_at + clock_jitter()) is not true
 );

@@ -84,9 +84,10 @@ select
         or (a.last_effect_at > b_surely_began_at and (a.exited_at <= b.began_at) is not true)
     ) as do_tasks_overlap,
     case
-        when b.began_at > a.began_at + exit_after_run() and (a.attempt = 1 and b.attempt = 1) is not true
+        when b.began_at > a.began_at + exit_after_run() and (a.attempt_from_1 = 1 and b.attempt_from_1 = 1) is not true
             then 'lease_expired'
-        when coalesce(a.attempt, 1) = 1 and coalesce(b.attempt, 1) = 1 and second(a.sent_at) = 0 then 'double_schedule'
+        when coalesce(a.attempt_from_1, 1) = 1 and coalesce(b.attempt_from_1, 1) = 1 and second(a.sent_at) = 0
+            then 'double_schedule'
     end as overlap_variant,
 
     -- The earlier task's process

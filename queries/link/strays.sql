@@ -2,16 +2,15 @@
 create table uncalled_tools as select tool from tools anti join logged_calls using (source) where has_call_log();
 
 -- One row is one task that follows attempts which are not listed, as in a table of jobs that keeps only the last.
--- Some count the retries, from 0.
 create table last_attempts (task_no bigint, began_at timestamp);
 
--- Only if any: from task_lives where attempt is not null
+-- Only if any: from task_lives where attempt_from_1 > 1
 insert into last_attempts
 select min(task_no), min(began_at)
 from task_lives
 where is_queued
 group by message_id
-having min(coalesce(attempt, 0)) > (select if(avg((attempt = 0)::integer) > 0.25, 0, 1) from task_lives);
+having min(coalesce(attempt_from_1, 1)) > 1;
 
 -- One row is one effect that no call and no task accounts for. It is an orphan only if the evidence would have shown
 -- them.

@@ -48,8 +48,10 @@ select
     ) and digest(cases.request_id, tool) not in (
         select digest(request_id, tool) from acts where status = 'failed'
     )) is true as has_paused,
-    (finding = 'missing_effect' and cases.request_id not in (
-        select request_id from task_lives where request_id is not null and (trace <> 'none' or has_role('tasks'))
+    (finding = 'missing_effect' and (has_call_log() or has_role('tasks')) and cases.request_id not in (
+        select request_id from task_lives
+        where request_id is not null
+            and (trace <> 'none' or has_role('tasks') or task_no in (select task_no from acts))
     )) is true as may_wait,
     repair_id, repair_id is not null as has_repair,
     spoken(seconds_to_repair) || if(seconds_to_repair < 0, ' earlier', ' later') as repair_gap,

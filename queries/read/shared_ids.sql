@@ -1,6 +1,10 @@
 -- One row is one use of a message id that seems to be given to another message too.
 create table shared_ids (message_id varchar, source varchar, role varchar, sent_at timestamp, place_no hugeint);
 
+-- Random ids do not collide.
+create macro is_random(id) as
+    regexp_matches(id, '(?i)[0-9a-f]{8}-[0-9a-f]{4}-|(^|[\W_])(\d+[a-z]|[a-z]+\d+[a-z])[a-z\d]{14}');
+
 -- A dump and a log of deliveries can disagree only if both say what is expected.
 -- Only if any: select 1 from records where role in ('messages', 'tasks')
 --   and role in (select role from sources group by role having count(*) > 1)
@@ -20,8 +24,7 @@ with uses as (
         min(order_of(place)) as place_no,
     from records
     where role in ('messages', 'tasks') and problem is null and excluded is null
-        -- Random ids do not collide.
-        and not regexp_matches(message_id, '(?i)[0-9a-f]{8}-[0-9a-f]{4}-|(^|[\W_])(\d+[a-z]|[a-z]+\d+[a-z])[a-z\d]{14}')
+        and not is_random(message_id)
     group by message_id, source, role
 ),
 compared as (
@@ -83,6 +86,7 @@ select message_id, source, role, min(happened_at) as sent_at, min(order_of(place
 from records
 anti join shared_ids using (message_id, source)
 where role = 'messages' and problem is null and excluded is null and request_id is not null
+    and not is_random(message_id)
 group by message_id, source, role, request_id
 window uses as (partition by message_id, source)
 qualify seconds_between(min(sent_at) over uses, max(sent_at) over uses) > 1;

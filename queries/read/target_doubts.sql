@@ -107,20 +107,16 @@ create table resent_effects (source varchar, effect_id varchar);
 insert into resent_effects
 select distinct source, effect_id from target_sightings where excluded = 'may have arrived twice';
 
--- One row is one id that is itself a match value, and has rows at several times in one state. They may be a duplicate.
-create table matched_ids (source varchar, happened_at timestamp);
+-- One row is one row whose id is itself a match value, and that repeats an earlier row's state at another time.
+create table matched_ids (source varchar, effect_id varchar, happened_at timestamp, before_at timestamp);
 
 -- Only if any: from target_records where has_two_times and excluded is null
 insert into matched_ids
-select source, max(last_at)
-from (
-    select source, effect_id, max(happened_at) as last_at
-    from target_sightings
-    semi join (from target_records where has_two_times) using (source, effect_id)
-    where excluded is null and same_as is null and list_contains(match_values(values_in(matched)), effect_id)
-    group by source, effect_id, exact_amount, reversed, has_failed
-    -- Two exports may round one time differently.
-    having seconds_between(min(happened_at), max(happened_at))
-        >= if(min(reading_no) = max(reading_no), 1e-6, max(resolution_seconds))
-)
-group by source, effect_id;
+select source, effect_id, happened_at, lag(happened_at) over state as before_at
+from target_sightings
+semi join (from target_records where has_two_times) using (source, effect_id)
+where excluded is null and same_as is null and list_contains(match_values(values_in(matched)), effect_id)
+window state as (partition by source, effect_id, exact_amount, reversed, has_failed order by happened_at, place)
+-- Two exports may round one time differently.
+qualify seconds_between(before_at, happened_at)
+    >= if(lag(reading_no) over state = reading_no, 1e-6, lag(resolution_seconds) over state);

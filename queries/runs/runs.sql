@@ -56,13 +56,20 @@ select
 from gathered
 left join resources using (resource_no);
 
--- Another queue of the same service may count its jobs with the same ids. None of its runs is the agent's.
+-- Another queue of the same service may count its jobs with the same ids. None of its runs is the agent's, unless they
+-- have deliveries of their own, as dead letters do.
 -- Only if any: from runs where has_consumer and not has_work and message_id is not null
 update runs
 set has_consumer = false
 where run_no in (
-    with consumers as (
-        select run_no, queue, runs.message_id, has_work
+    with spare as (
+        select message_id
+        from (select message_id, count(*) as count_tasks from deliveries group by message_id)
+        left join (select message_id, count(*) as count_runs from runs where has_work group by all) using (message_id)
+        where count_tasks > coalesce(count_runs, 0)
+    ),
+    consumers as (
+        select run_no, queue, has_work, (message_id in (from spare)) is true as has_delivery
         from (select span_no, queue from spans where queue is not null)
         join (select span_no, run_no from span_tree) using (span_no)
         join runs using (run_no)
@@ -70,6 +77,5 @@ where run_no in (
     select run_no
     from consumers
     window own as (partition by queue)
-    qualify not bool_or(has_work) over own
-        and bool_or(message_id in (select message_id from consumers where has_work)) over own
+    qualify bool_or(has_work) over () and not bool_or(has_work) over own and avg(has_delivery::integer) over own < 0.5
 );

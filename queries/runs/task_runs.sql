@@ -39,7 +39,7 @@ select
     coalesce(deliveries.message_id, gathered.message_id) as message_id,
     coalesce(queued_messages.request_id, gathered.message_id) as request_id,
     coalesce(is_request_known, false) as is_request_known,
-    sent_at, delivered_at, taken_at, acked_at, attempt,
+    sent_at, delivered_at, taken_at, acked_at, attempt, attempt as attempt_from_1,
     coalesce(deliveries.worker, gathered.worker) as worker,
     coalesce(worker_name, worker_names[-1]) as worker_name,
     -- On the agent's clock where there is a run, as its spans and effects are.
@@ -74,3 +74,19 @@ full join gathered using (task_no)
 left join shortfalls using (task_no)
 left join (select run_no as named_run_no, worker_names from runs) using (named_run_no)
 left join queued_messages on queued_messages.message_id = coalesce(deliveries.message_id, gathered.message_id);
+
+-- Some sources count the retries, from 0. In others, 0 is a job that waits.
+-- Only if any: from task_runs where attempt = 0
+update task_runs
+set attempt_from_1 = attempt + 1
+where place.part_no in (
+    select part_no from parts where source in (
+        select source
+        from task_runs
+        join parts on part_no = task_runs.place.part_no
+        group by source
+        having coalesce(
+            avg((attempt = 0)::integer) filter (count_runs > 0 or acked_at is not null), avg((attempt = 0)::integer)
+        ) > 0.25
+    )
+);

@@ -73,7 +73,8 @@ _GAPS = {
     "reused_ids": "The source {source} has {ids} whose rows differ in both time and match values, from {first} to "
     "{last}. Each counts as one effect, and may be several. Map `effect_id` to a field that is never used again.",
     "matched_ids": "The source {source} has {ids} with rows at several times, from {first} to {last}, and the id is "
-    "itself a match value, so a duplicate would count as one effect. Map `effect_id` to a field of each row's own.",
+    "itself a match value, so a duplicate would count as one effect. Map `effect_id` to a field of each row's own, or "
+    "if the rows are states of one record, keep one with `where`.",
     "failed_effects": "The source {source} has {effects} marked as failed. "
     "If nothing happened there, add {setting} to its `where`. To count them, add it with an empty list.",
     "test_effects": "The source {source} has {effects} of test mode among real ones. Add {setting} to its `where`.",
