@@ -110,3 +110,43 @@ def test_a_table_below_a_logged_line_is_still_a_table(tmp_path):
     reconcile.ingest(one_source(tmp_path, "export"))
     records = [json.loads(row["record"]) for row in rows(tmp_path / ".reconcile") if not row["excluded"]]
     assert [each["effect_id"] for each in records] == ["e1", "e2"]
+
+
+@pytest.mark.parametrize(
+    ("log", "older", "newer"),
+    [
+        ("app.log", "app.2.log", "app.1.log"),
+        ("app.log", "app.2026-08-10_00-00-00_000001.log", "app.2026-08-11_00-00-00_000002.log"),
+        ("app.log", "app-20260810", "app-20260811"),
+    ],
+)
+def test_any_way_of_rotating_is_known_by_what_was_read(tmp_path, log, older, newer):
+    config = one_source(tmp_path, log)
+    (tmp_path / log).write_text(record(1))
+    reconcile.ingest(config)
+    for name, numbers in {older: (1, 2), newer: (3,), log: (4,), "app-errors.log": (5,)}.items():
+        (tmp_path / name).write_text("".join(map(record, numbers)))
+    assert reconcile.ingest(config).warnings == []
+    assert sorted(ids(tmp_path / ".reconcile")) == ["e1", "e2", "e3", "e4"]
+
+
+def test_a_log_that_is_made_only_when_written_to_is_followed_again(tmp_path):
+    config, log = one_source(tmp_path, "app.log"), tmp_path / "app.log"
+    log.write_text(record(1))
+    reconcile.ingest(config)
+    append(log, record(2))
+    log.rename(tmp_path / "app.log.1")
+    reconcile.ingest(config)
+    (tmp_path / "app.log.1").rename(tmp_path / "app.log.2")
+    (tmp_path / "app.log.1").write_text(record(3))
+    reconcile.ingest(config)
+    assert set(ids(tmp_path / ".reconcile")) == {"e1", "e2", "e3"}
+
+
+def test_a_packed_file_beside_an_unchanged_log_is_not_its_past(tmp_path):
+    config = one_source(tmp_path, "log.csv")
+    (tmp_path / "log.csv").write_text(HEADER + effects(1))
+    reconcile.ingest(config)
+    (tmp_path / "log.csv.1.gz").write_bytes(gzip.compress((HEADER + effects(2)).encode()))
+    assert "leaves out rotated files (log.csv.1.gz)" in reconcile.ingest(config).warnings[0]
+    assert ids(tmp_path / ".reconcile") == ["e1"]

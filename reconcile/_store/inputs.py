@@ -80,6 +80,8 @@ def begins_with(input: Input, earlier: str) -> bool:
     """Whether the file starts with the bytes that had the fingerprint `earlier`, judged by both their ends."""
     if not input.path.is_file() or "+" in input.fingerprint + earlier:  # in a zip, or a database with a log
         return False
+    if input.fingerprint == earlier:
+        return True
     with opening(input.name):
         return size_in(earlier) <= size_in(input.fingerprint) and fingerprint(input.path, size_in(earlier)) == earlier
 

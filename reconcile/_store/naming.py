@@ -13,7 +13,7 @@ _SAVED_AGAIN = re.compile(r"(?P<stem>.+?) ?\((?P<number>\d{1,3})\)(?P<suffix>\.\
 def oldest_first(names: Collection[str]) -> list[str]:
     """log.csv.2, log.csv.1, log.csv, then log (1).csv, as a browser names a second download."""
     # A log is not rotated to .00, but `split` names its pieces so, and counts up.
-    in_pieces = {_key(name)[0] for name in names if re.search(r"\.0\d+$", _PACKING.sub("", name))}
+    in_pieces = {_key(name)[0] for name in names if re.search(r"\.0\d+$", unpacked_name(name))}
 
     def key(name: str) -> tuple[str, int, str]:
         family, rank, date = _key(name)
@@ -24,10 +24,14 @@ def oldest_first(names: Collection[str]) -> list[str]:
 
 def log_of(name: str) -> str:
     """The name that a file had before it was rotated, or else its own."""
-    unpacked = _PACKING.sub("", name)
+    unpacked = unpacked_name(name)
     if found := _STAMPED.fullmatch(unpacked):
         return found["stem"] + found["suffix"]
     return found["log"] if (found := _ROTATED.fullmatch(unpacked)) else name
+
+
+def unpacked_name(name: str) -> str:
+    return _PACKING.sub("", name)
 
 
 def may_be_packed(name: str, packed: str) -> bool:
@@ -38,7 +42,7 @@ def may_be_packed(name: str, packed: str) -> bool:
 
 def _key(name: str) -> tuple[str, int, str]:
     """The name that it stems from, and its place among those that do."""
-    name = _PACKING.sub("", name)
+    name = unpacked_name(name)
     if found := _ROTATED.fullmatch(name):
         return _padded(found["log"]), -1 - int(found["age"] or 0), _padded(found["date"] or "")
     if found := _SAVED_AGAIN.fullmatch(name):

@@ -14,7 +14,7 @@ from reconcile._store.inputs import Input, begins_with, find_inputs, size_in
 from reconcile._store.jobs import Download, Job
 from reconcile._store.manifest import Part, readings
 from reconcile._store.naming import oldest_first
-from reconcile._store.rotation import follow_logs
+from reconcile._store.rotation import Rotation
 from reconcile._store.store import Store
 from reconcile.connectors import _registry
 
@@ -102,7 +102,8 @@ class Planner:
             named = {file.name: file for file in found}
             files |= {name: named[name] for name in oldest_first(named)}
         last_parts = {name: reading[0] for name, reading in latest.items()}
-        followed, left = follow_logs(self.config, source, self.store, last_parts, files.keys())
+        here = {name: file for name, file in files.items() if isinstance(file, Input)}
+        followed, left = Rotation(self.config, source, self.store, last_parts, here).follow()
         if left:
             plan.warnings.append(
                 f"The path of {source.name} leaves out rotated files ({listed(left, 3)}). "

@@ -1,69 +1,125 @@
 """What was written to a log after it was read is in its rotated files, whether or not `path` matches them."""
 
+import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from reconcile._config import Config, Source
 from reconcile._live.s3 import is_on_s3
 from reconcile._store.inputs import Input, begins_with, inputs_of, matching
 from reconcile._store.manifest import Part
-from reconcile._store.naming import log_of, may_be_packed
+from reconcile._store.naming import log_of, may_be_packed, unpacked_name
 from reconcile._store.store import Store
 
 
-def follow_logs(
-    config: Config, source: Source, store: Store, latest: dict[str, Part], matched: Collection[str]
-) -> tuple[list[Input], list[str]]:
-    """The rotated files to read beside the `matched` ones, and the names of those that hold unknown rows and are not.
+@dataclass
+class Rotation:
+    config: Config
+    source: Source
+    store: Store
+    latest: Mapping[str, Part]
+    """The last reading under each name."""
+    matched: Mapping[str, Input]
 
-    `latest` has the last reading under each name.
-    """
-    base, place = config.path.parent.absolute(), config.place("sources", source.name)
-    awaited = {name for name in latest.keys() - matched if any(fnmatchcase(name, each) for each in source.paths)}
-    logs = {name for name in (*matched, *awaited) if not is_on_s3(name)}
-    beside = {name: seconds for name, seconds in _beside(base, logs).items() if name not in matched}
-    if not beside:
-        return [], []
-    others = [each for each in config.sources.values() if each.role == source.role and each is not source]
-    taken = {name for each in others for path in each.paths if not is_on_s3(path) for name in matching(base, path)}
-    known = {(log_of(part.file), _seconds(part.modified_ns)) for part in store.parts if part.source == source.name}
-    # A forgotten file cannot be recognised once it is packed.
-    forgot_at = max((datetime.fromisoformat(each.time).timestamp() for each in store.erasures if each.files), default=0)
+    def follow(self) -> tuple[list[Input], list[str]]:
+        """The rotated files to read beside the matched ones, and the names of those with unknown rows that are not."""
+        logs = {*self.matched, *self._last_readings}
+        rotated = [name for name in self._beside if log_of(name) != name and log_of(name) in logs]
+        grown = (
+            file
+            for name in rotated
+            if name in self.latest
+            for file in self._inputs(name)
+            if begins_with(file, self.latest[name].fingerprint)
+        )
+        newer = (file for log, last in self._last_readings.items() for file in self._since(log, last))
+        followed = {file.name: file for file in (*grown, *newer)}
+        return list(followed.values()), sorted(
+            name for name in rotated if not (name in followed or self._is_known(name))
+        )
 
-    def inputs(name: str) -> list[Input]:
-        return inputs_of(source, place, base / name, name, stamps=store.stamps)
-
-    followed: dict[str, Input] = {}
-    newer: dict[str, list[Input]] = defaultdict(list)
-    for name, seconds in beside.items():
-        if name in taken:
-            continue
-        if name in latest:
-            followed |= {file.name: file for file in inputs(name) if begins_with(file, latest[name].fingerprint)}
-        if (last := latest.get(log_of(name))) and seconds >= max(_seconds(last.modified_ns), int(forgot_at)):
-            newer[log_of(name)] += inputs(name)
-    for log, files in newer.items():
+    def _since(self, log: str, last: Part) -> list[Input]:
+        """The files that a log was rotated to since its `last` reading."""
+        if last.count_rows and self._is_in_place(last):
+            return []
+        stem = re.sub(r"(?<=[^/])\.[^/]*$", "", log)
+        seconds = max(_seconds(last.modified_ns), self._forgot_at)
+        newer = [
+            file
+            for name, written_at in self._beside.items()
+            if name.startswith(stem) and written_at >= seconds and (last.count_rows or log_of(name) == log)
+            for file in self._inputs(name)
+        ]
         # An export that was put aside under a date does not begin with what was read.
-        if any(begins_with(file, latest[log].fingerprint) or may_be_packed(log, file.name) for file in files):
-            followed |= {file.name: file for file in files}
-    left = sorted(beside.keys() - followed.keys() - taken)
-    return list(followed.values()), [name for name in left if (log_of(name), beside[name]) not in known]
+        heirs = [file for file in newer if begins_with(file, last.fingerprint) or may_be_packed(log, file.name)]
+        forms = {_form(file.name) for file in heirs}
+        return [file for file in newer if heirs and (log_of(file.name) == log or _form(file.name) in forms)]
 
+    def _is_known(self, name: str) -> bool:
+        """A file that was packed since it was read has only its time to show that."""
+        return not all(map(self._is_in_place, self._parts_by_time[log_of(name), self._beside[name]]))
 
-def _beside(base: Path, logs: set[str]) -> dict[str, int]:
-    """The rotated files of `logs`, each with the second in which it was last written."""
-    found = {}
-    for folder in {PurePosixPath(name).parent for name in logs}:
+    def _is_in_place(self, part: Part) -> bool:
+        return part.file in self.matched and begins_with(self.matched[part.file], part.fingerprint)
+
+    def _inputs(self, name: str) -> list[Input]:
+        place = self.config.place("sources", self.source.name)
+        return inputs_of(self.source, place, self._base / name, name, stamps=self.store.stamps)
+
+    @cached_property
+    def _last_readings(self) -> dict[str, Part]:
+        """Of each log. One that is made only when it is written to may have been seen last under a rotated name."""
+        paths = [path for path in self.source.paths if not is_on_s3(path)]
+        found = defaultdict(list)
+        for name, part in self.latest.items():
+            for log in {name, log_of(name)}:
+                if log in self.matched or any(fnmatchcase(log, each) for each in paths):
+                    found[log].append(part)
+        return {log: max(parts, key=lambda part: part.modified_ns) for log, parts in found.items()}
+
+    @cached_property
+    def _parts_by_time(self) -> dict[tuple[str, int], list[Part]]:
+        found = defaultdict(list)
+        for part in self.store.parts:
+            if part.source == self.source.name:
+                found[log_of(part.file), _seconds(part.modified_ns)].append(part)
+        return found
+
+    @cached_property
+    def _beside(self) -> dict[str, int]:
+        """The files in the logs' folders that no source of the role matches, with the second of their last write."""
+        alike = [each for each in self.config.sources.values() if each.role == self.source.role]
+        paths = [path for each in alike if each is not self.source for path in each.paths if not is_on_s3(path)]
+        taken = {*self.matched, *(name for path in paths for name in matching(self._base, path))}
+        folders = {PurePosixPath(name).parent for name in (*self.matched, *self._last_readings)}
+        return {name: seconds for folder in folders for name, seconds in self._listed(folder, taken)}
+
+    def _listed(self, folder: PurePosixPath, taken: set[str]) -> Iterator[tuple[str, int]]:
         with suppress(OSError):  # it is a zip, or may not be listed
-            for path in sorted((base / folder).iterdir()):
-                name = (folder / path.name).as_posix()
-                if name != log_of(name) and log_of(name) in logs and path.is_file():
-                    found[name] = _seconds(path.stat().st_mtime_ns)
-    return found
+            for path in sorted((self._base / folder).iterdir()):
+                if (name := (folder / path.name).as_posix()) not in taken and path.is_file():
+                    yield name, _seconds(path.stat().st_mtime_ns)
+
+    @cached_property
+    def _forgot_at(self) -> int:
+        """A forgotten file cannot be recognised once it is packed."""
+        times = (datetime.fromisoformat(each.time).timestamp() for each in self.store.erasures if each.files)
+        return int(max(times, default=0))
+
+    @property
+    def _base(self) -> Path:
+        return self.config.path.parent.absolute()
+
+
+def _form(name: str) -> str:
+    """The same for all the files of one way of rotating."""
+    return re.sub(r"\d+", "0", unpacked_name(name))
 
 
 def _seconds(nanoseconds: int) -> int:
