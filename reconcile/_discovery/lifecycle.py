@@ -81,7 +81,9 @@ def _goes_through(table: Table, job: Field, step: Field) -> bool:
     if job is step or table.count_varying(job, step.name) <= len(job.counts) / 2:
         return False
     attempts = [each for each in table if each.name in words.ATTEMPT or each.name in words.RETRIES]
-    for each in attempts:
+    starts = table.index(step.name).get(_start(step) or "", [])
+    # In a table of attempts, only the few that died have stayed at their start.
+    for each in attempts if len(starts) < max(5, 0.8 * len(job.counts)) else ():
         if len({(row.value(job.name), row.value(each.name)) for row in table.rows}) == len(table.rows):
             return False  # it has a row for each attempt, in its last state
     counts = Counter((row.value(job.name), row.value(step.name)) for row in table.rows)

@@ -50,7 +50,8 @@ def _is_row_number(each: Field) -> bool:
     numbers = sorted(map(int, each.counts.elements()))
     is_run = len(numbers) >= 5 and numbers[0] <= 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
     is_named = any(each.name in names for names in (words.REFERENCE, words.PARTY, words.AMOUNT))
-    may_be_a_place = each.name.lower().startswith(("row", "line")) and each.variety < 0.9  # as a seat's row is
+    # As a seat's row is, or a mail's place in a series.
+    may_be_a_place = each.name.lower().startswith(("row", "line", "seq")) and each.variety < 0.9
     return (each.name in words.ROW_NUMBER and not may_be_a_place) or (is_run and not is_named)
 
 

@@ -1,0 +1,182 @@
+"""Single guesses of `reconcile init`, each from a few rows."""
+
+import tomllib
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from reconcile._discovery.draft import toml_text
+from reconcile._discovery.evidence import Call, Evidence, Group
+from reconcile._discovery.folder import patterns_for
+from reconcile._discovery.guess import Guess, Section
+from reconcile._discovery.lifecycle import keep_starts
+from reconcile._discovery.queue import find_queue
+from reconcile._discovery.stand_ins import stand_ins
+from reconcile._discovery.table import GIVEN, Row, Table
+from reconcile._discovery.tools import tool_sections
+
+
+def group(role, text):
+    """A sample without its files: a line of names, then a line for each second."""
+    names, *lines = map(str.split, text.strip().splitlines())
+    rows = [
+        Row({name: value.split(",") for name, value in zip(names, line, strict=True)}, second, second)
+        for second, line in enumerate(lines, 1)
+    ]
+    roles = ("traces",) if role == "traces" else ("effects", "messages", "tasks")
+    return Group("file", [], [], roles, Table(rows), role=role)
+
+
+@pytest.mark.parametrize(
+    ("spans", "key"),
+    [
+        ("job.attempts.made job.id \n 1 1,2 \n 1 3,4", "job.id"),
+        ("job.attempts \n 1 \n 2", None),
+        ("shard \n 1 \n 1", None),
+        ("lap \n 1 \n 1 \n 2", None),
+        ("work \n 1 \n 2 \n 2 \n 3", "work"),
+        ("job.id \n 1 \n 1", "job.id"),
+    ],
+)
+def test_a_counter_or_a_constant_is_no_message_id(spans, key):
+    traces = group("traces", spans)
+    find_queue(Evidence([traces, group("messages", "id \n 1 \n 2 \n 3 \n 4")]), [])
+    assert traces.columns.get("message_id") == key
+
+
+EVENTS = """
+    id job_id type
+    1  1      deferred
+    2  1      started
+    3  2      deferred
+    4  2      started
+    5  1      succeeded
+    6  2      deferred_for_retry
+    7  2      started
+    8  3      deferred
+    9  3      started
+"""
+
+
+def queue_of(text, *others, given=()):
+    events, traces = group(None, text), group("traces", "messaging.message.id \n 1 \n 2 \n 3")
+    events.given = set(given)
+    for row in traces.table.rows:
+        row.end += 9
+    find_queue(Evidence([events, traces, *others], {"charge": [Call({})]}), [])
+    return events.role, events.columns["message_id"], events.settings.get("where")
+
+
+@pytest.mark.parametrize(
+    ("text", "traced"),
+    [
+        ("id plan_id type \n ev-a 1 started \n ev-b 1 due \n ev-c 2 started \n ev-d 2 due", "ev-a ev-b ev-c 1 2"),
+        ("id plan_id type \n 1 p1 started \n 2 p1 due \n 3 p2 started \n 4 p2 due", "1 2 3"),
+        ("job_id attempt status \n 1 1 running \n 1 2 done \n 2 1 running \n 2 2 done", "1 2"),
+    ],
+    ids=["named rows", "an unnamed job", "attempts"],
+)
+def test_an_inbox_or_a_table_of_attempts_is_no_log_of_job_events(text, traced):
+    assert not keep_starts(group("messages", text), traced.split())
+
+
+def test_a_counter_that_goes_up_with_each_event_makes_no_table_of_attempts():
+    text = "job_id attempts status \n" + "\n".join(f"{job} 0 active \n {job} 1 completed" for job in range(5))
+    assert keep_starts(group("messages", text), list("01234"))
+
+
+def test_a_stream_of_a_jobs_events_is_not_named_by_its_entries():
+    text = EVENTS.replace("job_id", "fields.jobId").replace("type", "fields.event").replace("started", "active")
+    role, message_id, where = queue_of(text, given=("message_id", "time"))
+    assert (role, message_id, where.value) == ("tasks", "fields.jobId", {"fields.event": "active"})
+
+
+@pytest.mark.parametrize(("job", "start"), [("job_id", "started"), ("auftrag", "JOB_ACTIVE")])
+def test_of_a_jobs_events_only_the_starts_are_tasks(job, start):
+    role, message_id, where = queue_of(EVENTS.replace("job_id", job).replace("started", start))
+    assert (role, message_id, where.value, where.is_applied) == ("tasks", job, {"type": start}, True)
+    assert "Left out: deferred, succeeded, deferred_for_retry." in where.doubt
+
+
+def test_it_asks_which_event_is_a_start_if_no_name_says_so():
+    _, message_id, where = queue_of(EVENTS.replace("started", "begonnen"))
+    assert (message_id, where.is_applied) == ("job_id", False)
+    assert "Is each row a delivery, whatever its type (begonnen, deferred," in where.doubt
+
+
+def test_starts_do_not_count_beside_a_list_of_the_same_deliveries():
+    deliveries = group("tasks", "job_id \n 1 \n 2 \n 2 \n 3")
+    assert sorted([queue_of(EVENTS, deliveries)[0], deliveries.role]) == ["messages", "tasks"]
+
+
+def test_a_table_with_each_jobs_last_state_keeps_all_rows():
+    jobs = "id customer state \n 1 ann done \n 2 bob done \n 3 ann running \n 4 bob running"
+    assert queue_of(jobs) == ("messages", "id", None)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "last_job", "is_named", "why", "stake"),
+    [
+        (1, "job-30", True, "too short to show later", "1 case hangs on the answer (ORD-29)"),
+        (1, "job-30", False, "too short to show later", "1 case hangs on the answer (ORD-29)"),
+        (1, "job-29", True, "too short to show later", "No case hangs"),
+        (1000, "job-30", True, "100% of 27 values never come again", "1 case hangs on the answer (ORD-29)"),
+    ],
+)
+def test_the_question_on_unique_names_the_cases_that_hang_on_it(seconds, last_job, is_named, why, stake):
+    work = [*((f"job-{n}", f"ORD-{n}", n * seconds) for n in range(30)), (last_job, "ORD-29", 30 * seconds)]
+    jobs = group("messages", "id order_id \n" + "\n".join(f"{job} {order}" for job, order, _ in work))
+    calls = [
+        Call({"order_id": [order]}, at + 40, at + 40, message_id=job if is_named else None) for job, order, at in work
+    ]
+    [tool] = tool_sections(Evidence([jobs], {"charge": calls}), {})
+    [guess] = (each for each in tool.guesses if each.key == "unique")
+    assert guess.value is True
+    assert why in guess.why
+    assert stake in guess.doubt
+
+
+@pytest.mark.parametrize(("name", "numbers"), [("Unnamed:0", "01201"), ("pos", "12345"), ("seq", "35679")])
+def test_a_rows_number_is_no_match_value(name, numbers):
+    target = group("effects", f"id {name} size \n" + "\n".join(f"e{n} {each} 2" for n, each in enumerate(numbers)))
+    assert stand_ins(target, Evidence([target]))[1] == {"size": "size"}
+
+
+@pytest.mark.parametrize(("text", "attempt"), [("retry_count \n 0 \n 2", "retry_count"), ("retries \n 3 \n 3", None)])
+def test_a_count_of_retries_is_the_attempt(text, attempt):
+    assert group("tasks", text).columns.get("attempt") == attempt
+
+
+def test_the_traces_may_know_a_record_by_a_header():
+    records = group("messages", f"{GIVEN}message_id headers.job_id \n orders:0:0 job-a \n orders:0:1 job-b")
+    records.given = {"message_id"}
+    traces = group("traces", "app.work \n job-a \n job-b")
+    find_queue(Evidence([records, traces]), [])
+    assert (records.columns["message_id"], traces.columns["message_id"]) == ("headers.job_id", "app.work")
+
+
+@pytest.mark.parametrize(
+    ("names", "others", "patterns"),
+    [
+        (["orders.csv"], [], ["orders*.csv"]),
+        (["orders.csv", "orders (1).csv", "orders-July.csv"], [], ["orders*.csv"]),
+        (["orders-2026-07.csv", "orders-2026-08.csv"], ["orders-items.csv"], ["orders-[0-9]*.csv"]),
+        (["2026/07/w1/spans.jsonl.gz", "2026/08/w2/spans.jsonl.gz"], [], ["*/*/w*/spans*.jsonl.gz"]),
+        (["trace-4deb34a4521f.json", "trace-99aa01bc77de.json"], [], ["trace*.json"]),
+        (["2026-08.csv"], [], ["[0-9]*.csv"]),
+        (["a[b].csv"], ["a[b]c.csv"], ["a[[]b].csv"]),
+        (["~me.csv"], [], ["./~me*.csv"]),
+        (["hist/bill-fa3e09ab_01a2cff3-5d1e-7abc-af3e-0b1c2d3e4f5a.json"], [], ["hist/bill*.json"]),
+    ],
+)
+def test_a_pattern_takes_next_months_files_and_no_others(names, others, patterns):
+    assert patterns_for(names, [*names, *others]) == patterns
+
+
+@settings(max_examples=50)
+@given(st.text(), st.text())
+def test_any_name_stays_text_in_the_configuration_and_its_comments(name, field):
+    guesses = [Guess("match", {name: field}, field, name), Guess("returns", field, name, is_applied=False)]
+    parsed = tomllib.loads(toml_text([Section("tools", name, guesses)], [f"{name}\n[send]"], "UTC"))
+    assert parsed == {"timezone": "UTC", "tools": {name: {"match": {name: field}}}}
