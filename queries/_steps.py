@@ -20,9 +20,9 @@ WORDS = ("macros", "read/values", "window/whole")
 # A step that needs much memory comes while little is held: targets before spans, and lineage before its peers.
 _FOLDERS = {
     "read": """
-        records target_sightings target_records target_doubts target_disputes target_names spans judged_lines
-        distinct_lines log_lines logged_spans resources journal messages deliveries expectations lifecycle_events
-        first_rows checkpointed workflows shared_ids
+        records target_sightings target_records target_doubts target_disputes target_names spans rounded_times
+        judged_lines distinct_lines log_lines logged_spans resources journal messages deliveries expectations
+        lifecycle_events first_rows checkpointed workflows shared_ids
     """,
     "survey": """
         row_counts empty_columns changed_files renamed_keys dropped_fields mixed_messages unread_effects bad_rows
@@ -51,8 +51,8 @@ STEPS = tuple(f"{folder}/{name}" for folder, names in _FOLDERS.items() for name 
 _RESULTS = ("survey/", "assess/", "publish/", "link/clocks", "count/cases")
 """The steps whose tables the diagnosis reads."""
 TO_EXECUTIONS = (
-    *("read/records", "read/spans", "read/judged_lines", "read/distinct_lines", "read/log_lines"),
-    *("read/logged_spans", "read/resources", "read/journal", "read/messages", "read/deliveries"),
+    *("read/records", "read/spans", "read/rounded_times", "read/judged_lines", "read/distinct_lines"),
+    *("read/log_lines", "read/logged_spans", "read/resources", "read/journal", "read/messages", "read/deliveries"),
     *("runs/descent", "runs/span_tree", "runs/tool_spans", "runs/payloads", "runs/executions"),
 )
 

@@ -1,8 +1,14 @@
 """A call that a log shares with the traces, or with another log."""
 
+import json
+import re
+
 import pytest
 from call_logs import HOUR, audited, line, request
-from scene import found
+from scene import found, iso
+from stored import append
+
+import reconcile
 
 
 def test_a_call_in_both_the_log_and_the_traces_counts_once(scene):
@@ -130,3 +136,22 @@ def test_a_trace_of_the_receipt_alone_does_not_end_a_logged_task(bare):
         bare.effect(f"e{at}", order, at + 0.4)
         lines.append(line(order, at + 0.125, status="ok", message_id="m", worker=worker))
     assert found(audited(bare, lines)) == ["duplicate e33 multi_instance lease_expired likely"]
+
+
+def test_exports_that_overlap_count_once_though_one_rounds_or_caught_a_call_running(logged):
+    calls, tasks = [], []
+    for name, at in (("A", 0.127), ("B", 100.681), ("C", 200.343)):
+        logged.message(name, at)
+        logged.effect(name, name, at + 1.5)
+        tasks.append({"message_id": name, "time": iso(at), "ack_time": iso(at + 9)})
+        calls.append(line(name, at + 1, end=at + 2, status="ok", message_id=name))
+    config = logged.without("tasks", "events").write()
+    for role in ("tasks", "calls"):
+        append(config, f'[sources.{role}]\nrole = "{role}"\npath = "{role}-*"\n')
+    running = calls[2] | {"status": "running", "end_time": None}
+    exports = {"calls-1": [*calls[:2], running], "calls-2": calls[1:], "tasks-1": tasks}
+    for name, lines in (exports | {"calls-cut": calls[:2], "tasks-cut": tasks[1:]}).items():
+        text = "".join(json.dumps(each) + "\n" for each in lines)
+        (logged.folder / f"{name}.jsonl").write_text(text if name in exports else re.sub(r"\.\d{3}", "", text))
+    audit = reconcile.audit("2026-08", config)
+    assert (audit.summary["tasks"], audit.summary["tools"]["charge"]["calls"], audit.verdict) == (3, 3, "clean")

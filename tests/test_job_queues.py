@@ -47,6 +47,26 @@ def test_an_id_that_is_given_to_a_later_request_is_no_redelivery(bare):
     assert "gives 1 id to several requests" in audit.summary["coverage"]["gaps"][0]
 
 
+def test_without_requests_an_id_is_used_again_if_it_is_listed_again_and_begins_anew(bare):
+    top_up = "top-up-7c9e6679-7425-40de-944b-e07fc1f90ae7"
+    for at, attempt in ((0, 1), (50_000, 1)):
+        bare.message(top_up, at)
+        serve(bare, top_up, at, "A", attempt=attempt)
+    for at, attempt in ((1000, 1), (51_000, 2)):
+        bare.message("retried", at)
+        serve(bare, "retried", at, "B", attempt=attempt)
+    bare.rows["messages"] = [(id, None, *others) for id, _, *others in bare.rows["messages"]]
+    audit = bare.without("events").audit()
+    assert [each.split()[:2] for each in found(audit)] == [["possible_duplicate", "A50000"], ["duplicate", "B51000"]]
+
+
+def test_one_finished_attempt_0_shows_where_counting_begins(bare):
+    for number, id in enumerate("ABCDE"):
+        bare.message(id, number * 100)
+        serve(bare, id, number * 100, id, attempt=min(number, 1))
+    assert "The earlier attempts of 4 tasks are not on record" in bare.without("events").audit().summary["warnings"][0]
+
+
 def test_another_queues_job_with_the_same_id_is_not_the_run_that_died(bare):
     def named(run, queue):
         run.spans[0]["values"]["bullmq.queue.name"] = queue

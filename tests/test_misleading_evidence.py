@@ -276,6 +276,18 @@ def test_values_that_never_meet_the_targets_accuse_nobody(bare):
     assert "has no effect with the values of 6 calls" in gap
 
 
+def test_values_that_are_masked_in_some_calls_accuse_nobody_either(bare):
+    del bare.tool["returns"]
+    for number in range(16):
+        at, order = number * 100, f"o***{number}" if number < 5 else f"order {number}"
+        bare.message(f"m{number}", at)
+        bare.task(f"m{number}", at, ack=at + 9).run(end=at + 8).turn(at + 1).call(order, at + 1, at + 2, result="done")
+        bare.effect(f"e{number}", f"order {number}", at + 1.5)
+    audit = bare.without("events").audit()
+    assert audit.verdict == "incomplete"
+    assert "has no effect with the values of 5 calls" in audit.summary["coverage"]["gaps"][0]
+
+
 def test_an_outage_is_a_loss_though_strangers_write_all_the_time(scene):
     for number in range(6):
         scene.healthy(f"m{number}", number * 100, has_effect=False)
@@ -289,3 +301,14 @@ def test_an_id_that_is_the_match_value_hides_no_duplicate(bare):
     audit = bare.unique().without("messages", "tasks", "traces", "events").audit()
     [gap] = audit.summary["coverage"]["gaps"]
     assert "has 1 id with rows at several times" in gap
+
+
+def test_a_later_state_comes_long_after_the_only_call(scene):
+    scene.tool.clear()
+    for order, called_at in (("shipped", 0), ("made again", DAY)):
+        scene.healthy(order, called_at, has_effect=False)
+        for at in (1.5, DAY + 1.5):
+            scene.effect(order, order, at)
+    scene.rows["effects"] = [(order, order, *others) for _, order, *others in scene.rows["effects"]]
+    gaps = scene.unique().audit().summary["coverage"]["gaps"]
+    assert any("has 1 id with rows at several times" in gap for gap in gaps)

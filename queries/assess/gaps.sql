@@ -182,13 +182,14 @@ select
     'matched_ids' as kind, source, count(distinct effect_id) as count_rows,
     min(happened_at) as first_at, max(happened_at) as last_at,
 from matched_ids
-where is_in_period(happened_at) and (happened_at <= before_at + close_in_time() or effect_id not in (
-    select value
-    from (select unnest(match_values) as value from logged_calls)
-    where value is not null
-    group by value
+left join (
+    select effect_id, min(started_at) as called_at
+    from (select unnest(match_values) as effect_id, started_at from logged_calls)
+    group by effect_id
     having count(*) = 1
-))
+) using (effect_id)
+where is_in_period(happened_at)
+    and (happened_at > greatest(before_at, called_at) + close_in_time() and called_at is not null) is not true
 group by source;
 
 -- Only if any: from changed_files

@@ -1,6 +1,6 @@
 -- One row is one successful call without an effect, of a tool whose values seem not to be the target's in that month or
--- on that day: nearly every call lacks an effect, and holds one with values that no call has. They may be masked, or
--- spelt in another way.
+-- on that day: it holds an effect with values that no call has, and so do nearly all calls, or else nearly all without
+-- an effect and few of the others. The values may be masked, or spelt in another way.
 create table unmatched_calls (call_no bigint, tool varchar, day date);
 
 create view uncalled_effects with (defer_binding) as
@@ -24,14 +24,23 @@ judged as (
 calls as (
     select
         call_no, call.tool, day_of(started_at) as day, is_open,
-        case when is_open and shifted_at <= closes_at + exit_after_run() then effect_no end as held_no,
+        case when shifted_at <= closes_at + exit_after_run() then effect_no end as held_no,
+        unnest([(true, date_trunc('month', day)::date), (false, day)]) as stretch,
     from judged as call
     asof left join unknown on call.tool = unknown.tool and opens_at <= shifted_at
+),
+stretches as (
+    select
+        tool, stretch,
+        count(held_no) filter (is_open) as count_holding,
+        count_holding >= 0.8 * count(*) as is_general,
+    from calls
+    group by tool, stretch
+    having count(distinct held_no) filter (is_open) >= 5 and (is_general or (
+        count_holding >= 0.8 * count_if(is_open) and count(held_no) - count_holding <= 0.2 * count_if(not is_open)
+    ))
 )
-select call_no, tool, day
+select distinct call_no, tool, day
 from calls
-window monthly as (partition by tool, date_trunc('month', day)), daily as (partition by tool, day)
-qualify is_open and (
-    (count(distinct held_no) over monthly >= 5 and count(held_no) over monthly >= 0.8 * count(*) over monthly)
-    or (count(distinct held_no) over daily >= 5 and count(held_no) over daily >= 0.8 * count(*) over daily)
-);
+join stretches using (tool, stretch)
+where is_open and (is_general or held_no is not null);

@@ -17,9 +17,15 @@ with numbered as (
             else dense_rank() over alike
         end as occurrence,
     from judged_lines
-    window alike as (
-        partition by reading_no, tool, run_id, message_id, worker, happened_at, arguments, turn, stage order by result
-    )
+    window
+        alike as (
+            partition by reading_no, tool, run_id, message_id, worker, happened_at, arguments, turn, stage
+            order by result
+        ),
+        instant as (partition by source, tool, run_id, message_id, worker, happened_at, arguments, turn),
+        instant_in_file as (partition by reading_no, tool, run_id, message_id, worker, happened_at, arguments, turn)
+    -- One export of a table may have caught a call while it ran, and another shows how it ended.
+    qualify call_id is not null or bool_or(stage = 4) over instant_in_file or not bool_or(stage = 4) over instant
 )
 select
     *,

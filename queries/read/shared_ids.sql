@@ -5,6 +5,9 @@ create table shared_ids (message_id varchar, source varchar, role varchar, sent_
 create macro is_random(id) as
     regexp_matches(id, '(?i)[0-9a-f]{8}-[0-9a-f]{4}-|(^|[\W_])(\d+[a-z]|[a-z]+\d+[a-z])[a-z\d]{14}');
 
+-- A name that only holds one, as top-up-<customer> does, may come again.
+create macro is_wholly_random(id) as is_random(id) and not regexp_matches(id, '(?i)^[a-z]*[g-z][a-z]*[\W_]');
+
 -- A dump and a log of deliveries can disagree only if both say what is expected.
 -- Only if any: select 1 from records where role in ('messages', 'tasks')
 --   and role in (select role from sources group by role having count(*) > 1)
@@ -86,10 +89,32 @@ select message_id, source, role, min(happened_at) as sent_at, min(order_of(place
 from records
 anti join shared_ids using (message_id, source)
 where role = 'messages' and problem is null and excluded is null and request_id is not null
-    and not is_random(message_id)
+    and not is_wholly_random(message_id)
 group by message_id, source, role, request_id
 window uses as (partition by message_id, source)
 qualify seconds_between(min(sent_at) over uses, max(sent_at) over uses) > 1;
+
+-- Where no request is named, such a job is listed again long after the first was done, and begins at its first attempt.
+-- Only if any: from clarified_deliveries where attempt <= 1 and acked_at is not null
+insert into shared_ids
+with listings as (
+    select message_id, source, role, happened_at as sent_at, order_of(place) as place_no
+    from records
+    anti join shared_ids using (message_id)
+    where role = 'messages' and problem is null and excluded is null and request_id is null
+        and not is_wholly_random(message_id)
+),
+begun as (
+    select
+        listings.*,
+        row_number() over job = 1 as is_first,
+        attempt <= least(lag(attempt) over job, 1) and sent_at > lag(acked_at) over job + close_in_time() as is_new,
+    from clarified_deliveries as delivery
+    asof join listings on delivery.message_id = listings.message_id and delivered_at + exit_after_run() >= sent_at
+    window job as (partition by delivery.message_id order by delivered_at, attempt)
+)
+select * exclude (is_first, is_new) from begun
+qualify (is_first or is_new) and bool_or(is_new) over (partition by message_id);
 
 -- Without deliveries, each listing of such an id is a task.
 -- Only if any: from shared_ids where not has_role('tasks')
