@@ -279,6 +279,38 @@ def test_it_says_that_no_duplicate_can_show_if_the_effects_id_is_matched_on(tmp_
     assert "charges: No duplicate of charge can ever show, as order_id is both effect_id" in init(tmp_path)[1]
 
 
+@pytest.mark.parametrize(("own_id", "is_taken"), [("request_id", False), ("id", True)])
+def test_a_log_that_comes_before_the_calls_is_not_taken_for_the_target_unasked(tmp_path, own_id, is_taken):
+    log, calls = [], []
+    for n in range(12):
+        at, order = START + timedelta(minutes=n), {"order_id": f"ORD-{5000 + n}"}
+        log.append({own_id: f"req-{n * 7919}", "time": at.isoformat(), "amount": "5.00"} | order)
+        at += timedelta(seconds=2)
+        calls.append({"tool": "charge", "time": at.isoformat(), "arguments": order, "result": {"id": f"ch-{n}x"}})
+    write_lines(tmp_path / "worker.jsonl", log)
+    write_lines(tmp_path / "calls.jsonl", calls)
+    config, said = init(tmp_path)
+    assert ("effects" in config["tools"]["charge"], "Is worker the target's own record?" in said) == (is_taken,) * 2
+
+
+def test_a_queues_results_are_no_tool_calls_and_an_attribute_named_message_id_is_mapped(tmp_path):
+    shop, jobs = Shop(12), []
+    for job in shop.rows["jobs"]:
+        times = dict.fromkeys(("enqueue_time", "start_time"), job["wann"])
+        jobs.append(
+            {"function": "bill", "kwargs": json.loads(job["data"]), "job_id": job["nr"], "result": "ok"} | times
+        )
+    write_lines(tmp_path / "results.jsonl", jobs)
+    write_csv(tmp_path / "kasse.csv", shop.rows["payments"])
+    traces = "".join(json.dumps(each) + "\n" for each in shop.traces())
+    (tmp_path / "otel.jsonl").write_text(traces.replace("shop.work", "message_id"))
+    sources = {each["role"]: each for each in init(tmp_path)[0]["sources"].values()}
+    assert (sources["messages"]["path"], sources["traces"]["columns"]) == (
+        "results*.jsonl",
+        {"message_id": "message_id"},
+    )
+
+
 def test_the_index_that_pandas_writes_is_no_match_value(tmp_path):
     rows = [{"": n, "time": (START + timedelta(hours=n)).isoformat(), "order_id": f"ORD-{n}"} for n in range(6)]
     write_csv(tmp_path / "queue.csv", [row | {"message_id": f"m-{row['']}", "attempt": 1} for row in rows])

@@ -22,9 +22,10 @@ def guess_role(table: Table, file_name: str, roles: Collection[str]) -> str | No
     """The role that the columns speak for, or None where they speak for none."""
     columns = _Columns(table)
     tool = columns.tool()
+    # A queue of jobs has functions, arguments and results too.
+    is_job = columns.named(words.ENQUEUED, lambda field: field.is_time) and "tool" not in words.words_of(tool or "")
     signs = {
-        # A queue of jobs has names, arguments and results too.
-        "calls": 9 if tool and tool in words.TOOL else 3.5 * bool(tool),
+        "calls": 9 if tool and tool in words.TOOL and not is_job else 3.5 * bool(tool),
         "events": 8 * bool(columns.kind() and not columns.named(words.MESSAGE_ID)),
         "tasks": 2 * bool(columns.named(words.ATTEMPT))
         + 2 * bool(columns.named(words.WORKER))

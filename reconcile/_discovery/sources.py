@@ -51,7 +51,11 @@ def _unused(group: Group, skipped: Collection[str]) -> str | None:
 
 
 def _columns(group: Group, tools: list[Section]) -> Iterator[Guess]:
-    columns = {ours: theirs for ours, theirs in group.columns.items() if plain_name(theirs) not in (ours, USUAL_KEY)}
+    columns = {
+        ours: theirs
+        for ours, theirs in group.columns.items()
+        if plain_name(theirs) != (USUAL_KEY if group.role == "traces" else ours)
+    }
     shown = [f"{name}: {guess.why}" for name, guess in group.known.items() if name in columns]
     if guessed := [name for name in columns if name not in group.known]:
         shown.append(f"{listed(guessed)}: by name and form")

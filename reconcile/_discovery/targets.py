@@ -33,6 +33,11 @@ class Claim:
         return fmean(abs(gap(*pair)) <= _JITTER for pair in self.effects.items())
 
     @property
+    def comes_first(self) -> bool:
+        """Whether its rows are older than their calls, as a queue's are, and a target's whose clock is behind."""
+        return not self.returned and fmean(gap(*pair) < 0 for pair in self.effects.items()) >= 0.9
+
+    @property
     def strength(self) -> tuple[object, ...]:
         kinship = sum(word[:5] in f"{self.group.name} {self.group.files[0]}".lower() for word in _nouns(self.tool))
         return (
@@ -134,12 +139,20 @@ def _is_credible(claim: Claim, calls: list[Call], evidence: Evidence) -> bool:
         return False
     if reads(claim.tool):
         return claim.returned is not None and claim.inside >= 0.8 and claim.group.role in ("effects", None)
+    own = claim.group.columns.get("effect_id", "")
+    if claim.comes_first and (own in words.REQUEST_ID or words.MESSAGE_ID.rank(own) > 1) and _return_ids(calls):
+        return False  # a worker's log of the jobs that it took
     if claim.returned or (claim.group.role == "effects" and writes(claim.tool)):
         return True
     # A queue holds the arguments too, but from before the call began.
     if claim.group.role in ("messages", "tasks", "events") or _is_named_by_traces(claim.group, evidence):
         return bool(claim.fields) and fmean(row.start >= call.start for call, row in claim.effects.items()) >= 0.9
     return claim.inside >= 0.6
+
+
+def _return_ids(calls: list[Call]) -> bool:
+    results = Table([Row(_without(call.result, call)) for call in calls])
+    return any(each.name in words.ID and each.is_code and each.filled >= 0.5 and each.variety > 0.9 for each in results)
 
 
 def _is_named_by_traces(group: Group, evidence: Evidence) -> bool:

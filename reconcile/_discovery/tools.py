@@ -75,6 +75,11 @@ def _guesses(found: Operations, claim: Claim | None, proven: list[Operations], e
 def _effects(target: Group | None, claim: Claim | None, calls: list[Call]) -> Guess:
     if claim:
         doubt = None if claim.returned or claim.fields else "Only times link this tool to its source. Is it the one?"
+        if claim.comes_first and claim.group.is_plain:
+            doubt = (
+                f"Is {claim.group.name} the target's own record? Its rows come before the calls. If it is a queue or"
+                " the agent's log, put the target's export in its place, or duplicates are missed."
+            )
         return Guess("effects", claim.group.name, support(claim, calls), doubt)
     if target:
         doubt = "No calls were found, so the tool is named after its source. Rename it when you add traces."

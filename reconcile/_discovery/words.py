@@ -36,6 +36,7 @@ TIME = Words(r"time|timestamp|ts|datetime at$ date|created|when|on$|epoch|ms$")
 LATER = Words(r"updated?|modified|synced|exported|loaded|expires?|expiry|visible|available|until|deadline|last|next")
 END = Words(r"ack(ed|nowledged)? finish(ed)?|completed?|done|end(ed)?|settled|processed|deleted|closed|stop(ped)?")
 QUEUED = Words(r"(en)?queued?|published|submitted|produced|requested|scheduled|due")
+ENQUEUED = Words(r"(en)?queued?")
 CLAIMED = Words(r"claim(ed)?|dequeued|leased|picked|taken|reserved delivered|received|start(ed)?|began|fetched")
 START = Words(
     r"(?<!not_)(start(ed)?|begin|began|begun)$ (?<!not_)(active|running|executing|processing|in_progress|doing)$ "
