@@ -1,6 +1,7 @@
 """Queues of jobs: one row for each job, ids that users choose, and a failure that no span shows."""
 
-from scene import found
+import pytest
+from scene import Run, found
 
 
 def serve(scene, id, at, order, *, ack=True, error=None, **task):
@@ -83,3 +84,51 @@ def test_another_queues_job_with_the_same_id_is_not_the_run_that_died(bare):
         named(bare.task(f"dead{number}", 400 + number, worker="w2:202").run(end=400.5 + number), "dead-letters")
     audit = bare.without("events").audit()
     assert (found(audit), audit.summary["coverage"]["gaps"]) == (["duplicate A60 restart_replay likely"], [])
+
+
+@pytest.mark.parametrize(
+    ("worker", "kind"), [("web:9", 3), ("w1:101", 4)], ids=["a client", "a producer in the worker"]
+)
+def test_the_span_that_enqueues_a_job_does_not_make_one_run_of_its_attempts(bare, worker, kind):
+    def attempt(sender, id, at, ending, worker="w1:101"):
+        run = bare.task(id, at, worker=worker, ack=at + 9 if ending == "done" else None).run()
+        run.trace = sender.trace
+        if ending != "killed":
+            run.span(at, at + 8, {}, "Overloaded" if ending == "failed" else None, run.root, sender.last_span, kind=2)
+        run.turn(at + 1).call(id, at + 1, at + 2, returns=f"{id}{at}")
+        bare.effect(f"{id}{at}", id, at + 1.5)
+
+    for id, at, ending in (("A", 0, "failed"), ("B", 1000, "killed"), ("C", 2000, "done"), ("D", 3000, "done")):
+        bare.message(id, at - 100)
+        sender = Run(bare, worker, None)
+        sender.span(at - 100.1, at - 99.9, {}, id=sender.root, parent="", kind=2)
+        sender.span(at - 100, at - 99.95, {"messaging.message.id": id}, kind=kind)
+        attempt(sender, id, at, ending, "w2:202" if ending == "killed" else "w1:101")
+        if ending != "done":
+            attempt(sender, id, at + 60, "done")
+    audit = bare.without("events").audit()
+    assert found(audit) == [
+        "duplicate A60 input_duplicate redelivered certain",
+        "duplicate B1060 restart_replay likely",
+    ]
+    assert (audit.summary["tasks"], audit.summary["coverage"]["gaps"]) == (6, [])
+
+
+def test_where_no_task_shows_its_end_a_quick_retry_is_no_second_worker(bare):
+    for id, at, again, attempt in (("retried", 0, 3, 2), ("raced", 100, 1, 2), ("fired twice", 200, 1.8, 1)):
+        bare.message(id, at, orders=[id])
+        for start, number in ((at, 1), (at + again, attempt)):
+            bare.task(id, start, attempt=number, worker=None)
+            bare.effect(f"e{start}", id, start + 1.5)
+    findings = bare.expecting().unique().without("traces", "events").audit().findings.filter(finding="duplicate")
+    assert findings["cause"].to_list() == ["undetermined", "multi_instance", "multi_instance"]
+
+
+def test_a_stalled_attempt_that_fails_late_is_no_sign_that_its_successor_died(bare):
+    bare.message("m")
+    stalled = bare.task("m", 0).run(end=100, error="TimeLimitExceeded")
+    stalled.turn(1).call("A", 1, 2, returns="A0")
+    bare.effect("A0", "A", 1.5)
+    serve(bare, "m", 30, "A", ack=False, worker="w2:202")
+    serve(bare, "m", 101, "A")
+    assert bare.without("events").found()[1] == "duplicate A101 undetermined restart_replay|input_duplicate"

@@ -26,6 +26,26 @@ from (
 ) as retried
 where forks.act_no = retried.act_no;
 
+-- A stalled task that fails after its successor has finished brings the message back too, with no process dying.
+-- Only if any: from forks where sign = 'vanished'
+update forks
+set sign = 'no_events', cause = 'undetermined', candidates = ['restart_replay', 'input_duplicate'], confidence = null
+where sign = 'vanished' and act_no in (
+    with tasks as (
+        select
+            task_no, trace, last_span_at,
+            max(if(has_failed, last_span_at, null)) over (partition by message_id order by began_at) as failed_at,
+        from task_lives
+        where message_id is not null
+    )
+    select forks.act_no
+    from forks
+    join (select act_no, task_no from witnesses) as a on a.act_no = earlier_act_no
+    join (select act_no, began_at from witnesses) as b on b.act_no = later_act_no
+    join tasks using (task_no)
+    where trace = 'whole' and failed_at > last_span_at and failed_at < b.began_at
+);
+
 -- A batch's task is that of one of its messages. It shows what became of the process, but not which message a call was
 -- for. Where `expects` does not either, a repeat may be of another message, or of another delivery of the same.
 -- Only if any: from batches

@@ -197,6 +197,9 @@ with tested as (
 
         -- Its end is not on record. A busy worker that took nothing else may still have been at it.
         when b.began_at <= a.began_at + usual_run and (a.trace <> 'log' or a.message_id = b.message_id)
+            -- Where no task shows its end, nothing tells a second worker from a quick retry.
+            and (is_run_measured or b.began_at < a.shifted_at
+                or (a.attempt_from_1 = 1 and b.attempt_from_1 = 1 and b.began_at <= a.began_at + exit_after_run()))
             then sign_of('soon_after', 'multi_instance')
         when not a.is_watched and not was_seen_later
             then rivals('no_end', ['timeout_retry', 'restart_replay', 'input_duplicate', 'multi_instance'])

@@ -36,6 +36,7 @@ measured as (
 )
 select
     coalesce(as_interval(usual_seconds), late_effect() / 4) as usual_run,
+    usual_seconds is not null as is_run_measured,
     coalesce(as_interval(greatest(long_seconds, usual_seconds * 3)), late_effect()) as longest_run,
     as_interval(between_tasks_seconds) as usual_between_tasks,
     coalesce(overlap_share <= 0.02, false) as is_one_at_a_time,
