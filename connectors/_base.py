@@ -49,7 +49,8 @@ class SpanQuery(Connector):
         return file.sql(self._query(file))
 
     @abstractmethod
-    def _query(self, file: File) -> str: ...
+    def _query(self, file: File) -> str:
+        """It gives every column of spans, so an ingest need not plan it twice to learn them."""
 
 
 @cache

@@ -10,7 +10,7 @@ from typing import Any
 
 import duckdb
 
-from reconcile._database import Database, literal
+from reconcile._database import Database, literal, parsed
 from reconcile._errors import ReconcileError
 from reconcile.connectors import _csv, _json, _log, _pages, _parquet, _tidy_csv
 from reconcile.connectors._spool import Documents, Row, read_lines, spool
@@ -76,13 +76,20 @@ class File:
         A document is a line of JSON Lines, an element of a JSON array, the JSON in a log line, or a
         table's row as a JSON object. Where `problem` is set, `document` is the text that could not be read.
         """
+        return self._db.sql(self._last_of(query))
+
+    def _last_of(self, query: str) -> str:
+        """Runs all that the last statement of `query` needs."""
         self._db.execute(f"set timezone = {literal(self._zone)}")
         for view in set(re.findall(r"\b(?:documents|lines)\b", query.lower())) - self._views:
             self._db.execute(
                 f"create or replace view {view} as {self._lines if view == 'lines' else self._documents.query}"
             )
             self._views.add(view)
-        return self._db.sql(query)
+        *macros, last = parsed(query)
+        for statement in macros:
+            self._db.execute(statement)
+        return last.query
 
     def _page(self, keys: Collection[str]) -> None:
         """Says that the rows may be a list under one of `keys`, and that `documents` may give it in pages."""

@@ -130,7 +130,7 @@ read as (
     from typed
 )
 select
-    line, item, scope, resource, kind, trace_id, span_id, started_at, ended_at,
+    line, item, scope, resource, kind, trace_id, span_id, started_at, ended_at, null as excluded,
     -- Mastra hangs a resumed run from the one that paused, which is long over.
     if(mark = 'agent_run' and value_of(pairs, 'mastra.metadata.resumedFromSpanId') = parent_id, null, parent_id)
         as parent_id,

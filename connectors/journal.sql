@@ -35,7 +35,7 @@ lines as (
         ))::varchar as resource,
     from parsed
 )
-select * exclude (lost) from lines
+select * exclude (lost), null as has_remote_parent, null as requested, null as excluded from lines
 union all by name
 -- They may be from any time since the line before, so this row has no time and counts wherever its file does.
 select line, item, 'the agent could not write ' || lost || ' of its lines before this one' as problem

@@ -55,4 +55,5 @@ select
         flattened('metadata.', metadata), [{'key': 'group_id', 'value': group_id}],
         kept_ids(members('span_data.data.', span_data.data))
     )) as attributes,
+    null as has_remote_parent, null as resource, null as tool_call_id, null as excluded,
 from typed

@@ -5,7 +5,7 @@ create or replace macro nth(fields, position) as struct_extract_at(fields, posit
 
 -- A kvlist or an array as the JSON that it stands for, token by token. Both close alike, but a kvlist's
 -- brackets follow the brace that ends its last entry.
-create or replace macro plain_json(value) as array_to_string([
+create or replace macro plain_json(value) as list_aggr([
     case
         when token ^@ '{"key":' then token[8:-10] || ':'
         when token ^@ '{"kvlist' then if(ends_with(token, '['), '{', '{}')
@@ -19,7 +19,7 @@ create or replace macro plain_json(value) as array_to_string([
         '\{"key":"(?:[^"\\]|\\.)*","value":|\{"\w+":\{(?:"values":\[\]\}\}|"values":\[|\}\})|'
         || '\{"\w+":(?:"(?:[^"\\]|\\.)*"|[^{}]*)\}|\{\}|\}?\]\}\}|.'
     )
-], '');
+], 'string_agg', '');
 
 -- What has passed through a float has 5.0 for 5.
 create or replace macro whole(number) as split_part(number, '.', 1);

@@ -66,7 +66,7 @@ create or replace macro rows_in(document, paths) as coalesce(
 );
 
 -- What Python and ClickHouse print for a list or a map, as JSON.
-create or replace macro printed_json(text) as try(json(array_to_string([
+create or replace macro printed_json(text) as try(json(list_aggr([
     case
         when token ^@ '''' then '"' || replace(replace(replace(replace(
             token[2:-2], '\\', '\u005c'), '\''', ''''), '"', '\"'), '\x', '\u00') || '"'
@@ -75,7 +75,7 @@ create or replace macro printed_json(text) as try(json(array_to_string([
         else lower(token)
     end
     for token in regexp_extract_all(text, '''(?:[^''\\]|\\.)*''|"(?:[^"\\]|\\.)*"|\w+|[^\w''"]+')
-], ''))::varchar);
+], 'string_agg', ''))::varchar);
 
 -- A search at every depth takes the square of the nesting, and no response has so many brackets.
 create or replace macro searchable(text) as case

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import duckdb
 
-from reconcile._database import Database, execute_in_room, identifier, literal, shared_cursor
+from reconcile._database import Database, execute_in_room, identifier, literal, parsed
 from reconcile._meanwhile import meanwhile
 
 PUBLISHED = ("lineage", "calls", "effects", "tasks", "daily", "trend", "bridge", "events", "rejected", "timeline")
@@ -67,7 +67,7 @@ _columns: dict[str, str] = {}
 
 
 class Statement(NamedTuple):
-    condition: str | None
+    condition: duckdb.Statement | None
     """Without a row of this query the statement would write no row, and planning it costs more than asking."""
     parsed: duckdb.Statement
 
@@ -76,8 +76,8 @@ def run(db: Database, step: str) -> None:
     unmet = set()
     try:
         for condition, statement in statements_of(step):
-            if condition and (condition in unmet or not db.execute(f"select 1 from ({condition}) limit 1").fetchall()):
-                unmet.add(condition)
+            if condition and (condition.query in unmet or not db.execute(condition).fetchall()):
+                unmet.add(condition.query)
                 _make_empty(db, statement)
             else:
                 execute_in_room(db, statement)
@@ -121,12 +121,14 @@ def text_of(step: str) -> str:
 
 @cache
 def statements_of(step: str) -> list[Statement]:
-    """Parsed once for all the audits of a notebook: on a small month, parsing is a tenth of the work."""
-    with shared_cursor() as db:
-        return [
-            Statement(found[1].replace("\n--", "") if (found := _CONDITION.search(each.query)) else None, each)
-            for each in db.extract_statements(text_of(step))
-        ]
+    return [Statement(_condition_of(each), each) for each in parsed(text_of(step))]
+
+
+def _condition_of(statement: duckdb.Statement) -> duckdb.Statement | None:
+    if not (found := _CONDITION.search(statement.query)):
+        return None
+    query = found[1].replace("\n--", "")
+    return parsed(f"select 1 from ({query}) limit 1")[0]
 
 
 def parsing_ahead() -> AbstractContextManager[None]:

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -96,6 +96,13 @@ def _shared() -> Database:
     db = connect(Path())
     db.execute("set temp_directory = ''")
     return db
+
+
+@lru_cache(1024)
+def parsed(text: str) -> list[duckdb.Statement]:
+    """Once for all the files of an ingest and the audits of a notebook: of a small one, it is a tenth of the work."""
+    with shared_cursor() as db:
+        return db.extract_statements(text)
 
 
 def fit_to_rows(db: Database, count_rows: int) -> None:

@@ -9,7 +9,7 @@ create macro first_trend_month() as
 
 -- Match values as people read them.
 create macro shown(key) as
-    case when contains(key, '\') or key = '[]' then array_to_string(key->>'$[*]', ', ') else replace(key[3:-3], '","', ', ') end;
+    if(contains(key, '\') or key = '[]', array_to_string(key->>'$[*]', ', '), replace(key[3:-3], '","', ', '));
 
 create table task_ids as
 select

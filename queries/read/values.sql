@@ -314,7 +314,7 @@ create macro json_token(token) as case
     else to_json(token)::varchar
 end;
 
-create macro repr_as_json(text) as regexp_replace(array_to_string([
+create macro repr_as_json(text) as regexp_replace(list_aggr([
     json_token(token)
     for token in regexp_extract_all(
         case when regexp_matches(text, '^\w+=') then 'object(' || text || ')' else text end,
@@ -322,7 +322,7 @@ create macro repr_as_json(text) as regexp_replace(array_to_string([
         || 'datetime\.\w+\((?:[^()]|\([^()]*\))*\)|[\w.]+\(|'
         || '\((?:[^()]|\([^()]*\))*\)|<[^>]*>|[\w.+-]+|\S'
     )
-], ''), '([{,]),("\w+":)', '\1\2', 'g');
+], 'string_agg', ''), '([{,]),("\w+":)', '\1\2', 'g');
 
 -- JSON, JSON inside a JSON string, or a repr, as JSON; any other text as it is.
 create macro unquoted(text) as case when starts_with(text, '"') and json_valid(text) then text->>'$' else text end;

@@ -26,7 +26,8 @@ from reconcile._schema import ROLES, SHAPES, shape_of
 from reconcile._store.inputs import Input as Input
 from reconcile._store.inputs import find_inputs as find_inputs
 from reconcile._store.manifest import Part
-from reconcile.connectors import File, _registry
+from reconcile.connectors import Connector, File, _registry
+from reconcile.connectors._base import SpanQuery
 from reconcile.connectors._json import TOO_DEEP
 from reconcile.connectors._limits import DEPTH
 
@@ -122,7 +123,7 @@ def _read(input: Input, draft: Path, window: Window | None, *, mend: bool) -> Pa
         if source.role not in connector.roles:
             fix = f"It reads: {', '.join(connector.roles)}. Change the role, or leave `format` out."
             raise ReconcileError(input.place, f"the format {format!r} does not hold {source.role}", fix)
-        rows = _conformed(db, connector.read(file), shape, format, is_json=file.container.startswith("json"))
+        rows = _conformed(*_rows_of(db, connector, file), shape, format, is_json=file.container.startswith("json"))
         for problem in file._unpacked.problems:
             rows += f" union all by name select {literal(problem)} as problem"
         if file._excluded and "excluded" in SHAPES[shape]:
@@ -184,16 +185,20 @@ def is_plain(input: Input, file: File) -> bool:
         return saved.read(3) == codecs.BOM_UTF8
 
 
-def _conformed(
-    db: Database, rows: duckdb.DuckDBPyRelation | pl.DataFrame, shape: str, format: str, *, is_json: bool
-) -> str:
-    given = set(rows.columns)
+def _rows_of(db: Database, connector: Connector, file: File) -> tuple[str, set[str]]:
+    """The query for a connector's rows, and its columns."""
+    if isinstance(connector, SpanQuery):
+        return file._last_of(connector._query(file)), set(SHAPES["spans"])
+    if isinstance(rows := connector.read(file), pl.DataFrame):
+        register(db, "_rows", rows)
+        return "from _rows", set(rows.columns)
+    return rows.sql_query(), set(rows.columns)  # a view would bind it once more
+
+
+def _conformed(query: str, given: set[str], shape: str, format: str, *, is_json: bool) -> str:
     if unknown := sorted(given - SHAPES[shape].keys()):
         problem = f"it gave the unknown columns {', '.join(unknown)}"
         raise ReconcileError(f"the connector {format!r}", problem, f"Give only: {', '.join(SHAPES[shape])}.")
-    if isinstance(rows, pl.DataFrame):
-        register(db, "_rows", rows)
-    query = "from _rows" if isinstance(rows, pl.DataFrame) else rows.sql_query()  # a view would bind it once more
     columns = ", ".join(
         f"{name if name in given else 'null'}::{kind} as {name}" for name, kind in SHAPES[shape].items()
     )
