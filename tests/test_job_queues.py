@@ -61,13 +61,6 @@ def test_without_requests_an_id_is_used_again_if_it_is_listed_again_and_begins_a
     assert [each.split()[:2] for each in found(audit)] == [["possible_duplicate", "A50000"], ["duplicate", "B51000"]]
 
 
-def test_one_finished_attempt_0_shows_where_counting_begins(bare):
-    for number, id in enumerate("ABCDE"):
-        bare.message(id, number * 100)
-        serve(bare, id, number * 100, id, attempt=min(number, 1))
-    assert "The earlier attempts of 4 tasks are not on record" in bare.without("events").audit().summary["warnings"][0]
-
-
 def test_another_queues_job_with_the_same_id_is_not_the_run_that_died(bare):
     def named(run, queue):
         run.spans[0]["values"]["bullmq.queue.name"] = queue

@@ -25,6 +25,7 @@ calls as (
     select
         call_no, call.tool, day_of(started_at) as day, is_open,
         case when shifted_at <= closes_at + exit_after_run() then effect_no end as held_no,
+        seconds_between(opens_at, closes_at + exit_after_run()) as seconds,
         unnest([(true, date_trunc('month', day)::date), (false, day)]) as stretch,
     from judged as call
     asof left join unknown on call.tool = unknown.tool and opens_at <= shifted_at
@@ -38,6 +39,8 @@ stretches as (
     group by tool, stretch
     having count(distinct held_no) filter (is_open) >= 5 and (is_general or (
         count_holding >= 0.8 * count_if(is_open) and count(held_no) - count_holding <= 0.2 * count_if(not is_open)
+        -- A call that hangs holds a stranger's effect by chance.
+        and median(seconds) filter (is_open) <= 2 * median(seconds) filter (not is_open)
     ))
 )
 select distinct call_no, tool, day

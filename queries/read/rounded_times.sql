@@ -21,22 +21,36 @@ from (
     rows as (
         select
             source, reading_no, row_no, grain, happened_at, earlier_at, second_at, resolution_seconds,
-            digest(to_json([message_id, worker, attempt, tool, call_id, run_id, turn, arguments])) as said_no,
+            digest(to_json([message_id, worker, attempt, tool, call_id, run_id, turn, arguments, result])) as said_no,
         from logged
         join grains using (source, reading_no)
         semi join rounded using (source)
-    )
-    select coarse.row_no, coarse.grain, fine.happened_at, fine.earlier_at, fine.second_at, fine.resolution_seconds
-    from (from rows semi join rounded using (reading_no)) as coarse
-    asof join (
+    ),
+    finer_rows as (
         select rows.*, coarser.grain as coarser_grain
         from rows
         join (select distinct source, grain from rounded) as coarser
             on coarser.source = rows.source and coarser.grain > rows.grain
-    ) as fine
+    ),
+    covered as (
+        select source, coarser_grain as grain, min(happened_at) as since, max(happened_at) as until
+        from finer_rows
+        group by all
+    )
+    select
+        coarse.row_no, coarse.grain, fine.happened_at, fine.earlier_at, fine.second_at, fine.resolution_seconds,
+        (seconds_between(fine.happened_at, coarse.happened_at) <= coarse.grain / 2) is true as is_copy,
+    from (
+        from rows
+        semi join rounded using (reading_no)
+        join covered using (source, grain)
+        where happened_at between since - as_interval(grain) and until + as_interval(grain)
+    ) as coarse
+    asof left join finer_rows as fine
         on fine.source = coarse.source and fine.said_no = coarse.said_no and fine.coarser_grain = coarse.grain
             -- One export cuts the digits off, and another rounds them.
             and coarse.happened_at + as_interval(coarse.grain) > fine.happened_at
-    where seconds_between(fine.happened_at, coarse.happened_at) <= coarse.grain / 2
+    -- Where only a few rows are alike, the files are two workers' own, and those rows are a race.
+    qualify is_copy and avg(is_copy::integer) over (partition by coarse.reading_no) > 0.5
 ) as finer
 where records.rowid = finer.row_no;

@@ -5,8 +5,8 @@ create table shared_ids (message_id varchar, source varchar, role varchar, sent_
 create macro is_random(id) as
     regexp_matches(id, '(?i)[0-9a-f]{8}-[0-9a-f]{4}-|(^|[\W_])(\d+[a-z]|[a-z]+\d+[a-z])[a-z\d]{14}');
 
--- A name that only holds one, as top-up-<customer> does, may come again.
-create macro is_wholly_random(id) as is_random(id) and not regexp_matches(id, '(?i)^[a-z]*[g-z][a-z]*[\W_]');
+-- A name of several words that only holds one, as top-up-<customer> does, may come again. An evt_<random> does not.
+create macro is_wholly_random(id) as is_random(id) and not regexp_matches(id, '(?i)^([a-z]*[g-z][a-z]*[\W_]){2}');
 
 -- A dump and a log of deliveries can disagree only if both say what is expected.
 -- Only if any: select 1 from records where role in ('messages', 'tasks')

@@ -88,6 +88,5 @@ where place.part_no in (
         having coalesce(
             avg((attempt = 0)::integer) filter (count_runs > 0 or acked_at is not null), avg((attempt = 0)::integer)
         ) > 0.25
-            or bool_or(attempt = 0 and count_runs > 0 and acked_at is not null)
     )
 );

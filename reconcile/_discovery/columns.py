@@ -23,7 +23,11 @@ def guess_role(table: Table, file_name: str, roles: Collection[str]) -> str | No
     columns = _Columns(table)
     tool = columns.tool()
     # A queue of jobs has functions, arguments and results too.
-    is_job = columns.named(words.ENQUEUED, lambda field: field.is_time) and "tool" not in words.words_of(tool or "")
+    is_job = (
+        columns.named(words.ENQUEUED, lambda field: field.is_time)
+        and columns.named(words.MESSAGE_ID, lambda field: field.variety == 1)
+        and f"{tool} {file_name}" not in words.CALL_LOG
+    )
     signs = {
         "calls": 9 if tool and tool in words.TOOL and not is_job else 3.5 * bool(tool),
         "events": 8 * bool(columns.kind() and not columns.named(words.MESSAGE_ID)),

@@ -140,7 +140,7 @@ def _is_credible(claim: Claim, calls: list[Call], evidence: Evidence) -> bool:
     if reads(claim.tool):
         return claim.returned is not None and claim.inside >= 0.8 and claim.group.role in ("effects", None)
     own = claim.group.columns.get("effect_id", "")
-    if claim.comes_first and (own in words.REQUEST_ID or words.MESSAGE_ID.rank(own) > 1) and _return_ids(calls):
+    if claim.comes_first and (own in words.REQUEST_ID or own in words.JOB_ID) and _return_ids(calls):
         return False  # a worker's log of the jobs that it took
     if claim.returned or (claim.group.role == "effects" and writes(claim.tool)):
         return True

@@ -63,6 +63,8 @@ QUEUE_FILE = Words(r"jobs?|queue|stream|inbox|requests?|tasks?|schedule|backlog|
 TASKS_FILE = Words(r"deliver(y|ies)|claims?|leases?|attempts?|receives?|executions?|dispatch(es)?")
 
 TOOL = Words(r"^tool(_?name)?$ ^(\w+_)?tool(_?name)?$ ^(function|fn|func)(_?name)?$")
+CALL_LOG = Words(r"tools?|calls?")
+JOB_ID = Words(r"(job|task)_?id$")
 ACTION = Words(r"^(action|operation|op|method|activity|command|step)(_name)?$ ^name$")
 ARGUMENTS = Words(r"arguments|args|kwargs params|parameters inputs?$ request$|payload")
 RESULT = Words(r"result$|result_json outputs?$|response$|return(ed|s)?(_value)?$|reply")

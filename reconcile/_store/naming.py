@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from posixpath import splitext
 
 _PACKING = re.compile(r"\.(gz|zst|bz2|xz)$")
 _ROTATED = re.compile(r"(?P<log>.+\.[A-Za-z]\w*)[.-](?:(?P<age>\d{1,3})|(?P<date>\d{4}[\dT_.:-]*))")
@@ -28,6 +29,15 @@ def log_of(name: str) -> str:
     if found := _STAMPED.fullmatch(unpacked):
         return found["stem"] + found["suffix"]
     return found["log"] if (found := _ROTATED.fullmatch(unpacked)) else name
+
+
+def rotation_form(log: str, name: str) -> str | None:
+    """If `name` is the log's with a count or a date in it, what all the names of that way of rotating share."""
+    stem, suffix = (re.escape(each) for each in splitext(log))
+    found = re.fullmatch(
+        rf"{stem}((?:{suffix})?(?:[._-]\d[\dT_.:-]*Z?(?:-size|-time)?)?(?:{suffix})?)", unpacked_name(name)
+    )
+    return found and re.sub(r"\d+", lambda digits: "9" if len(digits[0]) < 4 else "9999", found[1])
 
 
 def unpacked_name(name: str) -> str:

@@ -9,12 +9,13 @@ from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path, PurePosixPath
+from posixpath import splitext
 
 from reconcile._config import Config, Source
 from reconcile._live.s3 import is_on_s3
 from reconcile._store.inputs import Input, begins_with, inputs_of, matching
 from reconcile._store.manifest import Part
-from reconcile._store.naming import log_of, may_be_packed, unpacked_name
+from reconcile._store.naming import log_of, rotation_form, unpacked_name
 from reconcile._store.store import Store
 
 
@@ -38,7 +39,9 @@ class Rotation:
             for file in self._inputs(name)
             if begins_with(file, self.latest[name].fingerprint)
         )
-        newer = (file for log, last in self._last_readings.items() for file in self._since(log, last))
+        newer = (
+            file for log, parts in self._last_readings.items() for last in parts for file in self._since(log, last)
+        )
         followed = {file.name: file for file in (*grown, *newer)}
         return list(followed.values()), sorted(
             name for name in rotated if not (name in followed or self._is_known(name))
@@ -48,18 +51,23 @@ class Rotation:
         """The files that a log was rotated to since its `last` reading."""
         if last.count_rows and self._is_in_place(last):
             return []
-        stem = re.sub(r"(?<=[^/])\.[^/]*$", "", log)
         seconds = max(_seconds(last.modified_ns), self._forgot_at)
-        newer = [
-            file
+        stem = splitext(log)[0]
+        newer = {
+            file.name: (file, form)
             for name, written_at in self._beside.items()
             if name.startswith(stem) and written_at >= seconds and (last.count_rows or log_of(name) == log)
+            if (form := rotation_form(log, name)) is not None
             for file in self._inputs(name)
-        ]
+        }
         # An export that was put aside under a date does not begin with what was read.
-        heirs = [file for file in newer if begins_with(file, last.fingerprint) or may_be_packed(log, file.name)]
-        forms = {_form(file.name) for file in heirs}
-        return [file for file in newer if heirs and (log_of(file.name) == log or _form(file.name) in forms)]
+        forms = {form for file, form in newer.values() if begins_with(file, last.fingerprint) or _is_packed(file, form)}
+        return [
+            file
+            for file, form in newer.values()
+            if forms and (log_of(file.name) == log or form in forms)
+            if not (_is_packed(file, form) and file.modified_ns == last.modified_ns)  # it has nothing new
+        ]
 
     def _is_known(self, name: str) -> bool:
         """A file that was packed since it was read has only its time to show that."""
@@ -73,7 +81,7 @@ class Rotation:
         return inputs_of(self.source, place, self._base / name, name, stamps=self.store.stamps)
 
     @cached_property
-    def _last_readings(self) -> dict[str, Part]:
+    def _last_readings(self) -> dict[str, list[Part]]:
         """Of each log. One that is made only when it is written to may have been seen last under a rotated name."""
         paths = [path for path in self.source.paths if not is_on_s3(path)]
         found = defaultdict(list)
@@ -81,7 +89,8 @@ class Rotation:
             for log in {name, log_of(name)}:
                 if log in self.matched or any(fnmatchcase(log, each) for each in paths):
                     found[log].append(part)
-        return {log: max(parts, key=lambda part: part.modified_ns) for log, parts in found.items()}
+        newest = {log: max(parts, key=lambda part: part.modified_ns) for log, parts in found.items()}
+        return {log: [part for part in found[log] if part.file == log or part is newest[log]] for log in found}
 
     @cached_property
     def _parts_by_time(self) -> dict[tuple[str, int], list[Part]]:
@@ -117,9 +126,9 @@ class Rotation:
         return self.config.path.parent.absolute()
 
 
-def _form(name: str) -> str:
-    """The same for all the files of one way of rotating."""
-    return re.sub(r"\d+", "0", unpacked_name(name))
+def _is_packed(file: Input, form: str) -> bool:
+    """Then only its name speaks for it, and `app-2.log.gz` may be another worker's."""
+    return unpacked_name(file.name) != file.name and not re.match(r"[_-]9(?![\d_-])", form)
 
 
 def _seconds(nanoseconds: int) -> int:
