@@ -42,6 +42,7 @@ def find_queue(evidence: Evidence, targets: Iterable[Group]) -> None:
     for group in free:
         if group.role in (None, "effects") and _precedes_calls(group, evidence):
             group.role = "messages"
+    _share_key(evidence)
     _place_starts(starts, free, is_final=True)
     _find_processes(evidence)
 
@@ -148,13 +149,23 @@ def _find_key(traces: Group, free: list[Group], evidence: Evidence) -> None:
             call.message_id = ids[0] if len(ids) == 1 else None
 
 
+def _share_key(evidence: Evidence) -> None:
+    """Of two logs of one service, the traces were held against only one."""
+    keys = [key for traces in evidence.having("traces") if (key := traces.column("message_id")) and not key.is_number]
+    for group in evidence.having(*_QUEUE):
+        if "message_id" not in {*group.known, *group.given}:
+            named = (each for each in group.ids("message_id") for key in keys if each.share(key.counts.get) >= 0.8)
+            if found := next(named, None):
+                group.learn("message_id", found, "the traces name it")
+
+
 def _message_ids(group: Group) -> list[Field]:
     """An order's id may be in the traces too. It is no message id where the queue has one of its own."""
     own = group.column("message_id")
     is_named = own is not None and (own.name in words.MESSAGE_ID or own.name.lower() == "id")
     # The agent may know a record by its sender's id, and not by the broker's.
-    headers = [each for each in group.table if each.top == "headers" and each.name in words.MESSAGE_ID]
-    sent = [each for each in headers if each.name in words.ID and each.is_code and each.filled >= 0.9]
+    inner = [each for each in group.table if each.depth and each.name in words.MESSAGE_ID]
+    sent = [each for each in inner if each.name in words.ID and each.is_code and each.filled >= 0.9]
     ids = [own] if own and is_named and group.role == "messages" else group.ids("message_id")
     return ids if "message_id" in group.known else [*ids, *sent]
 

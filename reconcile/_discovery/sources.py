@@ -32,7 +32,8 @@ def source_section(
         Guess("role", role, f"one row is {_ROWS[role]}", _problems(group)),
         Guess("path", patterns if len(patterns) > 1 else patterns[0], files, _unused(group, skipped)),
     ]
-    return Section("sources", group.name, [*guesses, *_columns(group, tools), *group.settings.values(), *_where(group)])
+    guesses += [*_columns(group, tools), *group.settings.values(), *_where(group), *_without_probes(group)]
+    return Section("sources", group.name, guesses)
 
 
 def _problems(group: Group) -> str | None:
@@ -129,3 +130,14 @@ def _where(group: Group) -> Iterator[Guess]:
     elif kinds:
         example = {next(iter(kinds)): {"not": ["VALUE"]}}
         yield Guess("where", example, "every row counts", " ".join(doubts), is_applied=False)
+
+
+def _without_probes(group: Group) -> Iterator[Guess]:
+    """In a web server's log, a health check would count as a task, and take the run of a request that was killed."""
+    if group.role not in ("messages", "tasks") or "where" in group.settings:
+        return
+    for each in (each for each in group.table if each.name in words.ROUTE and each.filled >= 0.9):
+        if probes := sorted(value for value in each.counts if re.fullmatch(words.PROBE, value)):
+            doubt = f"Does the agent work on every other {each.name}? If not, name those too, or tasks are overcounted."
+            yield Guess("where", {each.name: {"not": probes}}, "these are checks on the server", doubt)
+            return
