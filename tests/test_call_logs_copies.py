@@ -155,3 +155,16 @@ def test_exports_that_overlap_count_once_though_one_rounds_or_caught_a_call_runn
         (logged.folder / f"{name}.jsonl").write_text(text if name in exports else re.sub(r"\.\d{3}", "", text))
     audit = reconcile.audit("2026-08", config)
     assert (audit.summary["tasks"], audit.summary["tools"]["charge"]["calls"], audit.verdict) == (3, 3, "clean")
+
+
+def test_two_workers_files_are_no_overlapping_exports_though_one_has_whole_seconds(logged):
+    files = {"fine": [], "cut": []}
+    for number, (order, at) in enumerate(zip("BCAADE", (0.1, 100.3, 200.2, 200.6, 300.4, 400.4), strict=True)):
+        name = list(files)[number % 2]
+        logged.effect(f"{order}{name}", order, at + 0.2)
+        files[name].append(line(order, at if name == "fine" else int(at), status="ok"))
+    config = logged.without("messages", "tasks", "events").write()
+    append(config, '[sources.log]\nrole = "calls"\npath = "worker-*"\n')
+    for name, lines in files.items():
+        (logged.folder / f"worker-{name}.jsonl").write_text("".join(json.dumps(each) + "\n" for each in lines))
+    assert reconcile.audit("2026-08", config).summary["tools"]["charge"]["calls"] == 6

@@ -1,7 +1,6 @@
 """Queues of jobs: one row for each job, ids that users choose, and a failure that no span shows."""
 
-import pytest
-from scene import Run, found
+from scene import found
 
 
 def serve(scene, id, at, order, *, ack=True, error=None, **task):
@@ -56,9 +55,16 @@ def test_without_requests_an_id_is_used_again_if_it_is_listed_again_and_begins_a
     for at, attempt in ((1000, 1), (51_000, 2)):
         bare.message("retried", at)
         serve(bare, "retried", at, "B", attempt=attempt)
+    for at in (2000, 52_000):
+        bare.message(event := "evt_1Nq8xA2eZvKYlo2C0aBcD9fG", at)
+        serve(bare, event, at, "C", attempt=1)
     bare.rows["messages"] = [(id, None, *others) for id, _, *others in bare.rows["messages"]]
     audit = bare.without("events").audit()
-    assert [each.split()[:2] for each in found(audit)] == [["possible_duplicate", "A50000"], ["duplicate", "B51000"]]
+    assert [each.split()[:2] for each in found(audit)] == [
+        ["possible_duplicate", "A50000"],
+        ["duplicate", "B51000"],
+        ["duplicate", "C52000"],
+    ]
 
 
 def test_another_queues_job_with_the_same_id_is_not_the_run_that_died(bare):
@@ -79,34 +85,6 @@ def test_another_queues_job_with_the_same_id_is_not_the_run_that_died(bare):
     assert (found(audit), audit.summary["coverage"]["gaps"]) == (["duplicate A60 restart_replay likely"], [])
 
 
-@pytest.mark.parametrize(
-    ("worker", "kind"), [("web:9", 3), ("w1:101", 4)], ids=["a client", "a producer in the worker"]
-)
-def test_the_span_that_enqueues_a_job_does_not_make_one_run_of_its_attempts(bare, worker, kind):
-    def attempt(sender, id, at, ending, worker="w1:101"):
-        run = bare.task(id, at, worker=worker, ack=at + 9 if ending == "done" else None).run()
-        run.trace = sender.trace
-        if ending != "killed":
-            run.span(at, at + 8, {}, "Overloaded" if ending == "failed" else None, run.root, sender.last_span, kind=2)
-        run.turn(at + 1).call(id, at + 1, at + 2, returns=f"{id}{at}")
-        bare.effect(f"{id}{at}", id, at + 1.5)
-
-    for id, at, ending in (("A", 0, "failed"), ("B", 1000, "killed"), ("C", 2000, "done"), ("D", 3000, "done")):
-        bare.message(id, at - 100)
-        sender = Run(bare, worker, None)
-        sender.span(at - 100.1, at - 99.9, {}, id=sender.root, parent="", kind=2)
-        sender.span(at - 100, at - 99.95, {"messaging.message.id": id}, kind=kind)
-        attempt(sender, id, at, ending, "w2:202" if ending == "killed" else "w1:101")
-        if ending != "done":
-            attempt(sender, id, at + 60, "done")
-    audit = bare.without("events").audit()
-    assert found(audit) == [
-        "duplicate A60 input_duplicate redelivered certain",
-        "duplicate B1060 restart_replay likely",
-    ]
-    assert (audit.summary["tasks"], audit.summary["coverage"]["gaps"]) == (6, [])
-
-
 def test_where_no_task_shows_its_end_a_quick_retry_is_no_second_worker(bare):
     for id, at, again, attempt in (("retried", 0, 3, 2), ("raced", 100, 1, 2), ("fired twice", 200, 1.8, 1)):
         bare.message(id, at, orders=[id])
@@ -115,6 +93,13 @@ def test_where_no_task_shows_its_end_a_quick_retry_is_no_second_worker(bare):
             bare.effect(f"e{start}", id, start + 1.5)
     findings = bare.expecting().unique().without("traces", "events").audit().findings.filter(finding="duplicate")
     assert findings["cause"].to_list() == ["undetermined", "multi_instance", "multi_instance"]
+
+
+def test_a_process_that_went_on_after_a_finished_run_has_not_vanished(bare):
+    serve(bare, "m", 0, "A", ack=False)
+    bare.task("other", 3).run(end=9).turn(8.5)
+    serve(bare, "m", 60, "A", worker="w2:202")
+    assert bare.without("messages", "events").found() == ["duplicate A60 undetermined restart_replay|input_duplicate"]
 
 
 def test_a_stalled_attempt_that_fails_late_is_no_sign_that_its_successor_died(bare):

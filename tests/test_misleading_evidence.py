@@ -288,6 +288,16 @@ def test_values_that_are_masked_in_some_calls_accuse_nobody_either(bare):
     assert "has no effect with the values of 5 calls" in audit.summary["coverage"]["gaps"][0]
 
 
+def test_calls_that_hang_are_lost_though_each_holds_a_strangers_effect(bare):
+    del bare.tool["returns"]
+    for number in range(40):
+        at, hangs = number * 100, number % 8 == 4
+        run = bare.task(f"m{number}", at, ack=at + 40).run(end=at + 39)
+        run.turn(at + 1).call(f"o{number}", at + 1, at + (31 if hangs else 2), result="done")
+        bare.effect(f"e{number}", f"stranger {number}" if hangs else f"o{number}", at + (20 if hangs else 1.5))
+    assert bare.without("messages", "events").audit().findings.filter(finding="lost_effect").height == 5
+
+
 def test_an_outage_is_a_loss_though_strangers_write_all_the_time(scene):
     for number in range(6):
         scene.healthy(f"m{number}", number * 100, has_effect=False)

@@ -124,7 +124,8 @@ def test_any_way_of_rotating_is_known_by_what_was_read(tmp_path, log, older, new
     config = one_source(tmp_path, log)
     (tmp_path / log).write_text(record(1))
     reconcile.ingest(config)
-    for name, numbers in {older: (1, 2), newer: (3,), log: (4,), "app-errors.log": (5,)}.items():
+    strangers = {"app-errors.log": (5,), "app-2.log": (6,), "app2.1.log": (7,), "app_edited.log": (1, 8)}
+    for name, numbers in ({older: (1, 2), newer: (3,), log: (4,)} | strangers).items():
         (tmp_path / name).write_text("".join(map(record, numbers)))
     assert reconcile.ingest(config).warnings == []
     assert sorted(ids(tmp_path / ".reconcile")) == ["e1", "e2", "e3", "e4"]
@@ -150,3 +151,14 @@ def test_a_packed_file_beside_an_unchanged_log_is_not_its_past(tmp_path):
     (tmp_path / "log.csv.1.gz").write_bytes(gzip.compress((HEADER + effects(2)).encode()))
     assert "leaves out rotated files (log.csv.1.gz)" in reconcile.ingest(config).warnings[0]
     assert ids(tmp_path / ".reconcile") == ["e1"]
+
+
+def test_a_backup_that_was_written_last_does_not_stand_for_the_log(tmp_path):
+    config = one_source(tmp_path, "app.log")
+    rounds = [{"app.log": (1,)}, {"app.log": (3,), "app.log.1": (1, 2)}, {"app.log.1": (3, 4), "app.log": (5,)}]
+    for number, files in enumerate(rounds):
+        for second, (name, numbers) in enumerate(files.items()):
+            (tmp_path / name).write_text("".join(map(record, numbers)))
+            os.utime(tmp_path / name, (1e9 + 10 * number + second,) * 2)
+        reconcile.ingest(config)
+    assert set(ids(tmp_path / ".reconcile")) == {"e1", "e2", "e3", "e4", "e5"}

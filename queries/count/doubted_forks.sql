@@ -49,6 +49,9 @@ select
         when act.effect_no in (from uncalled) or original.effect_no in (from uncalled) then 'uncalled'
         when forks.sign is null then 'reported'
         when forks.sign = 'shared_id' and not act.is_unique then 'shared_id'
+        -- One caller may have sent two rightful requests.
+        when forks.sign = 'two_roots' and not act.is_unique and act.message_id is null
+            and act.run_no not in (select run_no from runs where has_failed) then 'one_trace'
         -- A new order after a full refund is no duplicate, unless the refund is known to have come later.
         when act.is_unique and target.is_reversed and coalesce(
             target.reversed_at < act.happened_at + act.resolution,

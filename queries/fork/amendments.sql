@@ -26,6 +26,22 @@ from (
 ) as retried
 where forks.act_no = retried.act_no;
 
+-- A step that failed and was tried again holds two conversations, and the later never saw the earlier call.
+-- Only if any: from forks where sign = 'asked_again' and exists (from failed_scopes)
+update forks
+set sign = 'restarted', cause = 'undetermined', candidates = ['model_loop', 'input_duplicate'], confidence = null
+where sign = 'asked_again' and act_no in (
+    select forks.act_no
+    from forks
+    join (select act_no, run_no, started_at, ended_at from witnesses) as a on a.act_no = earlier_act_no
+    join (select act_no, run_no, started_at from witnesses) as b on b.act_no = later_act_no and a.run_no = b.run_no
+    asof join (
+        select run_no, ended_at, min(started_at) over (partition by run_no order by ended_at desc) as since
+        from failed_scopes
+    ) as scope on scope.run_no = a.run_no and a.ended_at <= scope.ended_at
+    where since <= a.started_at and scope.ended_at <= b.started_at
+);
+
 -- A stalled task that fails after its successor has finished brings the message back too, with no process dying.
 -- Only if any: from forks where sign = 'vanished'
 update forks

@@ -185,6 +185,7 @@ with tested as (
             and not (was_seen_later and (a.has_instance_id or has_role('events')))
             then sign_of('broke_off', 'restart_replay')
         when a.process_name is not null and a.exited_at is null and not was_seen_later and not a.is_watched
+            and (a.trace = 'whole' and a.process_seen_at > a.last_span_at + 4 * clock_jitter()) is not true
             then sign_of('vanished', 'restart_replay')
 
         -- It finished, on a process that is unknown

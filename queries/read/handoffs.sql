@@ -1,4 +1,5 @@
--- The code that enqueues a job is often the parent of all its attempts. It is no part of any run.
+-- The code that enqueues a job, or sends a request to the agent, is often the parent of all its attempts. It is no
+-- part of any run.
 
 create macro may_send(kind) as kind in ('producer', 'client', 'other');
 
@@ -6,55 +7,105 @@ create macro may_send(kind) as kind in ('producer', 'client', 'other');
 create macro outlasts(child, started_at, ended_at, drift) as
     child.ended_at - child.started_at > ended_at - started_at or child.started_at > ended_at + drift;
 
--- One row is one span, and whether it took over work that its parent did not wait for. One that timed out did wait.
+-- One row is one span, and whether it is where the agent takes over from its parent. A parent that timed out did wait.
 create view handoffs with (defer_binding) as
 select
-    child.span_no, child.parent_no, child.kind, child.started_at, child.ended_at,
-    parent.message_id, parent.kind = 'producer' as is_produced,
-    (is_produced or parent.resource_no <> child.resource_no) and parent.error is null
-        and child.ended_at > child.started_at
+    child.span_no, child.parent_no, child.kind, child.started_at, child.ended_at, child.resource_no,
+    child.message_id as own_id, parent.message_id as sent_id, parent.kind = 'producer' as is_produced,
+    parent.error is null
         and outlasts(child, parent.started_at, parent.ended_at, if(is_produced, interval 0 second, worker_drift()))
-        and (
-            child.kind = 'consumer' or child.resource_no is null
-            or child.resource_no in (select resource_no from spans where kind in ('model', 'tool'))
-        ) as is_unawaited,
+        as is_unawaited,
+    (if(is_produced, is_unawaited, parent.resource_no <> child.resource_no) and child.ended_at > child.started_at and (
+        child.kind = 'consumer' or child.resource_no is null
+        or child.resource_no in (select resource_no from spans where kind in ('model', 'tool'))
+    )) is true as is_entry,
 from spans as child
-join spans as parent on parent.span_no = child.parent_no
-where may_send(parent.kind);
+join spans as parent on parent.span_no = child.parent_no;
 
--- One row is one span of a branch that only hands work on, or one that it is handed to.
-create table senders (span_no ubigint, trace_no ubigint, is_handed boolean, message_id varchar);
-
--- Only if any: select 1 from spans group by trace_no
+-- One row is one span under a top that may be a sender's. It is the sender's own, or in the piece under an entry.
+-- Empty unless any: select 1 from spans group by trace_no
 --   having min(resource_no) <> max(resource_no) or bool_or(kind = 'producer')
-insert into senders
+create table sent_spans as
 with recursive edges as materialized (from handoffs),
 tree as (
     select
-        span_no, parent_no, kind, false as is_handed, message_id,
-        span_no as top_no, trace_no, started_at as since, ended_at as until, message_id as top_message_id,
+        span_no, parent_no, kind, resource_no, started_at, message_id as own_id, message_id as sent_id,
+        null::ubigint as entry_no, null::boolean as is_let_go,
+        span_no as top_no, trace_no, started_at as since, ended_at as until, message_id as top_id,
     from spans
     where may_send(kind) and (parent_no in (select span_no from spans)) is not true
+        and trace_no in (select trace_no from spans semi join (from edges where is_entry) using (span_no))
     union all
     select
-        edges.span_no, edges.parent_no, edges.kind,
+        edges.span_no, edges.parent_no, edges.kind, edges.resource_no, edges.started_at, edges.own_id,
+        coalesce(edges.sent_id, tree.sent_id),
+        coalesce(entry_no, if(is_entry, edges.span_no, null)),
         -- A client's span may end at the first byte of a stream, for which its caller still waits.
-        (is_unawaited and (
-            is_produced or edges.message_id <> coalesce(top_message_id, '')
-            or outlasts(edges, since, until, worker_drift())
-        )) is true,
-        coalesce(edges.message_id, tree.message_id), top_no, trace_no, since, until, top_message_id,
+        coalesce(is_let_go, if(is_entry, (is_unawaited and (
+            is_produced or edges.sent_id <> coalesce(top_id, '') or outlasts(edges, since, until, worker_drift())
+        )) is true, null)),
+        top_no, trace_no, since, until, top_id,
     from tree
     join edges on edges.parent_no = tree.span_no
-    where not tree.is_handed and (edges.kind <> 'consumer' or is_unawaited)
+    where if(edges.kind = 'consumer', entry_no is null and is_entry and is_unawaited, tree.kind <> 'consumer')
 )
-select span_no, trace_no, is_handed, message_id
-from tree
-window branch as (partition by top_no)
-qualify bool_or(is_handed) over branch and bool_and(is_handed or may_send(kind)) over branch
-    -- What hands on several pieces of one job, as a workflow does, holds its run together.
-    and count(distinct parent_no) filter (is_handed and kind <> 'consumer') over branch
-        <= greatest(1, count(distinct message_id) filter (is_handed) over branch);
+select * exclude (since, until, top_id) from tree;
+
+-- One row is one span of a branch that only hands work on, or an entry that it is handed to.
+create table senders (span_no ubigint, trace_no ubigint, is_handed boolean, message_id varchar);
+
+-- Only if any: from sent_spans
+insert into senders
+with workers as (
+    select distinct worker_name(worker) as name from (select distinct worker from records where role = 'tasks')
+),
+callers as (
+    select top_no, count(own_id) > 0 as names_message, any_value(resource_no) as resource_no
+    from sent_spans
+    where entry_no is null
+    group by top_no
+    having bool_and(may_send(kind))
+),
+takers as (
+    select resource_no, list(name) as taken_as
+    from (select resource_no, unnest(names) as name from resources)
+    semi join workers using (name)
+    group by resource_no
+),
+entries as (
+    select * exclude (span_no, own_id)
+    from sent_spans as entry
+    join (
+        select
+            entry_no, bool_or(kind = 'model') as has_model, bool_or(kind = 'tool') as has_tool,
+            count(own_id) filter (kind <> 'producer') > 0 as is_named,
+        from sent_spans
+        group by entry_no
+    ) using (entry_no)
+    left join (select resource_no, names, resource->>'/service.name' as service from resources) using (resource_no)
+    where span_no = entry_no and (has_model or has_tool or is_let_go)
+),
+handing as (
+    select top_no
+    from entries
+    join callers using (top_no)
+    left join takers on takers.resource_no = callers.resource_no
+    group by top_no, names_message
+    -- It enqueues jobs. What hands on several pieces of one job, as a workflow does, holds its run together.
+    having bool_and(is_let_go)
+        and count(distinct parent_no) filter (kind <> 'consumer') <= greatest(1, count(distinct sent_id))
+    -- Or it asks one service for whole runs, and neither takes the deliveries nor is all that ties the runs together.
+    or count(distinct service) <= 1 and bool_and(has_model) and (bool_or(has_tool) or count(*) = 1)
+        and bool_and(taken_as is null or list_has_all(names, taken_as))
+        and case
+            when bool_and(is_named) then not names_message or has_role('tasks') or not has_queue()
+            else not names_message and max(started_at) <= min(started_at) + close_in_time()
+        end
+)
+select span_no, trace_no, entry_no is not null, sent_id
+from sent_spans
+semi join handing using (top_no)
+where entry_no is null or span_no = entry_no;
 
 -- A topic's id is not that of the messages which it fans out to.
 -- Only if any: from senders where message_id is not null

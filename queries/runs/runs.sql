@@ -52,9 +52,35 @@ select
     host, pid, instance_id, version,
     case when worker is not null then [worker_name(worker)] else coalesce(names, []) end as worker_names,
     process_name,
+    root_ended_at is not null as has_root,
     not is_logged and coalesce(root_ended_at >= last_start_at, false) as is_finished,
 from gathered
 left join resources using (resource_no);
+
+-- A request may be answered at once, and worked on in the background, in one span that outlives the root.
+-- Only if any: from runs where has_root and has_work and not is_finished and not has_lost_parent and not is_logged
+update runs
+set is_finished = true, has_failed = has_failed or has_background_failed
+from (
+    select run_no, bool_or(error is not null and not is_interrupt(error)) as has_background_failed
+    from (
+        from span_tree
+        semi join (from runs where has_root and has_work and not (is_finished or has_lost_parent)) using (run_no)
+        window own as (partition by run_no)
+        qualify kind = 'other' and call_no is null and ended_at = max(ended_at) over own
+            and started_at <= min(if(kind in ('model', 'tool'), started_at, null)) over own
+            and ended_at >= max(started_at) over own
+    )
+    group by run_no
+) as worked
+where runs.run_no = worked.run_no;
+
+-- One row is one span that failed outside any call, as the agent's own does before something starts it again.
+-- Empty unless any: from spans where kind = 'other' and error is not null
+create table failed_scopes as
+select run_no, started_at, ended_at
+from span_tree
+where kind = 'other' and error is not null and not is_interrupt(error) and call_no is null and not is_root;
 
 -- Another queue of the same service may count its jobs with the same ids. None of its runs is the agent's, unless they
 -- have deliveries of their own, as dead letters do.

@@ -142,6 +142,8 @@ _SETTLERS = {
     "two_attempts": [("", "Read in each workflow's history why the activity was tried again.")],
     "two_runs": [("", "Trace each task under one root span, or log a run_id with each call.")],
     "two_roots": [_DELIVERIES, _ALL_SPANS],
+    "one_trace": [_DELIVERIES, ("", "Put each request's id on its span, and map it as the traces' message_id.")],
+    "restarted": [("", "Log each attempt of the agent's step as a delivery, with the role tasks.")],
     "checkpointed": [_ALL_SPANS],
     "untraced": [_TRACES, _ALL_SPANS],
     "no_lineage": [_TRACES, _DELIVERIES, _ALL_SPANS],

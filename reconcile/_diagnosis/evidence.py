@@ -47,6 +47,8 @@ _SIGNS = {
     "A run id or a parent span for both would decide.",
     "two_roots": "Calls {earlier_call} and {later_call} are in one trace, whose work began anew after the first. "
     "The queue's deliveries would decide.",
+    "restarted": "The step that made call {earlier_call} failed after it, and call {later_call} came afterwards. "
+    "Something may have started the agent again, with no memory of the first.",
     "crash_nearby": "The first has no call, and a process ended ({exit_reason}) just after it, "
     "which would have erased its trace.",
     "no_lineage": "Nothing shows which task made one of them. The queue and the traces would decide.",
@@ -108,6 +110,7 @@ _DOUBTS = {
     "opposite": f"{_REPEAT} The target has amounts of both signs for these values, so one may reverse another.",
     "disclaimed": f"{_REPEAT} The target's record of one of them says that it failed, or is a test.",
     "guessed_request": f"{_REPEAT} Only time ties them to one request, and one may have been someone else's.",
+    "one_trace": f"{_REPEAT} Only their trace ties them to one request, and its caller may have sent two.",
     "reused_id": f"{_REPEAT} One of them has no call, and the target has other values under its id too.",
     "coarse_time": f"{_REPEAT} The target's times are too coarse to tie both to one call, "
     "so one may have been someone else's.",
