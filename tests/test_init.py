@@ -10,7 +10,6 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
-from scene import attributes
 from shop import START, Shop, write_csv, write_lines
 from typer.testing import CliRunner
 
@@ -310,26 +309,6 @@ def test_a_queues_results_are_no_tool_calls_and_an_attribute_named_message_id_is
         "results*.jsonl",
         {"message_id": "message_id"},
     )
-
-
-def test_two_logs_of_a_web_service_share_the_traces_id_and_leave_out_health_checks(tmp_path):
-    shop, access, received = Shop(12), [], []
-    for job in shop.rows["jobs"]:
-        row = {"time": job["wann"], "request_id": f"req-{int(job['nr']):032x}"}
-        tries = 1 + int(job["nr"]) % 2
-        access += [row | {"path": "/bill"}] * tries + [row | {"path": "/health", "request_id": f"probe-{job['nr']}"}]
-        received += [row | {"body": json.loads(job["data"])}] * tries
-    write_lines(tmp_path / "access.jsonl", access)
-    write_lines(tmp_path / "received.jsonl", received)
-    write_csv(tmp_path / "kasse.csv", shop.rows["payments"])
-    traces = list(shop.traces())
-    for trace in traces:
-        root = trace["resourceSpans"][0]["scopeSpans"][0]["spans"][0]
-        root["attributes"] = attributes({"request_id": f"req-{root['traceId']}"})
-    write_lines(tmp_path / "otel.jsonl", traces)
-    sources = init(tmp_path)[0]["sources"]
-    assert [sources[name]["columns"]["message_id"] for name in ("access", "received")] == ["request_id"] * 2
-    assert sources["access"]["where"] == {"path": {"not": ["/health"]}}
 
 
 def test_the_index_that_pandas_writes_is_no_match_value(tmp_path):

@@ -12,6 +12,7 @@ from reconcile._discovery.folder import patterns_for
 from reconcile._discovery.guess import Guess, Section
 from reconcile._discovery.lifecycle import keep_starts
 from reconcile._discovery.queue import find_queue
+from reconcile._discovery.sources import _without_probes
 from reconcile._discovery.stand_ins import stand_ins
 from reconcile._discovery.table import GIVEN, Row, Table
 from reconcile._discovery.tools import tool_sections
@@ -148,12 +149,22 @@ def test_a_count_of_retries_is_the_attempt(text, attempt):
     assert group("tasks", text).columns.get("attempt") == attempt
 
 
-def test_the_traces_may_know_a_record_by_a_header():
-    records = group("messages", f"{GIVEN}message_id headers.job_id \n orders:0:0 job-a \n orders:0:1 job-b")
+def test_two_logs_of_a_web_service_share_the_traces_id_and_leave_out_health_checks():
+    ids = ["req-a1", "req-a1", "req-b2", "req-c3", "req-d4"]
+    access = group("tasks", "request_id path \n" + "".join(f"{id} /bill \n" for id in ids) + "probe-1 /health")
+    received = group("messages", "request_id body.order_id \n" + "\n".join(f"{id} ORD-{id[-1]}" for id in ids))
+    find_queue(Evidence([access, received, group("traces", "request_id \n" + "\n".join(ids))]), [])
+    assert [each.columns["message_id"] for each in (access, received)] == ["request_id"] * 2
+    assert [each.value for each in _without_probes(access)] == [{"path": {"not": ["/health"]}}]
+
+
+@pytest.mark.parametrize("field", ["headers.job_id", "fields.data.task_id"])
+def test_the_traces_may_know_a_record_by_an_id_inside_it(field):
+    records = group("messages", f"{GIVEN}message_id {field} \n orders:0:0 job-a \n orders:0:1 job-b")
     records.given = {"message_id"}
     traces = group("traces", "app.work \n job-a \n job-b")
     find_queue(Evidence([records, traces]), [])
-    assert (records.columns["message_id"], traces.columns["message_id"]) == ("headers.job_id", "app.work")
+    assert (records.columns["message_id"], traces.columns["message_id"]) == (field, "app.work")
 
 
 @pytest.mark.parametrize(
