@@ -107,3 +107,21 @@ def test_work_in_the_background_is_finished_and_a_step_that_is_tried_again_is_no
         "duplicate A60 input_duplicate redelivered certain",
         "duplicate B1010 undetermined model_loop|input_duplicate",
     ]
+
+
+def test_what_a_kill_leaves_of_a_run_is_neither_a_sender_nor_finished(bare):
+    bare.message("A")
+    killed = bare.task("A", 0, worker=None).run().span(0, 8.2, {}, kind=3)
+    charge(called(killed, 0.1, 8, "agent:7"), "A", 0)
+    bare.task("A", 60, ack=70, worker=None)
+    charge(called(caller(bare, 60, 69, "w1:102", "A").span(60, 68.2, {}, kind=3), 60.1, 68, "agent:7"), "A", 60)
+    bare.message("B", 1000)
+    answered = bare.task("B", 1000, worker="w2:202").run(end=1000.1)
+    answered.root = answered.span(1000, 1001.2, {}).last_span
+    answered.turn(1001)
+    bare.effect("erased", "B", 1003)
+    charge(bare.task("B", 1060, ack=1069, worker="w3:303").run(end=1068), "B", 1060)
+    assert [each for each in bare.without("events").found() if not each.startswith("untraced")] == [
+        "duplicate A60 restart_replay likely",
+        "duplicate B1060 restart_replay likely",
+    ]

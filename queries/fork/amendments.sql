@@ -35,11 +35,8 @@ where sign = 'asked_again' and act_no in (
     from forks
     join (select act_no, run_no, started_at, ended_at from witnesses) as a on a.act_no = earlier_act_no
     join (select act_no, run_no, started_at from witnesses) as b on b.act_no = later_act_no and a.run_no = b.run_no
-    asof join (
-        select run_no, ended_at, min(started_at) over (partition by run_no order by ended_at desc) as since
-        from failed_scopes
-    ) as scope on scope.run_no = a.run_no and a.ended_at <= scope.ended_at
-    where since <= a.started_at and scope.ended_at <= b.started_at
+    asof join failed_scopes as scope on scope.run_no = a.run_no and scope.started_at <= a.started_at
+    where scope.ended_at between a.ended_at and b.started_at
 );
 
 -- A stalled task that fails after its successor has finished brings the message back too, with no process dying.

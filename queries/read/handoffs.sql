@@ -34,6 +34,8 @@ tree as (
         span_no as top_no, trace_no, started_at as since, ended_at as until, message_id as top_id,
     from spans
     where may_send(kind) and (parent_no in (select span_no from spans)) is not true
+        -- What a kill leaves of a worker's run has lost its parent, and is no sender.
+        and (parent_no is null or has_remote_parent or kind = 'producer')
         and trace_no in (select trace_no from spans semi join (from edges where is_entry) using (span_no))
     union all
     select
@@ -98,7 +100,7 @@ handing as (
     or count(distinct service) <= 1 and bool_and(has_model) and (bool_or(has_tool) or count(*) = 1)
         and bool_and(taken_as is null or list_has_all(names, taken_as))
         and case
-            when bool_and(is_named) then not names_message or has_role('tasks') or not has_queue()
+            when bool_and(is_named) then not names_message or count(*) > 1 and (has_role('tasks') or not has_queue())
             else not names_message and max(started_at) <= min(started_at) + close_in_time()
         end
 )

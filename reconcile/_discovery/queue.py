@@ -1,7 +1,7 @@
 """Which groups are the queue, and where each keeps the message id and names its workers."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import permutations
 from statistics import fmean
 
@@ -117,12 +117,17 @@ def _find_key(traces: Group, free: list[Group], evidence: Evidence) -> None:
     codes = [each for each in table if each.is_code and each.may_name_messages]
     keys = [each for each in codes if each.variety >= 0.2 or each.name == USUAL_KEY]
     queue = [group for group in free if group.role in _QUEUE]
-    found = [
-        (group, join)
-        for group in queue or free
-        for join in joins(table, keys, group.table, _message_ids(group), BEFORE)
-        if join.is_telling and (group.role != "effects" or join.left.name == USUAL_KEY)
-    ]
+
+    def meeting(ids_of: Callable[[Group], list[Field]]) -> list[tuple[Group, Join]]:
+        return [
+            (group, join)
+            for group in queue or free
+            for join in joins(table, keys, group.table, ids_of(group), BEFORE)
+            if join.is_telling and (group.role != "effects" or join.left.name == USUAL_KEY)
+        ]
+
+    # A job's id in the payload may span several messages, so it serves only where a broker made the other.
+    found = meeting(_message_ids) or meeting(lambda group: _inner_ids(group) if "message_id" in group.given else [])
     key = None
     if found:
         group, join = max(
@@ -164,10 +169,13 @@ def _message_ids(group: Group) -> list[Field]:
     own = group.column("message_id")
     is_named = own is not None and (own.name in words.MESSAGE_ID or own.name.lower() == "id")
     # The agent may know a record by its sender's id, and not by the broker's.
-    inner = [each for each in group.table if each.depth and each.name in words.MESSAGE_ID]
-    sent = [each for each in inner if each.name in words.ID and each.is_code and each.filled >= 0.9]
-    ids = [own] if own and is_named and group.role == "messages" else group.ids("message_id")
-    return ids if "message_id" in group.known else [*ids, *sent]
+    sent = [each for each in _inner_ids(group) if each.top == "headers"]
+    return [*([own] if own and is_named and group.role == "messages" else group.ids("message_id")), *sent]
+
+
+def _inner_ids(group: Group) -> list[Field]:
+    named = [each for each in group.table if each.depth and each.name in words.MESSAGE_ID and each.name in words.ID]
+    return [each for each in named if each.is_code and each.filled >= 0.9 and "message_id" not in group.known]
 
 
 def _precedes_calls(group: Group, evidence: Evidence) -> bool:

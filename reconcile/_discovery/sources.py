@@ -138,6 +138,6 @@ def _without_probes(group: Group) -> Iterator[Guess]:
         return
     for each in (each for each in group.table if each.name in words.ROUTE and each.filled >= 0.9):
         if probes := sorted(value for value in each.counts if re.fullmatch(words.PROBE, value)):
-            doubt = f"Does the agent work on every other {each.name}? If not, name those too, or tasks are overcounted."
+            doubt = f"Does the agent work on every {each.name} but {listed(probes)}? If not, correct where."
             yield Guess("where", {each.name: {"not": probes}}, "these are checks on the server", doubt)
             return

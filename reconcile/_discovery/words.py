@@ -61,7 +61,10 @@ WORKER = Words(r"worker|consumer runner|executor|claimed_by|handler|processor ho
 PAYLOAD = Words(r"payload|kwargs|args|arguments|params|input")
 QUEUE_FILE = Words(r"jobs?|queue|stream|inbox|requests?|tasks?|schedule|backlog|topic")
 ROUTE = Words(r"(path|route|url|uri|endpoint|target)$")
-PROBE = r"(?i)(/[\w-]+)*/_?(health\w*|ready\w*|readiness|livez?|liveness|ping|metrics|favicon\.ico)/?"
+PROBE = (
+    r"(?i)(/(api|actuator|internal|-|v\d+))*"
+    r"(/_?(health(z|_?check)?|readyz?|readiness|livez?|liveness|ping|metrics|favicon\.ico))+/?"
+)
 TASKS_FILE = Words(r"deliver(y|ies)|claims?|leases?|attempts?|receives?|executions?|dispatch(es)?")
 
 TOOL = Words(r"^tool(_?name)?$ ^(\w+_)?tool(_?name)?$ ^(function|fn|func)(_?name)?$")
