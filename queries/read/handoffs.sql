@@ -62,7 +62,9 @@ with workers as (
     select distinct worker_name(worker) as name from (select distinct worker from records where role = 'tasks')
 ),
 callers as (
-    select top_no, count(own_id) > 0 as names_message, any_value(resource_no) as resource_no
+    select
+        top_no, count(own_id) > 0 as names_message,
+        arg_max(resource_no, then_by(started_at, span_no)) as resource_no,  -- of several, the one nearest the agent
     from sent_spans
     where entry_no is null
     group by top_no
