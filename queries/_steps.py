@@ -21,7 +21,7 @@ WORDS = ("macros", "read/values", "window/whole")
 _FOLDERS = {
     "read": """
         records target_sightings target_records target_doubts target_disputes target_names spans rounded_times
-        judged_lines distinct_lines log_lines logged_spans resources journal handoffs messages deliveries
+        judged_lines distinct_lines log_lines logged_spans resources journal handoffs senders messages deliveries
         expectations lifecycle_events first_rows checkpointed workflows shared_ids
     """,
     "survey": """
@@ -29,9 +29,9 @@ _FOLDERS = {
         source_days traced_tools clues
     """,
     "runs": """
-        descent span_tree tool_spans payloads executions recovery runs run_tasks approvals resumptions turns copies
-        pauses logged_calls unconfirmed_calls shortfalls processes task_runs unexplained habits task_processes
-        task_lives
+        descent span_tree tool_spans payloads executions recovery runs failed_scopes run_tasks approvals resumptions
+        turns copies pauses logged_calls unconfirmed_calls shortfalls processes task_runs unexplained habits
+        task_processes task_lives
     """,
     "link": """
         id_links effect_keys clock_pairs clocks shifted_effects call_windows links_by_id links_by_key links_in_span

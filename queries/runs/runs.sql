@@ -77,21 +77,6 @@ from (
 ) as worked
 where runs.run_no = worked.run_no;
 
--- One row is one span around a response that failed outside any call, as the agent's own does before something starts
--- it again.
--- Empty unless any: from spans where kind = 'other' and error is not null
-create table failed_scopes as
-with failed as materialized (
-    select run_no, started_at, ended_at
-    from span_tree
-    where kind = 'other' and error is not null and call_no is null and not is_root and not is_interrupt(error)
-)
-select failed.*
-from failed
-asof join (select run_no, started_at from span_tree semi join failed using (run_no) where kind = 'model') as response
-    on failed.run_no = response.run_no and failed.started_at <= response.started_at
-where response.started_at < failed.ended_at;
-
 -- Another queue of the same service may count its jobs with the same ids. None of its runs is the agent's, unless they
 -- have deliveries of their own, as dead letters do.
 -- Only if any: from runs where has_consumer and not has_work and message_id is not null
