@@ -87,14 +87,15 @@ select
         case when run_type is null then utc_time(end_time) end
     ) as started_at,
     utc_time(end_time) as ended_at,
-    error_text(kind, coalesce(
+    -- LangGraph hands the work to another agent by raising this.
+    case when (error ^@ 'ParentCommand(') is not true then error_text(kind, coalesce(
         nullif(error, ''),
         case lower(status)
             when 'error' then 'error'
             when 'cancelled' then 'CancelledError'
             when 'interrupted' then 'GraphInterrupt'
         end
-    )) as error,
+    )) end as error,
     case when kind = 'tool' then coalesce(
         try(extra->>'tool_call_id'), try(metadata->>'lc_tool_call_id'), try(outputs->>'$.output.tool_call_id')
     ) end as tool_call_id,

@@ -241,6 +241,15 @@ def test_a_langsmith_run_keeps_its_outcome_however_it_is_sent(read):
     assert results == [{"id": "ch_1"}, {"status": "failed"}, {"status": "failed"}]
 
 
+def test_a_handoff_is_no_failure_in_langsmith(read):
+    errors = {"a": f"ParentCommand(Command(update={ANSWER!r}))", "b": "ConnectionError()"}
+    runs = [
+        {"id": id, "trace_id": "t", "run_type": "chain", "start_time": iso(0), "status": "error", "error": error}
+        for id, error in errors.items()
+    ]
+    assert read("langsmith", lines(runs))["error"].to_list() == [None, "ConnectionError"]
+
+
 def test_what_only_looks_like_an_execution_is_none_and_structured_values_are_read_whole(read):
     def value(plain):
         if isinstance(plain, dict):

@@ -179,7 +179,8 @@ def _stop(step: Step) -> str | None:
         text = str(task.values[ERROR].data) if ERROR in task.values else "Cancelled"
         if not text.startswith("Cancelled"):
             return name[0] if (name := re.match(r"[\w.]{0,80}(Error|Exception|Timeout)\b", text)) else "error"
-    return "GraphInterrupt"
+    # A shutdown cancels every task, and asks no person.
+    return "GraphInterrupt" if any(write.channel == INTERRUPT for write in step.before.writes) else None
 
 
 def _pending_answers(step: Step) -> dict[str, tuple[str, Message]]:
