@@ -6,7 +6,7 @@ from itertools import starmap
 
 from reconcile._config import Condition, Config, Source, Tool
 from reconcile._database import literal, pointer
-from reconcile._schema import FAILED, ROLES, plain_name
+from reconcile._schema import CANCELLED, FAILED, ROLES, plain_name
 from reconcile._store.manifest import Part
 from reconcile.queries._columns import PLAIN_FORMATS
 from reconcile.queries._fields import Field, for_each_element, is_list, value_at, values_at
@@ -21,6 +21,7 @@ _KEYS = "struct(field varchar, name varchar, is_telling boolean)[]"
 # Many keys hold a yes or a number, or fit a pattern, so such a value does not show which of them is meant.
 _TELLING = re.compile(r"(?is)(?!(true|false|yes|no)$)[^*]*[^\W\d]{2}[^*]*")
 _STATUSES = ("status", "state", "outcome", "result")
+_CANCELLED = rf"{CANCELLED}|t(rue)?|y(es)?|1(\.0)?|1\d{{9,}}(\.\d+)?|\d+[-/.]\d+[-/.]\d.*"  # a state, a flag or a time
 _MODES = ("livemode", "mode")
 _NO_FIELD = ("null::varchar", "")
 
@@ -63,6 +64,8 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
             ) as excluded,
             {_disclaimers(source, row)},
             {_stand_ins(source, row)},
+            {f"regexp_full_match(cancelled, {literal(_CANCELLED)}) is true" if "cancelled" in held else "null::boolean"}
+                as is_cancelled,
             {bool(_AMOUNT.search(source.columns.get("reversed", "")))} as is_refund_amount,
             {bool(_OWN_STATUS.fullmatch(source.columns.get("reversed", "")))} as is_own_status,
             -- Under an id of the user's choice, a failed attempt and its retry may be one record.

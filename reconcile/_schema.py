@@ -16,7 +16,7 @@ class Role:
 
 
 ROLES = {
-    "messages": Role(("message_id", "time"), ("request_id",)),
+    "messages": Role(("message_id", "time"), ("request_id", "due_time", "cancelled")),
     "tasks": Role(("message_id", "time"), ("request_id", "attempt", "worker", "ack_time")),
     "traces": Role((), ("message_id",)),
     "calls": Role(
@@ -32,7 +32,12 @@ ROLES = {
     ),
     "events": Role(("time", "kind"), ("host", "pid", "instance_id", "version", "exit_code", "signal")),
 }
-OFTEN_EMPTY = {"ack_time", "end_time", "reversed_time", "reversed", "error", "signal", "exit_code"}
+OFTEN_EMPTY = {
+    *("ack_time", "due_time", "end_time", "reversed_time"),
+    *("cancelled", "reversed", "error", "signal", "exit_code"),
+}
+CANCELLED = r"(?i)cancell?(ed|ing)|abort(ed|ing)|revoked|withdrawn"
+"""The state of a job that is no longer wanted."""
 FAILED = r"(?i)fail(ed|ure)|declined|rejected|denied|error(ed)?"
 """The status of a target's row that says nothing happened."""
 

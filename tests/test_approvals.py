@@ -271,3 +271,15 @@ def test_a_node_that_runs_again_under_a_new_call_id_is_a_replay(scene):
     scene.effect("a1", "A", 1.5)
     scene.effect("a2", "A", 101.5)
     assert scene.found() == ["duplicate a2 restart_replay approval_resume likely"]
+
+
+def test_a_refusal_is_no_loss_where_the_traces_lack_every_resumption(bare):
+    del bare.tool["returns"]
+    for number in range(8):
+        bare.message(f"m{number}", at := 100 * number)
+        run = bare.task(f"m{number}", at, ack=at + 9).run(end=at + 8).turn(at + 1)
+        run.call(f"A{number}", at + 1.1, at + 1.102)
+        if number != 5:
+            bare.effect(f"ch{number}", f"A{number}", at + 5)
+    audit = bare.audit()
+    assert (found(audit), audit.summary["verdict"]) == ([], "incomplete")

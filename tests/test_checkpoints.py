@@ -1,9 +1,11 @@
 """Checkpoints as a source of an audit. LangGraph runs each order, and a kill takes its toll of the traces."""
 
+import asyncio
 import json
 import time
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from typing import Annotated
 from uuid import uuid4
 
 import graphs
@@ -14,7 +16,7 @@ from billing import command
 from graphs import ANSWER, PROMPT
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, ToolMessage
-from langchain_core.tools import tool
+from langchain_core.tools import InjectedToolCallId, tool
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.graph import MessagesState
 from langgraph.prebuilt import ToolNode
@@ -334,3 +336,43 @@ def test_a_forgotten_call_does_not_come_back_from_its_checkpoint(tmp_path, is_sh
     assert "Beware" not in said
     assert files_with(tmp_path / ".reconcile", "card 4242") == []
     assert files_with(tmp_path / ".reconcile", "thread logged")
+
+
+def test_a_task_that_was_only_cancelled_has_not_paused(tmp_path):
+    with graphs.sqlite(tmp_path / "graph.db") as saver:
+        app = graphs.agent(saver, pay, interrupt_before=["tools"])
+        app.invoke({"messages": [("user", "A")]}, graphs.THREAD)
+        state = app.get_state(graphs.THREAD)
+        saver.put_writes(state.config, [("__error__", asyncio.CancelledError())], state.tasks[0].id)
+    _write_database(tmp_path / "graph.db", "graph.db", tmp_path / "rows")
+    rows = map(json.loads, (tmp_path / "rows").read_bytes().splitlines())
+    assert [row.get("error") for row in rows if row.get("name") == "pay"] == [None]
+
+
+def test_a_sub_agent_that_hands_back_on_resuming_is_no_second_worker(tmp_path):
+    @tool
+    def pay(order: str, call_id: Annotated[str, InjectedToolCallId]) -> Command:
+        """Takes the payment, and hands back."""
+        answer = ToolMessage(json.dumps(shop.charge(order)), tool_call_id=call_id)
+        if given:
+            shop.die(order)
+        return Command(graph=Command.PARENT, update={"messages": [answer]})
+
+    def close(_):
+        time.sleep(0.12)  # more than clocks may differ by
+        return {"messages": [AIMessage(ANSWER)]}
+
+    with graphs.sqlite(tmp_path / "graph.db") as saver:
+        shop, app = Shop(tmp_path, saver), graphs.graph(saver, MESSAGES, {"a": graphs.agent(None, pay)}, {"b": close})
+        for given in ({"messages": [("user", "A")]}, None):
+            shop.is_alive = True
+            shop.log("deliveries", {"message_id": "m", "time": time.time()})
+            with suppress(Killed):
+                app.invoke(given, {"configurable": {"thread_id": "t", "message_id": "m"}}, durability="sync")
+            time.sleep(0.12)
+    sources = CONFIG[: CONFIG.index("[sources.traces]")] + CONFIG[CONFIG.index("[sources.payments]") :]
+    named = 'path = "graph.db"\ncolumns = { message_id = "metadata.message_id" }'
+    (config := tmp_path / "reconcile.toml").write_text(sources + named)
+    today = datetime.now(UTC).date()
+    findings = reconcile.audit(config=config, start=str(today - DAY), end=str(today + DAY)).findings
+    assert findings.filter(finding="duplicate")["candidates"].to_list() == ["restart_replay|input_duplicate"]

@@ -1,6 +1,8 @@
 """Queues of jobs: one row for each job, ids that users choose, and a failure that no span shows."""
 
-from scene import found
+import json
+
+from scene import DAY, found, iso
 
 
 def serve(scene, id, at, order, *, ack=True, error=None, **task):
@@ -110,3 +112,77 @@ def test_a_stalled_attempt_that_fails_late_is_no_sign_that_its_successor_died(ba
     serve(bare, "m", 30, "A", ack=False, worker="w2:202")
     serve(bare, "m", 101, "A")
     assert bare.without("events").found()[1] == "duplicate A101 undetermined restart_replay|input_duplicate"
+
+
+def cut_short(scene, name, at, worker, error="CancelledError()"):
+    scene.message(name, at)
+    run = scene.task(name, at, worker=worker).run(end=at + 3, error=error)
+    run.turn(at + 1).call(name, at + 1, at + 2.9, error=error)
+    scene.effect(f"{name}-first", name, at + 1.5)
+    serve(scene, name, at + 60, name, worker="w2:202")
+
+
+def test_a_cancelled_call_is_a_restart_if_its_process_ends_and_a_timeout_if_it_goes_on(scene):
+    for name, at in (("stopped", 0), ("limited", 1000), ("unknown", 2000), ("crashed", 3000)):
+        cut_short(scene, name, at, f"{name}:11", "ReadTimeout" if name == "crashed" else "CancelledError()")
+    scene.event("exit", 10, "stopped:11", code=0)
+    scene.healthy("next", 1010, worker="limited:11")
+    scene.event("exit", 3003.5, "crashed:11", code=1)
+    assert scene.found() == [
+        "duplicate stopped60 restart_replay likely",
+        "duplicate limited1060 timeout_retry certain",
+        "duplicate unknown2060 undetermined timeout_retry|restart_replay",
+        "duplicate crashed3060 timeout_retry certain",
+    ]
+
+
+def test_where_each_job_has_a_process_of_its_own_none_has_vanished(bare):
+    for number in range(10):
+        bare.healthy(f"m{number}", 100 + 10 * number, worker=f"w:{100 + number}")
+    bare.message("m")
+    serve(bare, "m", 0, "A", ack=False, worker="w:11")
+    serve(bare, "m", 60, "A", worker="w:12")
+    assert bare.without("events").found() == ["duplicate A60 undetermined restart_replay|input_duplicate"]
+
+
+def with_jobs(scene, *jobs):
+    """The scene's configuration, with a second table of messages that has a state and a due time."""
+    scene.preamble = '[sources.jobs]\nrole = "messages"\npath = "jobs*.jsonl"\ncolumns = { cancelled = "state" }'
+    rows = (
+        {"message_id": id, "time": iso(0), "due_time": due, "state": state, "payload": {"orders": [id]}}
+        for id, due, state in jobs
+    )
+    scene.folder.mkdir(exist_ok=True)
+    (scene.folder / "jobs.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return scene.expecting()
+
+
+def test_a_job_that_is_not_yet_due_or_was_cancelled_is_not_missing(scene):
+    scene.task("retry", 1).run(end=3, error="RateLimitError").turn(2)
+    audit = with_jobs(
+        scene,
+        ("later", iso(9 * DAY), "created"),
+        ("retry", iso(9 * DAY), "retry"),
+        ("called off", None, "created"),
+        ("called off", None, "CANCELLED"),
+        ("overdue", iso(DAY), "created"),
+        ("undelayed", "9999-01-01 00:00:00+00", "ready"),
+    ).audit()
+    assert sorted(found(audit)) == ["missing_effect overdue", "missing_effect undelayed"]
+    assert audit.summary["coverage"]["gaps"] == [
+        "The evidence ends before 2 operations that requests expect could happen. Audit again with later exports."
+    ]
+
+
+def test_without_deliveries_a_delayed_jobs_effect_is_its_own(scene):
+    scene.effect("ch", "later", DAY + 5)
+    assert with_jobs(scene, ("later", iso(DAY), "done")).without("tasks").found() == ["untraced_effect ch"]
+
+
+def test_where_nothing_would_show_an_earlier_attempt_its_effect_is_no_orphan(scene):
+    scene.message("m", orders=["A"])
+    scene.task("m", 60, ack=65)
+    for id, at in (("first", 2), ("second", 62)):
+        scene.effect(id, "A", at)
+    kinds = [each.split()[:2] for each in scene.expecting().unique().without("traces").found()]
+    assert [each for each in kinds if each[0] != "untraced_effect"] == [["duplicate", "second"]]

@@ -27,16 +27,19 @@ anti join links using (call_no)
 join usual using (tool, is_logged)
 where list_contains(result_keys, key) is not true;
 
--- It has no result and no effect, and ends its run, and so do most of its tool's calls. They may be pauses, of which
--- the traces lack the resumption.
+-- It has no result and ends its run, and so do most of its tool's calls. They may be pauses, of which the traces lack
+-- the resumption. One with an effect looks so if that came only after it, and its arguments are on record.
 -- Only if any: from logged_calls anti join links using (call_no) where status = 'ok' and not (has_result or is_logged)
 insert into unclear_calls
 with idle as (
     select call_no, tool
     from logged_calls
-    anti join links using (call_no)
     semi join (from runs where ends_asking) using (run_no)
+    left join (
+        select call_no, min(happened_at) as effect_at from links join target_records using (effect_no) group by call_no
+    ) using (call_no)
     where status = 'ok' and not has_result
+        and (effect_at is null or (arguments <> '{}' and effect_at > ended_at + clock_jitter()))
 )
 select call_no
 from idle

@@ -59,14 +59,15 @@ backlog as (
     select max(sent_at) as reached_at, max(began_at) as drained_at from task_lives
 ),
 asked as (
-    select doubtful.*, source, is_unique, expects_all, asked_at
+    select doubtful.*, source, is_unique, expects_all, asked_at, due_at
     from doubtful
     join tools using (tool)
     join (
-        select request_id, min(sent_at) as asked_at
+        select request_id, min(sent_at) as asked_at, greatest(min(sent_at), max(due_at)) as due_at
         from queued_messages
         semi join doubtful using (request_id)
         group by request_id
+        having not bool_and(is_cancelled is true)
     ) using (request_id)
 )
 select
@@ -74,10 +75,10 @@ select
     count_expected - coalesce(count_done, 0) as count_missing,
     coalesce(count_tasks, 0) as count_tasks,
     coalesce(is_traced, false) as is_traced,
-    coalesce(last_seen_at, asked_at) as last_seen_at,
+    greatest(last_seen_at, due_at) as last_seen_at,
     -- The evidence may end while the request is still on its way, or while the workers have yet to reach it.
-    is_over is not true and close_in_time() + coalesce(
-        last_seen_at, greatest(asked_at, case when asked_at >= reached_at then drained_at end)
+    (is_over is not true or due_at > greatest(last_seen_at, asked_at)) and close_in_time() + greatest(
+        last_seen_at, due_at, case when last_seen_at is null and due_at >= reached_at then drained_at end
     ) > ends_at as is_pending,
 from asked
 cross join ends
@@ -89,7 +90,7 @@ left join fates on fates.request_id = asked.request_id
 asof left join unowned
     on unowned.tool = asked.tool and unowned.ask = asked.ask and asked_at - exit_after_run() <= unowned.shifted_at
 anti join unclear on unclear.request_id = asked.request_id and unclear.tool = asked.tool
-where count_missing > 0 and (unowned.shifted_at < asked_at + interval 1 day) is not true;
+where count_missing > 0 and (unowned.shifted_at < due_at + interval 1 day) is not true;
 
 -- A call that timed out may have left a record that has yet to settle.
 -- Only if any: from sidelined_calls where excluded = 'unsettled'

@@ -26,18 +26,25 @@ from (
 ) as retried
 where forks.act_no = retried.act_no;
 
--- A step that failed and was tried again holds two conversations, and the later never saw the earlier call.
--- Only if any: from forks where sign = 'asked_again' and exists (from failed_scopes)
+-- A step that failed and was tried again holds two conversations, and the later never saw the earlier call. One
+-- without a response only runs its calls again.
+-- Only if any: from forks where sign in ('asked_again', 'one_turn') and exists (from failed_scopes)
 update forks
-set sign = 'restarted', cause = 'undetermined', candidates = ['model_loop', 'input_duplicate'], confidence = null
-where sign = 'asked_again' and act_no in (
-    select forks.act_no
-    from forks
+set sign = fork.sign, cause = fork.cause, variant = fork.variant, candidates = fork.candidates,
+    confidence = if(fork.candidates is null, 'likely', null)
+from (
+    select forks.act_no, if(
+        has_response, rivals('restarted', ['model_loop', 'input_duplicate']),
+        sign_of('step_retried', 'library_retry', variant := 'double_dispatch')
+    ) as fork
+    from (select *, sign = 'asked_again' as is_asked from forks where sign in ('asked_again', 'one_turn')) as forks
     join (select act_no, run_no, started_at, ended_at from witnesses) as a on a.act_no = earlier_act_no
     join (select act_no, run_no, started_at from witnesses) as b on b.act_no = later_act_no and a.run_no = b.run_no
-    asof join failed_scopes as scope on scope.run_no = a.run_no and scope.started_at <= a.started_at
+    asof join failed_scopes as scope
+        on scope.run_no = a.run_no and has_response = is_asked and scope.started_at <= a.started_at
     where scope.ended_at between a.ended_at and b.started_at
-);
+) as retried
+where forks.act_no = retried.act_no;
 
 -- A stalled task that fails after its successor has finished brings the message back too, with no process dying.
 -- Only if any: from forks where sign = 'vanished'

@@ -53,7 +53,7 @@ with tested as (
         -- One run, after a failure
         when is_same_run and follows_failure and are_both_listed is not true
             then sign_of('after_failure', 'timeout_retry', variant := failure_variant, observed :=
-                not a.is_failure_inferred and (not is_same_turn or is_asked_once)
+                not a.is_failure_inferred and (not is_same_turn or is_asked_once) and was_asked_meanwhile is not true
                 and (a.has_run_id or are_tasks_certain))
 
         -- One turn
@@ -75,6 +75,8 @@ with tested as (
             then sign_of('delegation_failed', 'timeout_retry')
         when is_same_run and are_agents_apart and b.delegated_at < a.returned_at and a.delegated_at < b.returned_at
             then sign_of('delegated_together', 'parallel_calls')
+        when is_same_run and not is_same_turn and b.requested_at < a.started_at
+            then sign_of('asked_together', 'parallel_calls')
 
         -- Two runs of a workflow in one trace
         when is_same_run and a.workflow_since <> b.workflow_since
@@ -93,6 +95,8 @@ with tested as (
         when is_same_run and not is_same_turn and a.is_slow and a.ended_at > b.started_at + clock_jitter()
             and not are_agents_apart
             then rivals('during_slow_call', ['timeout_retry', 'model_loop'])
+        when is_same_run and not is_same_turn and not are_agents_apart and (was_asked_meanwhile or is_unanswered)
+            then rivals('unanswered', ['timeout_retry', 'model_loop', 'parallel_calls'])
         when is_same_run and b.turn_no is not null
             then sign_of('asked_again', 'model_loop', observed :=
                 a.status = 'ok' and a.has_result and not a.lacks_id
@@ -131,6 +135,11 @@ with tested as (
         when is_same_task
             then rivals('two_runs', any_cause())
 
+        -- Without deliveries, calls that are each a trace may be of one task.
+        when not has_role('tasks') and (a.is_fragment or b.is_fragment) and a.status is distinct from 'failed'
+            and (a.message_id <> b.message_id or a.process_name <> b.process_name) is not true
+            then rivals('no_root', any_cause())
+
         -- Two messages
         when a.message_id <> b.message_id and not a.is_guessed
             then sign_of(
@@ -151,6 +160,9 @@ with tested as (
                 and a.last_span_at > greatest(b.began_at, b.taken_at) + 4 * clock_jitter())
 
         -- Two tasks in turn: how did the earlier end?
+        when was_shut_down then sign_of('shut_down', 'restart_replay')
+        when is_cut_short and a.trace = 'whole' and not (was_seen_later or a.is_watched)
+            then rivals('cancelled', ['timeout_retry', 'restart_replay'])
         when a.has_failed and (a.status = 'failed' or a.first_failure_at >= a.started_at)
             then sign_of('run_failed', 'timeout_retry', variant := failure_variant, observed :=
                 are_tasks_certain and a.status = 'failed' and not a.is_failure_inferred)
@@ -185,6 +197,7 @@ with tested as (
             and not (was_seen_later and (a.has_instance_id or has_role('events')))
             then sign_of('broke_off', 'restart_replay')
         when a.process_name is not null and a.exited_at is null and not was_seen_later and not a.is_watched
+            and not is_process_per_task
             and (a.trace = 'whole' and a.process_seen_at > a.last_span_at + 4 * clock_jitter()) is not true
             then sign_of('vanished', 'restart_replay')
 

@@ -24,7 +24,9 @@ select
     a.task_no = b.task_no as is_same_task,
     a.delegation_no is distinct from b.delegation_no as are_agents_apart,
     a.call_no is null or b.call_no is null as has_unlogged_call,
+    a.is_checkpointed and a.ended_at is null and not a.is_paused as is_unanswered,
     b.started_at < a.ended_at as do_calls_overlap,
+    not is_same_turn and b.requested_at < a.ended_at - clock_jitter() as was_asked_meanwhile,
     a.status = 'failed' and b.started_at >= coalesce(a.ended_at, a.started_at) as follows_failure,
     a.tool_call_id = b.tool_call_id
         and (b.turn_no is null or a.turn_no = b.turn_no
@@ -79,7 +81,8 @@ select
             between -a.resolution_seconds and epoch(exit_after_run())
     ) is true as is_overlap_of_clocks,
     not is_overlap_of_clocks and (
-        a.last_span_at > b_surely_began_at
+        -- A resume may leave no mark in checkpoints, so those after an unanswered call may be the later task's.
+        (a.last_span_at > b_surely_began_at and is_unanswered is not true)
         or a.acked_at > b.delivered_at + as_interval(b.resolution_seconds) + clock_jitter()
         or (a.last_effect_at > b_surely_began_at and (a.exited_at <= b.began_at) is not true)
     ) as do_tasks_overlap,
@@ -104,6 +107,12 @@ select
         a.trace = 'whole' or a.is_watched or a.exited_at is not null
         or a.process_seen_at >= least(b.began_at, coalesce(a.last_span_at, a.began_at) + longest_run)
     ) is true as was_seen_later,
+    -- A shutdown cancels the call in flight, and so does a job's time limit.
+    a.status = 'failed' and (is_cancellation(a.error) or (
+        a.is_failure_inferred and not a.has_result and a.process_name is not null
+    )) and a.acked_at is null and greatest(a.last_response_at, a.last_call_at) <= a.ended_at as is_cut_short,
+    is_cut_short and a.exited_at < a.last_span_at + late_effect() / 4
+        and (a.next_task_at < a.exited_at) is not true as was_shut_down,
 from ordered
 cross join habits
 join witnesses as a on a.act_no = case when is_swapped then ordered.act_no else relative_act_no end

@@ -91,7 +91,9 @@ retried as (
     select effect_no, min(if(sent_at < delivered_at, sent_at, began_at - close_in_time())) as tried_since
     from links
     join task_lives using (task_no)
-    semi join last_attempts using (task_no)
+    where task_no in (select task_no from last_attempts)
+        -- With nothing that would show an earlier attempt, any may be the last of several.
+        or not (has_call_log() or exists (from task_lives where attempt is not null or redelivered_at is not null))
     group by effect_no
 ),
 company as (

@@ -130,7 +130,7 @@ with filled as (
 whole as materialized (
     select
         *,
-        coalesce(ack_time, end_time, reversed_time) as second_time,
+        coalesce(ack_time, due_time, end_time, reversed_time) as second_time,
         -- Spreadsheets and floats round a long number, and different ids then look alike.
         nullif(regexp_extract(
             concat_ws(' ', effect_id, message_id, request_id), '(?:^| )(\d([.,]\d+)?[eE]\+\d\d|\d{17,}\.0)( |$)', 1
@@ -344,6 +344,8 @@ create macro is_interrupt(error) as regexp_matches(
 );
 
 create macro is_timeout(text) as regexp_matches(text, '(?i)time.?out|timed out|deadline|in time|cancel');
+create macro is_cancellation(error) as
+    regexp_matches(error, '^([\w.]*\.)?(Cancell?ed(Error)?|KeyboardInterrupt|SystemExit|AbortError)\b');
 create macro is_refusal(text) as regexp_matches(
     text, '(?i)declined|insufficient|too many requests|(^|http|status|code|error)\W{0,3}4(0[0-4]|22|29)\b'
 ) and not regexp_matches(text, '\b5\d\d\b');

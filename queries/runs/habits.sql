@@ -1,5 +1,6 @@
--- One row, of what is usual: how long a run takes, how often a worker takes a task, whether it takes one at a time,
--- whether it acknowledges before the work is done, and whether spans go missing even from runs that finished.
+-- One row, of what is usual: how long a run takes, how often a worker takes a task, whether it takes one at a time or
+-- forks for each, whether it acknowledges before the work is done, and whether spans go missing even from runs that
+-- finished.
 create table habits as
 with timed as (
     select
@@ -40,6 +41,8 @@ select
     coalesce(as_interval(greatest(long_seconds, usual_seconds * 3)), late_effect()) as longest_run,
     as_interval(between_tasks_seconds) as usual_between_tasks,
     coalesce(overlap_share <= 0.02, false) as is_one_at_a_time,
+    (select count(distinct process_name) >= greatest(10, 0.8 * count(process_name)) from task_runs)
+        as is_process_per_task,
     coalesce(acks_early, false) as acks_early,
     coalesce(loses_spans, false) as loses_spans,
 from measured;

@@ -7,7 +7,8 @@ create table resumptions (run_no ubigint, first_run_no ubigint, paused_run_no ub
 insert into resumptions
 with working as (
     select
-        run_no, source, started_at, last_span_at, opens_with_call, then_by(started_at, run_no) as seniority,
+        run_no, source, started_at, first_response_at, last_span_at, opens_with_call,
+        then_by(started_at, run_no) as seniority,
         coalesce('request ' || coalesce(origin_id, request_id), 'task ' || task_no) as request,
         ends_asking, last_interrupted_at >= coalesce(last_response_at, started_at) as ends_interrupted,
         (is_finished or has_paused) and not has_failed as is_over,
@@ -21,11 +22,12 @@ with working as (
 edges as (
     select
         run_no,
-        arg_min(name, then_by(started_at, span_no)) filter (kind = 'tool') as first_tool,
+        -- A sub-agent's call comes inside the one that set it to work.
+        list(distinct name) filter (kind = 'tool' and is_opening(started_at, first_response_at)) as first_tools,
         arg_max(list_distinct([request.name for request in requested]), then_by(started_at, span_no)) as last_tools,
         arg_max(requested is null, then_by(started_at, span_no)) filter (kind = 'model') as ends_unshown,
     from span_tree
-    semi join working using (run_no)
+    join (select run_no, first_response_at from working) using (run_no)
     group by run_no
 ),
 marked as (
@@ -35,7 +37,7 @@ marked as (
             opens_with_call and lag(is_over) over earlier
             and lag(last_span_at) over earlier <= started_at + clock_jitter()
             and (
-                lag(ends_asking) over earlier and list_contains(lag(last_tools) over earlier, first_tool)
+                lag(ends_asking) over earlier and list_has_any(lag(last_tools) over earlier, first_tools)
                 or lag(ends_unshown is not false and ends_interrupted) over earlier
             )
         ) is true as is_resumed,

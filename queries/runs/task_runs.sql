@@ -24,7 +24,8 @@ with gathered as (
         bool_and(is_finished) filter (not is_logged) as is_finished,
         bool_or(has_failed) as has_failed,
         bool_or(interrupted_at is not null) as is_interrupted,
-        arg_max(ends_asking is true, seniority) filter (not runs.is_logged) as ends_asking,
+        arg_max(ends_asking is true or is_fragment or last_call_at is null, seniority) filter (not runs.is_logged)
+            as may_go_on,
         bool_or(has_lost_parent) as has_lost_parent,
         bool_and(is_by_message) as is_by_message,
         bool_and(is_by_worker) as is_by_worker,
@@ -39,7 +40,7 @@ select
     coalesce(deliveries.message_id, gathered.message_id) as message_id,
     coalesce(queued_messages.request_id, gathered.message_id) as request_id,
     coalesce(is_request_known, false) as is_request_known,
-    sent_at, delivered_at, taken_at, acked_at, attempt, attempt as attempt_from_1,
+    sent_at, due_at, delivered_at, taken_at, acked_at, attempt, attempt as attempt_from_1,
     coalesce(deliveries.worker, gathered.worker) as worker,
     coalesce(worker_name, worker_names[-1]) as worker_name,
     -- On the agent's clock where there is a run, as its spans and effects are.
@@ -58,9 +59,11 @@ select
     coalesce(is_interrupted, false) as is_interrupted,
     coalesce(count_short > count_paused or has_lost_parent, false) as has_holes,
     coalesce(has_lost_parent, false) as has_lost_parent,
-    -- It paused before a call and was never acknowledged, so the trace of what followed may have died with it.
-    (ends_asking and count_short > 0 and not gathered.has_failed and is_queued and acked_at is null) is true
-        and exists (from deliveries where acked_at is not null) as is_waiting,
+    -- Its last trace may have been a prelude, or have paused before a call. It was never acknowledged, so the trace of
+    -- what followed may have died with it.
+    (may_go_on and not gathered.has_failed and is_queued and acked_at is null) is true
+        and (redelivered_at is not null or exists (from deliveries where acked_at is not null)) as is_waiting,
+    redelivered_at,
     coalesce(has_work, false) as has_work,
     case
         when count_runs is null then 'none'
@@ -72,6 +75,11 @@ select
 from deliveries
 full join gathered using (task_no)
 left join shortfalls using (task_no)
+left join (
+    select task_no, lead(taken_at) over (partition by message_id order by task_no) as redelivered_at
+    from deliveries
+    semi join unclear_messages using (message_id)
+) using (task_no)
 left join (select run_no as named_run_no, worker_names from runs) using (named_run_no)
 left join queued_messages on queued_messages.message_id = coalesce(deliveries.message_id, gathered.message_id);
 

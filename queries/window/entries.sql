@@ -21,7 +21,7 @@ select
         when regexp_matches(dates, '(^| )\d\d?[/.-] ?(1[3-9]|2\d|3[01])[/.-] ?\d\d') then 'mdy'
     end as day_order,
     regexp_matches(concat_ws(' ', amount, reversed), ',\d\d?\b') as has_comma,
-from (select *, concat_ws(' ', time, ack_time, end_time, reversed_time) as dates from mapped_records)
+from (select *, concat_ws(' ', time, ack_time, due_time, end_time, reversed_time) as dates from mapped_records)
 where source in (from respelt_sources) and (day_order is not null or has_comma);
 
 create table entries as

@@ -60,7 +60,8 @@ _GAPS = {
     "twin_calls": "The source {source} has no effect for {calls} from {first} to {last}, but an equal one nearby. "
     "That may be a loss, a harmless repeat, or one call on record twice. Record the message id with each call.",
     "unverified_requests": "The source {source} cannot confirm {operations} that requests expect, "
-    "from {first} to {last}: its export seems cut off there. Export that time again.",
+    "from {first} to {last}: its export seems cut off there, unless the workers had yet to reach them. "
+    "Export that time again.",
     "pending_requests": "The evidence ends before {operations} that requests expect could happen. "
     "Audit again with later exports.",
     "unwatched_effects": "The source {source} has {effects} from {first} to {last}, "
@@ -140,7 +141,10 @@ _SETTLERS = {
     "two_workflows": [("", "Read in each workflow's history why a new run began.")],
     "during_slow_call": [("", "Record a timeout on the span of the call that the agent gives up on.")],
     "two_attempts": [("", "Read in each workflow's history why the activity was tried again.")],
+    "unanswered": [_TRACES, ("", "Record a timeout on the span of the call that the agent gives up on.")],
     "two_runs": [("", "Trace each task under one root span, or log a run_id with each call.")],
+    "no_root": [("", "Trace each task under one root span.")],
+    "cancelled": [_EVENTS, ("", "Name each process alike in the traces and in the events.")],
     "two_roots": [_DELIVERIES, _ALL_SPANS],
     "one_trace": [_DELIVERIES, ("", "Put each request's id on its span, and map it as the traces' message_id.")],
     "restarted": [("", "Log each attempt of the agent's step as a delivery, with the role tasks.")],

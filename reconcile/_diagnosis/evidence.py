@@ -26,6 +26,12 @@ _SIGNS = {
     "delegation_failed": "Call {earlier_call} was a sub-agent's, whose own call failed or timed out. "
     "It was set to work again, and made call {later_call}.",
     "delegated_together": "Two sub-agents were at work at once, and made calls {earlier_call} and {later_call}.",
+    "asked_together": "Calls {earlier_call} and {later_call} were both asked for before either began, "
+    "as by two agents at work at once.",
+    "unanswered": "Call {later_call} was asked for while call {earlier_call} had no answer on record. "
+    "The agent had given up on it, or had not waited for it.",
+    "step_retried": "Call {earlier_call} had succeeded, but the step around it failed. "
+    "The framework ran the step again, and with it call {later_call}.",
     "both_listed": "One model response asked for both calls, {earlier_call} and {later_call}.",
     "one_turn": "Calls {earlier_call} and {later_call} belong to one model turn.",
     "asked_once": "The model asked once, and the framework ran it twice, as {earlier_call} and {later_call}.",
@@ -45,10 +51,12 @@ _SIGNS = {
     "untraced": "One task made both, and its calls are not all logged. Its full trace would decide.",
     "two_runs": "One task made calls {earlier_call} and {later_call}, and nothing ties them to one run. "
     "A run id or a parent span for both would decide.",
+    "no_root": "Each call is a trace of its own, so nothing shows whether {earlier_call} and {later_call} are of one "
+    "task. A span around each task would decide.",
     "two_roots": "Calls {earlier_call} and {later_call} are in one trace, whose work began anew after the first. "
     "The queue's deliveries would decide.",
     "restarted": "The step that made call {earlier_call} failed after it, and call {later_call} came afterwards. "
-    "Something may have started the agent again, with no memory of the first.",
+    "A retry policy may have started the agent again, with no memory of the first.",
     "crash_nearby": "The first has no call, and a process ended ({exit_reason}) just after it, "
     "which would have erased its trace.",
     "no_lineage": "Nothing shows which task made one of them. The queue and the traces would decide.",
@@ -61,6 +69,10 @@ _SIGNS = {
     "while the first was still at work on {earlier_worker}.",
     "overlap_unnamed": "Two runs overlapped, and nothing shows whether they had one message. "
     "The message id on each trace would decide.",
+    "shut_down": "Call {earlier_call} was cut short, though it had taken effect. Its process, on {earlier_worker}, "
+    "then ended ({exit_reason}), and the work was replayed.",
+    "cancelled": "Call {earlier_call} was cut short, by a time limit or a shutdown, and the message was delivered "
+    "again. Process events would show whether its worker ended then.",
     "run_failed": "A call for it failed ({error}), though it had taken effect. The run ended in error, "
     "and the message was delivered again.",
     "run_stopped": "A call for it failed ({error}), though it had taken effect. The run ended there, "
@@ -136,7 +148,8 @@ _FLAGS = {
     "Check that before refunding.",
     "has_no_result": "Only its span's status says so. Its result is not on record, and may have told of a failure.",
     "has_paused": "Its work stopped to ask a person, who may have refused or not answered yet.",
-    "may_wait": "No work on it is on record. If it is delayed or scheduled, it may yet run: look in the queue first.",
+    "may_wait": "No work on it is on record. If it is delayed, it may yet run, and it may have been cancelled: "
+    "look in the queue first.",
     "has_repair": "The target does have {repair_id}, {repair_gap}, with the same values and no call. "
     "If that is this one, or was made in its place, do not do it again.",
 }

@@ -1,0 +1,91 @@
+"""Agents side by side, inside each other, or in several traces of one task."""
+
+from scene import found
+
+
+def charge(scene, run, effect, order, at, **options):
+    run.call(order, at, at + 1, returns=effect, id=f"call_for_{effect}", **options)
+    scene.effect(effect, order, at + 0.5)
+    return run
+
+
+def ask(run, effect, at):
+    return run.turn(at).call(None, at, at, id=f"call_for_{effect}", logged=False)
+
+
+def begin(scene, name, at):
+    scene.message(name, at)
+    return scene.task(name, at, ack=at + 60).run(end=at + 59)
+
+
+def test_a_call_is_of_the_response_that_lists_it_whichever_came_last(scene):
+    for name, at, asked_again in (("together", 0, 2.2), ("meanwhile", 600, 4), ("afterwards", 1200, 5)):
+        run = begin(scene, name, at)
+        ask(ask(run, f"{name}1", at + 2), f"{name}2", at + asked_again)
+        charge(scene, run, f"{name}1", name, at + 3, listed=False)
+        charge(scene, run, f"{name}2", name, at + 6, listed=False)
+    assert scene.found() == [
+        "duplicate together2 parallel_calls likely",
+        "duplicate meanwhile2 undetermined timeout_retry|model_loop|parallel_calls",
+        "duplicate afterwards2 model_loop certain",
+    ]
+
+
+def test_a_sub_agent_that_is_approved_twice_was_asked_twice(scene):
+    for name, at, is_one_trace in (("one", 0, True), ("three", 600, False)):
+        scene.message(name, at)
+        task = scene.task(name, at, ack=at + 60)
+        run = task.run(end=at + 59) if is_one_trace else None
+        for step in range(3):
+            now = at + 20 * step
+            if not is_one_trace:
+                run = task.run(at=now, end=now + 10)
+                run.spans[0]["kind"] = 1
+            top = run.root
+            if not step:
+                run.turn(now + 1)
+            pause = "GraphInterrupt" if step < 2 else None
+            run.call(None, now + 1, now + 9, tool="delegate", id="call_to_delegate", listed=not step, error=pause)
+            run.root = run.last_span
+            if step:
+                charge(scene, run, f"{name}{step}", name, now + 2, listed=False)
+            ask(run, f"{name}{step + 1}", now + 5) if pause else run.turn(now + 5)
+            run.root = top
+    assert scene.found() == ["duplicate one2 model_loop likely", "duplicate three2 model_loop likely"]
+
+
+def test_a_step_that_fails_after_its_call_and_runs_again_is_no_parallel_call(scene):
+    for name, at, error in (("retried", 0, "ConnectionError"), ("twice", 600, None)):
+        run = begin(scene, name, at).turn(at + 1).span(at + 2, at + 4, {}, error)
+        charge(scene, run, f"{name}1", name, at + 2, listed=False)
+        charge(scene, run, f"{name}2", name, at + 5, listed=False)
+    assert scene.found() == [
+        "duplicate retried2 library_retry double_dispatch likely",
+        "duplicate twice2 parallel_calls likely",
+    ]
+
+
+def test_a_finished_prelude_does_not_make_a_killed_task_whole(scene):
+    for name, at, ack in (("killed", 0, None), ("acknowledged", 3000, 3010)):
+        scene.message(name, at, orders=[name])
+        scene.task(name, at, ack=ack).run(end=at + 2).turn(at + 1)
+        scene.effect(f"{name}1", name, at + 5)
+        run = scene.task(name, at + 60, ack=at + 70, worker="w2:202").run(end=at + 69).turn(at + 61)
+        charge(scene, run, f"{name}2", name, at + 62)
+    scene.kill(6)
+    assert scene.expecting().unique().found() == [
+        "untraced_effect killed1",
+        "duplicate killed2 restart_replay likely",
+        "orphan_effect acknowledged1",
+    ]
+
+
+def test_calls_that_are_each_a_trace_are_no_sign_of_two_deliveries(bare):
+    bare.message("m")
+    task = bare.task("m")
+    for number in range(2):
+        [span] = charge(bare, task.run(), f"ch{number}", "A", 1 + 5 * number, parent="").spans
+        span["values"]["messaging.message.id"] = "m"
+    audit = bare.without("tasks", "events").audit()
+    assert [each.split()[:3] for each in found(audit)] == [["duplicate", "ch1", "undetermined"]]
+    assert "Each call is a trace of its own" in audit.findings["evidence"].item()
