@@ -6,16 +6,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from reconcile._discovery.columns import guess_role
 from reconcile._discovery.draft import toml_text
 from reconcile._discovery.evidence import Call, Evidence, Group
 from reconcile._discovery.folder import patterns_for
 from reconcile._discovery.guess import Guess, Section
+from reconcile._discovery.job_kinds import keep_own_jobs
 from reconcile._discovery.lifecycle import keep_starts
 from reconcile._discovery.queue import find_queue
 from reconcile._discovery.sources import _without_probes
 from reconcile._discovery.stand_ins import stand_ins
 from reconcile._discovery.table import GIVEN, Row, Table
-from reconcile._discovery.tools import tool_sections
+from reconcile._discovery.targets import Claim
+from reconcile._discovery.tools import _tools, tool_sections
+from reconcile._schema import ROLES
 
 
 def group(role, text):
@@ -147,6 +151,57 @@ def test_a_rows_number_is_no_match_value(name, numbers):
 @pytest.mark.parametrize(("text", "attempt"), [("retry_count \n 0 \n 2", "retry_count"), ("retries \n 3 \n 3", None)])
 def test_a_count_of_retries_is_the_attempt(text, attempt):
     assert group("tasks", text).columns.get("attempt") == attempt
+
+
+JOBS = """
+    id  task_id state     idempotency_key parameters.request_id created          run_at           total_run_time
+    j-1 1       completed key-1           req-1                 2026-08-01T10:00 2026-08-01T10:00 0.5
+    j-2 1       completed key-2           req-1                 2026-08-01T10:01 2026-08-02T10:01 0.7
+""" + "".join(f"j-{n} 1 created key-{n} req-{n} 2026-08-01T11:{n} 2026-08-01T11:{n} 0.{n}\n" for n in range(10, 20))
+
+
+def test_a_table_of_jobs_gives_its_own_id_the_shared_request_and_when_each_is_due():
+    jobs = group("messages", JOBS)
+    assert guess_role(jobs.table, "runs", ROLES) == "messages"
+    assert jobs.columns == {
+        "message_id": "id",
+        "time": "created",
+        "request_id": "parameters.request_id",
+        "due_time": "run_at",
+        "cancelled": "state",
+    }
+
+
+def test_a_job_with_a_function_and_arguments_is_no_tool_call():
+    jobs = group(
+        None, "id func_name kwargs.order enqueued_at \n a bill 1 2026-08-01T10:00 \n b bill 2 2026-08-01T11:00"
+    )
+    assert guess_role(jobs.table, "export", ROLES) == "messages"
+
+
+@pytest.mark.parametrize(("count_traced", "others", "is_applied"), [(10, 0, True), (10, 1, False), (5, 0, None)])
+def test_kinds_of_job_that_no_trace_names_are_left_out_unless_by_chance(count_traced, others, is_applied):
+    jobs = group("messages", "id name\n" + "\n".join(f"j{n} {'agent' if n < 10 else 'sync'}" for n in range(14)))
+    traces = group("traces", "\n".join(["messaging.message.id", *(f"j{n}" for n in range(count_traced))]))
+    traces.learn("message_id", traces.table.fields["messaging.message.id"], "")
+    keep_own_jobs(jobs, Evidence([jobs, traces, *[group("tasks", "job_id \n j1")] * others]))
+    where = jobs.settings.get("where")
+    assert (where and (where.value, where.is_applied)) == (
+        None if is_applied is None else ({"name": ["agent"]}, is_applied)
+    )
+
+
+def test_a_handoff_or_a_delegation_is_no_tool_with_a_side_effect():
+    target = group("effects", "id order \n ch1 A")
+    calls = {
+        "transfer_to_billing": [Call({})],
+        "transfer_to_agent": [Call({"agent_name": ["billing"]})],
+        "transfer_to_account": [Call({"amount": ["5"]})],
+        "bill_order": [Call({"order": ["A"]})],
+        "charge": [Call({"order": ["A"]}, delegator="bill_order")],
+    }
+    claims = {"charge": Claim("charge", target, {}, "")}
+    assert [tool for tool, _ in _tools(Evidence([target], calls), claims)] == ["transfer_to_account", "charge"]
 
 
 def test_two_logs_of_a_web_service_share_the_traces_id_and_leave_out_health_checks():

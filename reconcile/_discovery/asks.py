@@ -42,7 +42,7 @@ def find_asks(calls: list[Call], evidence: Evidence) -> Asks:
     made = {value for each in evidence.having("effects") if (ids := each.column("effect_id")) for value in ids.counts}
     made -= {value for call in calls for values in call.cells.values() for value in values}
     found = [_asks(calls, group, made) for group in evidence.having("messages") or evidence.having("tasks")]
-    return max(found, key=lambda asks: len(asks.messages), default=Asks())
+    return max(found, key=lambda asks: (len(asks.messages), len(asks.fields)), default=Asks())
 
 
 def _asks(calls: list[Call], group: Group, made: set[str]) -> Asks:
@@ -166,7 +166,8 @@ def _condition(met: dict[Row, list[bool]], group: Group, fields: list[str]) -> s
     holder = fields[0].partition(".")[0] if "." in fields[0] else ""
     for each in group.table:
         is_outcome = each.name in words.STATUS or each.name in words.ERROR or "attempt" in each.name.lower()
-        if len(each.counts) > 12 or not each.name.startswith(holder) or (is_outcome and not holder):
+        is_asked = each.name.startswith(holder) or each.name in words.JOB_KIND
+        if len(each.counts) > 12 or not is_asked or (is_outcome and not holder):
             continue
         by_value = defaultdict(list)
         for message, flags in met.items():

@@ -7,7 +7,7 @@ from statistics import fmean
 from reconcile._discovery import words
 from reconcile._discovery.table import Field, Table
 from reconcile._discovery.words import Words
-from reconcile._schema import ROLES, plain_name
+from reconcile._schema import CANCELLED, ROLES, plain_name
 
 _LIFE = (
     r"(?i)(re)?start(ed)?|up|boot|spawn(ed)?|exit(ed)?|stop(ped)?|(oom)?kill(ed)?|crash(ed)?|died?|terminated"
@@ -25,7 +25,7 @@ def guess_role(table: Table, file_name: str, roles: Collection[str]) -> str | No
     # A queue of jobs has functions, arguments and results too.
     is_job = (
         columns.named(words.ENQUEUED, lambda field: field.is_time)
-        and columns.named(words.MESSAGE_ID, lambda field: field.variety == 1)
+        and any(columns.named(ids, lambda field: field.variety == 1) for ids in (words.MESSAGE_ID, words.OWN_ID))
         and f"{tool} {file_name}" not in words.CALL_LOG
     )
     signs = {
@@ -40,7 +40,7 @@ def guess_role(table: Table, file_name: str, roles: Collection[str]) -> str | No
         + 2 * bool(columns.named(words.QUEUED, lambda field: field.is_time))
         + bool(columns.named(words.REQUEST_ID))
         + 2 * (file_name in words.QUEUE_FILE),
-        "effects": 2 * bool(columns.named(words.AMOUNT, lambda field: field.is_number and not field.depth))
+        "effects": 2 * bool(columns.named(words.AMOUNT, lambda field: _is_quantity(field) and not field.depth))
         + 2 * bool(columns.named(words.PARTY, lambda field: not field.depth))
         + 2 * any(words.leaf_of(field.name) in ("subject", "recipient") and not field.depth for field in table)
         + 9 * ("effect_id" in table.fields),
@@ -61,11 +61,13 @@ def guess_columns(
         "time": lambda: columns.time(_TIME_WORDS.get(role, words.CREATED)),
         "effect_id": lambda: columns.own_id(columns.time(words.CREATED)),
         "message_id": lambda: (
-            columns.named(words.MESSAGE_ID, lambda field: field.is_code)
+            columns.named(words.MESSAGE_ID, lambda field: field.is_code and (role != "messages" or field.variety > 0.1))
             or (role != "calls" and columns.own_id())
             or None
         ),
-        "request_id": lambda: columns.named(words.REQUEST_ID, lambda field: field.is_code and field.variety > 0.3),
+        "request_id": columns.request_id,
+        "due_time": lambda: columns.named(words.DUE, lambda field: field.is_time and not field.depth),
+        "cancelled": columns.cancelled,
         "attempt": lambda: (
             columns.named(words.ATTEMPT, lambda field: field.is_number)
             # Where no row has 0, it is the limit of retries.
@@ -119,7 +121,11 @@ def _awaited(name: str, blank: Collection[str]) -> str | None:
 def is_amount(field: Field) -> bool:
     """Amounts are in major units, and nothing converts those of a plain file."""
     is_refund = field.name in words.REVERSED or _is_rare_refund(field)
-    return field.is_number and field.name not in words.MINOR and not is_refund
+    return _is_quantity(field) and field.name not in words.MINOR and not is_refund
+
+
+def _is_quantity(field: Field) -> bool:
+    return field.is_number and field.name not in words.DURATION
 
 
 def _is_rare_refund(field: Field) -> bool:
@@ -150,6 +156,19 @@ class _Columns:
         rare = self.named(words.REFUND, lambda field: fits(field) and _is_rare_refund(field))
         return rare or self.named(words.REVERSED, fits)
 
+    def request_id(self) -> str | None:
+        """Of several, one that messages share. A queue may fill its own key anew for each."""
+        ids = [field for field in self.free() if field.is_code and field.variety > 0.3 and field.depth < 3]
+        ranks = {field: rank for field in ids if (rank := words.REQUEST_ID.rank(words.leaf_of(field.name)))}
+        narrow = [field for field in ranks if words.leaf_of(field.name) not in words.WIDER] or list(ranks)
+        return max(narrow, key=lambda field: (field.variety < 1, ranks[field], -field.depth)).name if narrow else None
+
+    def cancelled(self) -> str | None:
+        """A job's state may come to say so, though none in the sample does."""
+        states = [each for each in self.free() if not each.depth and each.name in words.JOB_STATE]
+        told = [each for each in states if any(re.fullmatch(CANCELLED, value) for value in each.counts)]
+        return next((each.name for each in told or states), None) or self.named(words.CANCELLED, lambda f: not f.depth)
+
     def like(self, pattern: str, fits: Callable[[Field], object] = bool) -> str | None:
         return next((field.name for field in self.free() if field.is_like(pattern) and fits(field)), None)
 
@@ -179,6 +198,9 @@ class _Columns:
 
     def time(self, names: Words) -> str | None:
         times = [field for field in self.free() if field.is_time and field.filled >= 0.5]
+        # A job may be due long after the evidence ends.
+        if any(words.leaf_of(field.name) in words.BORN and field.filled >= 0.9 and not field.depth for field in times):
+            times = [field for field in times if words.leaf_of(field.name) not in words.DUE]
 
         def rank(field: Field) -> tuple[object, ...]:
             name = words.leaf_of(field.name)

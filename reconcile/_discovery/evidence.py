@@ -117,6 +117,8 @@ class Call(Row):
     run: object = None
     message_id: str | None = None
     has_failed: bool = False
+    delegator: str | None = None
+    """The tool that set the agent which made it to work."""
 
 
 @dataclass

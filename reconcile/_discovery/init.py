@@ -80,7 +80,9 @@ def _objection(group: Group, targets: list[Group], evidence: Evidence) -> str | 
     if not group.table.rows:
         return "none of its rows can be read"
     if group.lacks:
-        return f"no column was found for {' or '.join(name.replace('effect_', 'an ') for name in group.lacks)}"
+        lack = f"no column was found for {' or '.join(name.replace('effect_', 'an ') for name in group.lacks)}"
+        hint = ". If it is the queue, export it with one, or requests that came twice or were never served go unseen"
+        return lack + hint * (group.role in ("messages", "tasks"))
     if group.problems and not any(row.start for row in group.table.rows) and "date_order" not in group.settings:
         return f"none of its rows can be used: {group.problems.most_common(1)[0][0]}"
     if group.role is None and (evidence.calls or evidence.having("effects")):

@@ -72,7 +72,7 @@ def _jobs(table: Table, traced: Collection[str]) -> list[Field]:
     ids = [each for each in table if each.is_code and each.filled >= 0.9 and not each.is_list]
     named = [each for each in ids if each.name in words.MESSAGE_ID and each.name in words.ID]
     others = (words.PARTY, words.WORKER, words.REFERENCE, words.REQUEST_ID, words.KIND, words.STATUS)
-    plain = [each for each in ids if not each.depth and each.may_name_messages and _is_among(each, traced)]
+    plain = [each for each in ids if each.depth < 2 and each.may_name_messages and _is_among(each, traced)]
     return named or [each for each in plain if not any(each.name in names for names in others)]
 
 

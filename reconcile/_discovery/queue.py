@@ -8,6 +8,7 @@ from statistics import fmean
 from reconcile._discovery import words
 from reconcile._discovery.evidence import Evidence, Group
 from reconcile._discovery.guess import Guess, of
+from reconcile._discovery.job_kinds import keep_own_jobs
 from reconcile._discovery.joins import Join, joins
 from reconcile._discovery.lifecycle import keep_starts
 from reconcile._discovery.table import Field, Table
@@ -44,6 +45,8 @@ def find_queue(evidence: Evidence, targets: Iterable[Group]) -> None:
             group.role = "messages"
     _share_key(evidence)
     _place_starts(starts, free, is_final=True)
+    for group in evidence.having(*_QUEUE):
+        keep_own_jobs(group, evidence)
     _find_processes(evidence)
 
 

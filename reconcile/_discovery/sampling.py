@@ -123,17 +123,21 @@ def _read_calls(db: Database, evidence: Evidence) -> None:
         where started_at is not null group by resource order by resource limit {RECORDS}
     """).fetchall()
     evidence.resources = Table(Row(cells_of(resource), moment, moment) for resource, moment in resources)
-    for tool, trace_no, run_no, message_id, start, end, has_failed, *texts in db.execute(f"""
-        select tool, trace_no, run_no, message_id, epoch(started_at), epoch(ended_at), has_failed,
+    for tool, trace_no, run_no, message_id, start, end, has_failed, delegator, *texts in db.execute(f"""
+        select tool, trace_no, run_no, message_id, epoch(started_at), epoch(ended_at), has_failed, delegator,
             arguments, inner_arguments, result, inner_result
-        from found_calls where trace_no in (from chosen)
+        from found_calls
+        left join (
+            select distinct call_no as outer_call_no, tool as delegator from span_tree where kind = 'model'
+        ) using (outer_call_no)
+        where trace_no in (from chosen)
         qualify row_number() over (partition by tool, run_no order by started_at, call_no) <= {_CALLS_IN_A_RUN}
         order by started_at, call_no
     """).fetchall():
         outer, inner, result, inner_result = map(cells_of, texts)
         times = (start, max(end or start, start))
         returned = Row(inner_result or result, *times)
-        call = Call(inner or outer, *times, returned, traces.get(trace_no), run_no, message_id, has_failed)
+        call = Call(inner or outer, *times, returned, traces.get(trace_no), run_no, message_id, has_failed, delegator)
         evidence.calls.setdefault(tool, []).append(call)
 
 

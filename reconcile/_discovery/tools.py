@@ -31,9 +31,16 @@ def _tools(evidence: Evidence, claims: dict[str, Claim]) -> list[tuple[str, Grou
     """Each tool with its target. With no log of calls, a target's own name stands for its tool."""
     if not evidence.calls:
         return [(group.name, group) for group in evidence.having("effects")]
-    tools = [tool for tool in evidence.calls if tool in claims or writes(tool)]
+    delegators = {call.delegator for tool in claims for call in evidence.calls[tool]}
+    own = [tool for tool, calls in evidence.calls.items() if tool not in delegators and not _hands_off(tool, calls)]
+    tools = [tool for tool in evidence.calls if tool in claims or (tool in own and writes(tool))]
     tools = tools or [tool for tool in evidence.calls if not reads(tool)]
     return [(tool, claims[tool].group if tool in claims else None) for tool in tools]
+
+
+def _hands_off(tool: str, calls: list[Call]) -> bool:
+    """To another agent. A transfer to an account has an amount."""
+    return tool in words.HANDOFF and all(name in words.BRIEF for call in calls for name in call.cells)
 
 
 def _operations(

@@ -36,6 +36,11 @@ TIME = Words(r"time|timestamp|ts|datetime at$ date|created|when|on$|epoch|ms$")
 LATER = Words(r"updated?|modified|synced|exported|loaded|expires?|expiry|visible|available|until|deadline|last|next")
 END = Words(r"ack(ed|nowledged)? finish(ed)?|completed?|done|end(ed)?|settled|processed|deleted|closed|stop(ped)?")
 QUEUED = Words(r"(en)?queued?|published|submitted|produced|requested|scheduled|due")
+DUE = Words(
+    r"^(due|scheduled)(_(at|for|on|time))?$ ^(run|start|process|execute|deliver)_(at|after)$ "
+    r"^(eta|not_before|available_at|expected_start_time)$"
+)
+BORN = Words(r"created?|inserted|(en)?queued")
 ENQUEUED = Words(r"(en)?queued?")
 CLAIMED = Words(r"claim(ed)?|dequeued|leased|picked|taken|reserved delivered|received|start(ed)?|began|fetched")
 START = Words(
@@ -58,7 +63,8 @@ RETRIES = Words(r"^(retry|redelivery)_(count|no|nr|num|number)$ ^retries$")
 COUNTER = Words(r"attempts?|tries|retry|retries|count(er)?|tokens|steps?|turns?|size|length|priority")
 ROW_NUMBER = Words(r"^(unnamed_\d+|(index_)?level_\d+|index|idx|(row|line|seq(uence)?)_?(n|no|nr|num|number|index)?)$")
 WORKER = Words(r"worker|consumer runner|executor|claimed_by|handler|processor host(name)?|pod|node|instance|machine")
-PAYLOAD = Words(r"payload|kwargs|args|arguments|params|input")
+PAYLOAD = Words(r"payload|kwargs|args|arguments|params|parameters|input")
+JOB_KIND = Words(r"^(job|task|func(tion)?|actor)(_(name|type|path|class))?$ ^(name|type|kind)$ ^(queue|topic)(_name)?$")
 QUEUE_FILE = Words(r"jobs?|queue|stream|inbox|requests?|tasks?|schedule|backlog|topic")
 ROUTE = Words(r"(path|route|url|uri|endpoint|target)$")
 PROBE = (
@@ -77,12 +83,15 @@ CALL_ID = Words(r"(call|invocation|span)_?id ^id$")
 RUN_ID = Words(r"run(_?id)?$ (trace|execution)_?id (session|conversation|thread)(_?id)?$")
 TURN = Words(r"turn(_(no|id|index|number))?$ (iteration|round)$")
 STATUS = Words(r"status$ outcome|state$|success|ok$")
+JOB_STATE = Words(r"^(job_|task_)?(status|state)(_type)?$")
+CANCELLED = Words(r"^(is_)?cancell?ed(_(at|on))?$")
 ERROR = Words(r"(error|err|exception)(_(message|msg|text))?$")
 KIND = Words(
     r"(type|kind|event|action|result|succeeded|successful|paid|captured)$ fail(ed|ure)|declined?|test|livemode"
 )
 
 AMOUNT = Words(r"^amount$ ^total$ amount|total gross|price|sum|value|cost")
+DURATION = Words(r"time|duration|seconds|ms")
 MINOR = Words(r"cents?|minor|pence|pennies|micros")
 CURRENCY = Words(r"currency|ccy|cur")
 PARTY = Words(
@@ -112,6 +121,9 @@ WRITES = Words(
     r"send|charge|pay|refund|create|place|book|reserve|post|submit|issue|open|file|publish|ship|dispatch|notify|"
     r"transfer|capture|collect|bill|debit|credit|cancel|delete|update|insert|add|schedule|grant|order|email|mail|invite"
 )
+HANDOFF = Words(r"^(transfer|hand_?off|delegate)(_back)?_to")
+BRIEF = Words(r"^(agent(_name)?|reason|task(_description)?|tool_call_id)$ ^(state|runtime)")
+"""The arguments of a handoff."""
 NOUNS = Words(r"order|file|e?mail|credit|book|bill|charge|refund|issue|post|transfer|schedule")
 REPEATABLE = Words(
     r"refund|credit|comment|reply|note|update|set|add|remind(er)?|status|resend|send|notify|post|message"

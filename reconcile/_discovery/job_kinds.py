@@ -1,0 +1,41 @@
+"""A queue that holds other work too. Only the kinds of job that the traces name are the agent's."""
+
+from collections import Counter
+
+from reconcile._discovery import words
+from reconcile._discovery.evidence import Evidence, Group
+from reconcile._discovery.guess import Guess
+from reconcile._discovery.table import Field, Table
+from reconcile._errors import listed
+
+_MOST_KINDS = 50
+
+
+def keep_own_jobs(group: Group, evidence: Evidence) -> None:
+    traced = {value for each in evidence.having("traces") if (key := each.column("message_id")) for value in key.counts}
+    table, own = group.table, group.column("message_id")
+    if own is None or not group.is_plain or "where" in group.settings:
+        return
+    worked = [row for row in table.rows if row.value(own.name) in traced]
+    kinds = [each for each in table if each.name in words.JOB_KIND and each.filled == 1 and not each.depth]
+    for kind in sorted(kinds, key=lambda each: -words.JOB_KIND.rank(each.name)):
+        ours = Counter(str(row.value(kind.name)) for row in worked)
+        if len(kind.counts) > _MOST_KINDS or len(worked) < 5 * max(len(ours), 1):
+            continue
+        # Traces may be sampled, so a kind is left out only if some of its jobs would have shown.
+        share = len(worked) / sum(kind.counts[value] for value in ours)
+        if others := sorted(value for value, count in kind.counts.items() if value not in ours and count * share >= 3):
+            _leave_out(group, kind, others, evidence)
+            return
+
+
+def _leave_out(group: Group, kind: Field, others: list[str], evidence: Evidence) -> None:
+    kept = sorted(kind.counts.keys() - set(others))
+    # Their deliveries in another table would be left without messages.
+    lacking = [each.name for each in evidence.having("messages", "tasks") if kind.name not in each.table.fields]
+    doubt = f"Does the agent never work on a job whose {kind.name} is {listed(others, 8)}? "
+    doubt += f"Then leave those out of the exports, also of {listed(lacking)}." if lacking else "They are left out."
+    why = "the traces name no job of the others"
+    group.settings["where"] = Guess("where", {kind.name: kept}, why, doubt, is_applied=not lacking)
+    if not lacking:
+        group.table = Table(row for row in group.table.rows if row.value(kind.name) in kept)
