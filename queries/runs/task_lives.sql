@@ -115,7 +115,11 @@ windows as (
         end as opens_at,
         least(
             done_at + as_interval(resolution_seconds), exited_at, next_task_at + as_interval(resolution_seconds),
-            case when trace = 'whole' then if(is_waiting, redelivered_at, last_span_at) end,
+            case
+                when trace = 'whole' and not is_waiting then last_span_at
+                when trace = 'whole' and redelivered_at is not null
+                    then greatest(last_span_at, redelivered_at - clock_jitter())
+            end,
             coalesce(last_span_at, greatest(began_at, if(has_role('tasks'), null, due_at))) + greatest(
                 close_in_time(), longest_run, case when is_undated then interval 12 hour end
             )
