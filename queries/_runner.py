@@ -89,6 +89,8 @@ def _run_all(db: Database, count_rows: int, progress: Progress, keeps_all: bool)
             for done in range(len(STEPS)):
                 progress("Linking and counting", done, len(STEPS))
                 ready = sorted([*ready, *order.get_ready()])
+                if most == 1:  # a step that has begun would keep the tables in memory until it ends
+                    _drop_spent(db, awaited)
                 while ready and len(running) < most:
                     running[pool.submit(run_apart, STEPS[ready[0]])] = ready[0]
                     del ready[0]

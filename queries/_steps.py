@@ -29,8 +29,8 @@ _FOLDERS = {
         source_days traced_tools clues
     """,
     "runs": """
-        descent span_tree tool_spans payloads executions recovery runs failed_scopes run_tasks approvals resumptions
-        turns copies pauses logged_calls unconfirmed_calls shortfalls processes task_runs unexplained habits
+        descent span_tree tool_spans payloads executions recovery trace_contexts runs failed_scopes run_tasks approvals
+        resumptions turns copies pauses shortfalls logged_calls unconfirmed_calls processes task_runs unexplained habits
         task_processes task_lives
     """,
     "link": """

@@ -8,11 +8,7 @@ with returned as (
     where returned_effect_no is not null
 ),
 traced as (
-    select effect_no, logged_calls.call_no, 'trace_context' as method
-    from target_records
-    join descent on descent.span_no = digest(split_part(traceparent, '-', 2), split_part(traceparent, '-', 3))
-    join logged_calls on logged_calls.span_no = descent.call_no and logged_calls.source = target_records.source
-    where traceparent is not null and excluded is null
+    select effect_no, call_no, 'trace_context' as method from trace_contexts join logged_calls using (span_no, source)
 )
 -- Trace context names the call that made the effect. A later call may only have been told its id.
 select effect_no, min(call_no) as call_no, method

@@ -13,7 +13,7 @@ with counts as (
     left join pauses using (call_no)
     left join (select run_no, paused_run_no, first_response_at from resumptions join runs using (run_no)) as resumed
         on resumed.run_no = executions.run_no and is_opening(started_at, first_response_at)
-    where not is_logged
+    where not is_logged and executions.call_no not in (select span_no from checkpointed where is_request)
     group by all
 )
 select task_no, sum(count_short) as count_short, sum(count_paused) as count_paused

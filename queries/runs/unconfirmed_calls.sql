@@ -4,6 +4,3 @@ from logged_calls where span_no in (select span_no from checkpointed where is_re
 
 -- Only if any: from unconfirmed_calls
 delete from logged_calls where call_no in (select call_no from unconfirmed_calls);
-
--- Only if any: from unconfirmed_calls
-delete from executions where call_no in (select span_no from unconfirmed_calls);
