@@ -6,7 +6,7 @@ from itertools import starmap
 
 from reconcile._config import Condition, Config, Source, Tool
 from reconcile._database import literal, pointer
-from reconcile._schema import CANCELLED, FAILED, ROLES, plain_name
+from reconcile._schema import CANCELLED, FAILED, MAPPED_ONLY, ROLES, plain_name
 from reconcile._store.manifest import Part
 from reconcile.queries._columns import PLAIN_FORMATS
 from reconcile.queries._fields import Field, for_each_element, is_list, value_at, values_at
@@ -21,7 +21,8 @@ _KEYS = "struct(field varchar, name varchar, is_telling boolean)[]"
 # Many keys hold a yes or a number, or fit a pattern, so such a value does not show which of them is meant.
 _TELLING = re.compile(r"(?is)(?!(true|false|yes|no)$)[^*]*[^\W\d]{2}[^*]*")
 _STATUSES = ("status", "state", "outcome", "result")
-_CANCELLED = rf"{CANCELLED}|t(rue)?|y(es)?|1(\.0)?|1\d{{9,}}(\.\d+)?|\d+[-/.]\d+[-/.]\d.*"  # a state, a flag or a time
+# A state, a flag or a time. A year before 1990 stands for none.
+_CANCELLED = rf"{CANCELLED}|t(rue)?|y(es)?|1(\.0)?|1\d{{9,}}(\.\d+)?|(.*[^\d.]|\d\d?\.\d\d?\.)?(199\d|2[01]\d\d)(\D.*)?"
 _MODES = ("livemode", "mode")
 _NO_FIELD = ("null::varchar", "")
 
@@ -44,7 +45,8 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
         own, cell = given_as[name], value_at(*located)
         return f"coalesce({own}, case when {cell} is null or json_exists(given, '{name}') then null else {cell} end)"
 
-    held = [name for name in ROLES[source.role].columns if name in source.columns or row.has(name)]
+    found = {*source.columns, *filter(row.has, set(ROLES[source.role].columns) - MAPPED_ONLY)}
+    held = [name for name in ROLES[source.role].columns if name in found]
     filled = {name: f"nullif({name}, '')" for name in held}
     trimmed = "".join(f"trim({column(name)}) as {name}, " for name in filled)
     columns = ", ".join(f"{filled.get(name, 'null::varchar')} as {name}" for name in _COLUMNS)
@@ -76,6 +78,7 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
             json_extract_string({given_as["aliases"]}, '$[*]')::varchar[] as aliases,
             {given_as["reverses"]} as reverses, {given_as["has_more"]} = 'true' as has_more,
             {"end_time" in source.columns or row.has("end_time")} as has_end_times,
+            {"due_time" in held} as has_due_times,
             [{", ".join(matched)}]::{_MATCHED} as matched,
             flatten([{", ".join(expected)}]::{_EXPECTED}[]) as expected
         from (

@@ -21,8 +21,8 @@ WORDS = ("macros", "read/values", "window/whole")
 _FOLDERS = {
     "read": """
         records target_sightings target_records target_doubts target_disputes target_names spans rounded_times
-        judged_lines distinct_lines log_lines logged_spans resources journal handoffs senders messages deliveries
-        expectations lifecycle_events first_rows checkpointed workflows shared_ids
+        judged_lines distinct_lines log_lines logged_spans resources journal handoffs senders messages expectations
+        delays deliveries lifecycle_events first_rows checkpointed workflows shared_ids
     """,
     "survey": """
         row_counts empty_columns changed_files renamed_keys dropped_fields mixed_messages unread_effects bad_rows
@@ -30,8 +30,8 @@ _FOLDERS = {
     """,
     "runs": """
         descent span_tree tool_spans payloads executions recovery trace_contexts runs failed_scopes run_tasks approvals
-        resumptions turns copies pauses shortfalls logged_calls unconfirmed_calls processes task_runs unexplained habits
-        task_processes task_lives
+        resumptions turns listed_turns copies pauses shortfalls logged_calls unconfirmed_calls processes task_runs
+        unexplained habits task_processes task_lives
     """,
     "link": """
         id_links effect_keys clock_pairs clocks shifted_effects call_windows links_by_id links_by_key links_in_span

@@ -36,7 +36,9 @@ OFTEN_EMPTY = {
     *("ack_time", "due_time", "end_time", "reversed_time"),
     *("cancelled", "reversed", "error", "signal", "exit_code"),
 }
-CANCELLED = r"(?i)cancell?(ed|ing)|abort(ed|ing)|revoked|withdrawn"
+MAPPED_ONLY = {"due_time", "cancelled"}
+"""These hold back findings, so a field does not become one by its name alone."""
+CANCELLED = r"(?i)cancell?(ed|ing)|revoked|withdrawn"
 """The state of a job that is no longer wanted."""
 FAILED = r"(?i)fail(ed|ure)|declined|rejected|denied|error(ed)?"
 """The status of a target's row that says nothing happened."""

@@ -179,16 +179,24 @@ def test_a_job_with_a_function_and_arguments_is_no_tool_call():
     assert guess_role(jobs.table, "export", ROLES) == "messages"
 
 
-@pytest.mark.parametrize(("count_traced", "others", "is_applied"), [(10, 0, True), (10, 1, False), (5, 0, None)])
-def test_kinds_of_job_that_no_trace_names_are_left_out_unless_by_chance(count_traced, others, is_applied):
+@pytest.mark.parametrize(
+    ("count_traced", "key", "others", "is_applied"),
+    [(10, "data.user", 0, True), (10, "data.user", 1, False), (5, "data.user", 0, None), (10, "data.order", 0, None)],
+)
+def test_jobs_of_another_shape_that_no_trace_names_are_left_out_unless_by_chance(count_traced, key, others, is_applied):
     jobs = group("messages", "id name\n" + "\n".join(f"j{n} {'agent' if n < 10 else 'sync'}" for n in range(14)))
+    for number, row in enumerate(jobs.table.rows):
+        row.cells["data.order" if number < 10 else key] = ["A"]
     traces = group("traces", "\n".join(["messaging.message.id", *(f"j{n}" for n in range(count_traced))]))
     traces.learn("message_id", traces.table.fields["messaging.message.id"], "")
     keep_own_jobs(jobs, Evidence([jobs, traces, *[group("tasks", "job_id \n j1")] * others]))
-    where = jobs.settings.get("where")
-    assert (where and (where.value, where.is_applied)) == (
-        None if is_applied is None else ({"name": ["agent"]}, is_applied)
-    )
+    guesses = [(each.value, each.is_applied) for each in jobs.settings.values()]
+    assert guesses == ([] if is_applied is None else [({"name": ["agent"]}, is_applied)])
+
+
+def test_an_id_that_repeats_does_not_outrank_the_requests_own():
+    jobs = group("messages", "id req_id parent_request_id \n a r1 p1 \n b r2 p1")
+    assert jobs.columns["request_id"] == "req_id"
 
 
 def test_a_handoff_or_a_delegation_is_no_tool_with_a_side_effect():

@@ -2,7 +2,10 @@
 
 import json
 
+import pytest
 from scene import DAY, found, iso
+
+from reconcile.queries import _window
 
 
 def serve(scene, id, at, order, *, ack=True, error=None, **task):
@@ -114,9 +117,9 @@ def test_a_stalled_attempt_that_fails_late_is_no_sign_that_its_successor_died(ba
     assert bare.without("events").found()[1] == "duplicate A101 undetermined restart_replay|input_duplicate"
 
 
-def cut_short(scene, name, at, worker, error="CancelledError()"):
+def cut_short(scene, name, at, worker, error, run_error=None):
     scene.message(name, at)
-    run = scene.task(name, at, worker=worker).run(end=at + 3, error=error)
+    run = scene.task(name, at, worker=worker).run(end=at + 3, error=run_error or error)
     run.turn(at + 1).call(name, at + 1, at + 2.9, error=error)
     scene.effect(f"{name}-first", name, at + 1.5)
     serve(scene, name, at + 60, name, worker="w2:202")
@@ -125,6 +128,8 @@ def cut_short(scene, name, at, worker, error="CancelledError()"):
 def test_a_cancelled_call_is_a_restart_if_its_process_ends_and_a_timeout_if_it_goes_on(scene):
     for name, at in (("stopped", 0), ("limited", 1000), ("unknown", 2000), ("crashed", 3000)):
         cut_short(scene, name, at, f"{name}:11", "ReadTimeout" if name == "crashed" else "CancelledError()")
+    cut_short(scene, "late", 4000, "late:11", "CancelledError()", "TimeoutError")
+    scene.event("exit", 4003.5, "late:11", code=1)
     scene.event("exit", 10, "stopped:11", code=0)
     scene.healthy("next", 1010, worker="limited:11")
     scene.event("exit", 3003.5, "crashed:11", code=1)
@@ -133,6 +138,7 @@ def test_a_cancelled_call_is_a_restart_if_its_process_ends_and_a_timeout_if_it_g
         "duplicate limited1060 timeout_retry certain",
         "duplicate unknown2060 undetermined timeout_retry|restart_replay",
         "duplicate crashed3060 timeout_retry certain",
+        "duplicate late4060 timeout_retry certain",
     ]
 
 
@@ -147,9 +153,10 @@ def test_where_each_job_has_a_process_of_its_own_none_has_vanished(bare):
 
 def with_jobs(scene, *jobs):
     """The scene's configuration, with a second table of messages that has a state and a due time."""
-    scene.preamble = '[sources.jobs]\nrole = "messages"\npath = "jobs*.jsonl"\ncolumns = { cancelled = "state" }'
+    scene.preamble = '[sources.jobs]\nrole = "messages"\npath = "jobs*.jsonl"\n'
+    scene.preamble += 'columns = { due_time = "run_at", cancelled = "state" }'
     rows = (
-        {"message_id": id, "time": iso(0), "due_time": due, "state": state, "payload": {"orders": [id]}}
+        {"message_id": id, "time": iso(0), "run_at": due, "state": state, "payload": {"orders": [id]}}
         for id, due, state in jobs
     )
     scene.folder.mkdir(exist_ok=True)
@@ -166,23 +173,48 @@ def test_a_job_that_is_not_yet_due_or_was_cancelled_is_not_missing(scene):
         ("called off", None, "created"),
         ("called off", None, "CANCELLED"),
         ("overdue", iso(DAY), "created"),
+        ("promoted", iso(9 * DAY), "created"),
+        ("promoted", iso(60), "created"),
+        ("next month", iso(30 * DAY), "created"),
+        ("zero", None, "0001-01-01T00:00:00Z"),
+        ("dated", None, "Aug 10, 2026 1:00 PM"),
         ("undelayed", "9999-01-01 00:00:00+00", "ready"),
     ).audit()
-    assert sorted(found(audit)) == ["missing_effect overdue", "missing_effect undelayed"]
+    assert sorted(found(audit)) == [f"missing_effect {id}" for id in ("overdue", "promoted", "undelayed", "zero")]
+    assert "Cancelled requests expect 2 effects of charge" in audit.summary["warnings"][1]
     assert audit.summary["coverage"]["gaps"] == [
         "The evidence ends before 2 operations that requests expect could happen. Audit again with later exports."
     ]
 
 
-def test_without_deliveries_a_delayed_jobs_effect_is_its_own(scene):
-    scene.effect("ch", "later", DAY + 5)
-    assert with_jobs(scene, ("later", iso(DAY), "done")).without("tasks").found() == ["untraced_effect ch"]
+@pytest.mark.parametrize("many_rows", [0, 100_000])
+def test_a_delayed_job_is_audited_in_the_month_in_which_it_is_due(scene, monkeypatch, many_rows):
+    monkeypatch.setattr(_window, "MANY_ROWS", many_rows)
+    scene.effect("ch", "done", 60 * DAY + 5)
+    for day in (59, 62):
+        scene.healthy(f"day{day}", day * DAY)
+    with_jobs(scene, ("done", iso(60 * DAY), ""), ("lost", iso(61 * DAY), ""), ("later", iso(99 * DAY), ""))
+    audit = scene.without("tasks").audit("2026-10")
+    assert (found(audit), audit.summary["requests"]) == (["untraced_effect ch", "missing_effect lost"], 4)
+
+
+def test_a_date_before_which_most_jobs_ran_is_no_due_time(bare):
+    for number, id in enumerate("ABC"):
+        serve(bare, id, 1 + 3000 * number, id)
+    with_jobs(bare, *((id, iso(9 * DAY), "") for id in "ABCD")).without("messages", "tasks", "events")
+    assert bare.found() == ["missing_effect D"]
+
+
+def test_an_effect_before_the_due_time_is_that_of_an_earlier_attempt(scene):
+    for id, order, at in (("first", "again", 5), ("second", "again", 3605), ("only", "waiting", 9)):
+        scene.effect(id, order, at)
+    with_jobs(scene, ("again", iso(3600), ""), ("waiting", iso(9 * DAY), "")).unique().without("tasks", "traces")
+    assert [each.split()[:2] for each in scene.found()] == [["duplicate", "second"]]
 
 
 def test_where_nothing_would_show_an_earlier_attempt_its_effect_is_no_orphan(scene):
-    scene.message("m", orders=["A"])
     scene.task("m", 60, ack=65)
     for id, at in (("first", 2), ("second", 62)):
         scene.effect(id, "A", at)
-    kinds = [each.split()[:2] for each in scene.expecting().unique().without("traces").found()]
+    kinds = [each.split()[:2] for each in scene.unique().without("messages", "traces").found()]
     assert [each for each in kinds if each[0] != "untraced_effect"] == [["duplicate", "second"]]

@@ -19,16 +19,27 @@ def begin(scene, name, at):
 
 
 def test_a_call_is_of_the_response_that_lists_it_whichever_came_last(scene):
-    for name, at, asked_again in (("together", 0, 2.2), ("meanwhile", 600, 4), ("afterwards", 1200, 5)):
+    for name, at, asked_again in (("together", 0, 2.2), ("meanwhile", 600, 3), ("afterwards", 1200, 5)):
         run = begin(scene, name, at)
         ask(ask(run, f"{name}1", at + 2), f"{name}2", at + asked_again)
-        charge(scene, run, f"{name}1", name, at + 3, listed=False)
+        charge(scene, run, f"{name}1", name, at + 2.3, listed=False)
         charge(scene, run, f"{name}2", name, at + 6, listed=False)
     assert scene.found() == [
         "duplicate together2 parallel_calls likely",
         "duplicate meanwhile2 undetermined timeout_retry|model_loop|parallel_calls",
         "duplicate afterwards2 model_loop certain",
     ]
+
+
+def test_sub_agents_that_count_their_own_ids_keep_their_own_responses(scene):
+    run = begin(scene, "m", 0).turn(1)
+    top = run.root
+    for number in range(2):
+        run.root = top
+        run.root = run.call(None, 1, 9, tool="delegate").last_span
+        run.turn(2 + number / 10).call("A", 3, 4, returns=f"ch{number}", id="functions.charge:0")
+        scene.effect(f"ch{number}", "A", 3.5 + number / 10)
+    assert scene.found() == ["duplicate ch1 parallel_calls likely"]
 
 
 def test_a_sub_agent_that_is_approved_twice_was_asked_twice(scene):
@@ -57,8 +68,9 @@ def test_a_sub_agent_that_is_approved_twice_was_asked_twice(scene):
 def test_a_step_that_fails_after_its_call_and_runs_again_is_no_parallel_call(scene):
     for name, at, error in (("retried", 0, "ConnectionError"), ("twice", 600, None)):
         run = begin(scene, name, at).turn(at + 1).span(at + 2, at + 4, {}, error)
-        charge(scene, run, f"{name}1", name, at + 2, listed=False)
-        charge(scene, run, f"{name}2", name, at + 5, listed=False)
+        for number in (1, 2):
+            charge(scene, run, f"{name}{number}", name, at + 3 * number - 1, listed=False)
+            del run.spans[-1]["values"]["gen_ai.tool.call.id"]  # the node's own code called it
     assert scene.found() == [
         "duplicate retried2 library_retry double_dispatch likely",
         "duplicate twice2 parallel_calls likely",
@@ -66,17 +78,19 @@ def test_a_step_that_fails_after_its_call_and_runs_again_is_no_parallel_call(sce
 
 
 def test_a_finished_prelude_does_not_make_a_killed_task_whole(scene):
-    for name, at, ack in (("killed", 0, None), ("acknowledged", 3000, 3010)):
+    for name, at, ack in (("killed", 0, None), ("acknowledged", 3000, 3010), ("lived", 6000, None)):
         scene.message(name, at, orders=[name])
-        scene.task(name, at, ack=ack).run(end=at + 2).turn(at + 1)
+        scene.task(name, at, ack=ack, worker=f"{name}:11").run(end=at + 2).turn(at + 1)
         scene.effect(f"{name}1", name, at + 5)
         run = scene.task(name, at + 60, ack=at + 70, worker="w2:202").run(end=at + 69).turn(at + 61)
         charge(scene, run, f"{name}2", name, at + 62)
-    scene.kill(6)
+    scene.kill(6, "killed:11")
+    scene.kill(9000, "lived:11")
     assert scene.expecting().unique().found() == [
         "untraced_effect killed1",
         "duplicate killed2 restart_replay likely",
         "orphan_effect acknowledged1",
+        "orphan_effect lived1",
     ]
 
 

@@ -110,3 +110,10 @@ group by source;
 -- Only if any: from last_attempts where is_in_period(began_at)
 insert into remarks by name
 select 'unlisted_attempts' as kind, count(*) as count_rows from last_attempts where is_in_period(began_at);
+
+-- Only if any: from cancellations
+insert into remarks by name
+select 'cancelled' as kind, tool, sum(count_missing) as count_rows
+from cancellations
+where is_in_period(asked_at)
+group by tool;

@@ -12,7 +12,8 @@ with unanswered as (
     -- Where no trace tells how a request fared, what it expects is the witness.
     select source, digest(request_id, tool, ask), asked_at
     from unmet_expectations
-    where not is_traced and (count_tasks > 0 or (asked_at < (select max(began_at) from task_lives)) is not true)
+    where is_due and not is_traced
+        and (count_tasks > 0 or (asked_at < (select max(began_at) from task_lives)) is not true)
 ),
 record_times as (
     select distinct source, happened_at - as_interval(offset_seconds) as shifted_at

@@ -51,7 +51,7 @@ fates as (
 ends as (
     select max(moment) as ends_at
     from (
-        select max(sent_at) from queued_messages union all select max(began_at) from task_lives
+        select max(sent_at) from queued_messages where is_due union all select max(began_at) from task_lives
         union all select max(happened_at) from lifecycle_events union all select max(shifted_at) from acts
     ) as moments(moment)
 ),
@@ -59,26 +59,27 @@ backlog as (
     select max(sent_at) as reached_at, max(began_at) as drained_at from task_lives
 ),
 asked as (
-    select doubtful.*, source, is_unique, expects_all, asked_at, due_at
+    select doubtful.*, source, is_unique, expects_all, asked_at, due_at, is_due, is_cancelled
     from doubtful
     join tools using (tool)
     join (
-        select request_id, min(sent_at) as asked_at, greatest(min(sent_at), max(due_at)) as due_at
+        select
+            request_id, min(sent_at) as asked_at, greatest(min(sent_at), max(due_at)) as due_at,
+            bool_and(is_due) as is_due, bool_and(is_cancelled is true) as is_cancelled,
         from queued_messages
         semi join doubtful using (request_id)
         group by request_id
-        having not bool_and(is_cancelled is true)
     ) using (request_id)
 )
 select
-    asked.request_id, asked.tool, asked.ask, source, asked_at, place,
+    asked.request_id, asked.tool, asked.ask, source, asked_at, place, is_due, is_cancelled,
     count_expected - coalesce(count_done, 0) as count_missing,
     coalesce(count_tasks, 0) as count_tasks,
     coalesce(is_traced, false) as is_traced,
     greatest(last_seen_at, due_at) as last_seen_at,
     -- The evidence may end while the request is still on its way, or while the workers have yet to reach it.
     (is_over is not true or due_at > greatest(last_seen_at, asked_at)) and close_in_time() + greatest(
-        last_seen_at, due_at, case when last_seen_at is null and due_at >= reached_at then drained_at end
+        last_seen_at, due_at, case when last_seen_at is null and asked_at >= reached_at then drained_at end
     ) > ends_at as is_pending,
 from asked
 cross join ends
@@ -90,7 +91,13 @@ left join fates on fates.request_id = asked.request_id
 asof left join unowned
     on unowned.tool = asked.tool and unowned.ask = asked.ask and asked_at - exit_after_run() <= unowned.shifted_at
 anti join unclear on unclear.request_id = asked.request_id and unclear.tool = asked.tool
-where count_missing > 0 and (unowned.shifted_at < due_at + interval 1 day) is not true;
+where count_missing > 0 and (unowned.shifted_at < asked_at + interval 1 day) is not true;
+
+-- One row is one such operation that is no longer wanted.
+create table cancellations as select tool, asked_at, count_missing from unmet_expectations where is_cancelled;
+
+-- Only if any: from cancellations
+delete from unmet_expectations where is_cancelled;
 
 -- A call that timed out may have left a record that has yet to settle.
 -- Only if any: from sidelined_calls where excluded = 'unsettled'

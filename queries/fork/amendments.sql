@@ -38,11 +38,13 @@ from (
         sign_of('step_retried', 'library_retry', variant := 'double_dispatch')
     ) as fork
     from (select *, sign = 'asked_again' as is_asked from forks where sign in ('asked_again', 'one_turn')) as forks
-    join (select act_no, run_no, started_at, ended_at from witnesses) as a on a.act_no = earlier_act_no
-    join (select act_no, run_no, started_at from witnesses) as b on b.act_no = later_act_no and a.run_no = b.run_no
+    join (select act_no, run_no, tool_call_id, started_at, ended_at from witnesses) as a on a.act_no = earlier_act_no
+    join (select act_no, run_no, tool_call_id, started_at from witnesses) as b
+        on b.act_no = later_act_no and a.run_no = b.run_no
     asof join failed_scopes as scope
         on scope.run_no = a.run_no and has_response = is_asked and scope.started_at <= a.started_at
     where scope.ended_at between a.ended_at and b.started_at
+        and (is_asked or (a.tool_call_id <> b.tool_call_id) is not true)
 ) as retried
 where forks.act_no = retried.act_no;
 

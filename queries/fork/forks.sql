@@ -75,8 +75,7 @@ with tested as (
             then sign_of('delegation_failed', 'timeout_retry')
         when is_same_run and are_agents_apart and b.delegated_at < a.returned_at and a.delegated_at < b.returned_at
             then sign_of('delegated_together', 'parallel_calls')
-        when is_same_run and not is_same_turn and b.requested_at < a.started_at
-            then sign_of('asked_together', 'parallel_calls')
+        when is_same_run and were_asked_together then sign_of('asked_together', 'parallel_calls')
 
         -- Two runs of a workflow in one trace
         when is_same_run and a.workflow_since <> b.workflow_since
@@ -104,7 +103,7 @@ with tested as (
                 and (a.result_keys = b.result_keys or b.status <> 'ok') is not false
                 and (a.method = 'returned_id' or a.is_slow is not true)
                 and a.has_run_id and not do_calls_overlap and not are_agents_apart
-                and (b.first_failure_at <= b.started_at) is not true)
+                and (b.first_failure_at <= b.started_at or b.requested_at < a.ended_at - clock_jitter()) is not true)
         when is_same_run and do_calls_overlap
             then rivals('no_turns', ['library_retry', 'parallel_calls'])
         when is_same_run and a.has_run_id
@@ -138,6 +137,7 @@ with tested as (
         -- Without deliveries, calls that are each a trace may be of one task.
         when not has_role('tasks') and (a.is_fragment or b.is_fragment) and a.status is distinct from 'failed'
             and (a.message_id <> b.message_id or a.process_name <> b.process_name) is not true
+            and b.began_at < a.began_at + close_in_time()
             then rivals('no_root', any_cause())
 
         -- Two messages
@@ -197,7 +197,7 @@ with tested as (
             and not (was_seen_later and (a.has_instance_id or has_role('events')))
             then sign_of('broke_off', 'restart_replay')
         when a.process_name is not null and a.exited_at is null and not was_seen_later and not a.is_watched
-            and not is_process_per_task
+            and not (is_process_per_task and a.trace = 'whole')
             and (a.trace = 'whole' and a.process_seen_at > a.last_span_at + 4 * clock_jitter()) is not true
             then sign_of('vanished', 'restart_replay')
 

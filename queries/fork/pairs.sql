@@ -26,7 +26,10 @@ select
     a.call_no is null or b.call_no is null as has_unlogged_call,
     a.is_checkpointed and a.ended_at is null and not a.is_paused as is_unanswered,
     b.started_at < a.ended_at as do_calls_overlap,
-    not is_same_turn and b.requested_at < a.ended_at - clock_jitter() as was_asked_meanwhile,
+    -- By the responses' own clock, since a tool's may be ahead.
+    least(a.answered_at, a.started_at) - clock_jitter() as a_asked_by,
+    not is_same_turn and b.requested_at < a_asked_by + (a.ended_at - a.started_at) as was_asked_meanwhile,
+    was_asked_meanwhile and b.requested_at < a_asked_by as were_asked_together,
     a.status = 'failed' and b.started_at >= coalesce(a.ended_at, a.started_at) as follows_failure,
     a.tool_call_id = b.tool_call_id
         and (b.turn_no is null or a.turn_no = b.turn_no
@@ -108,10 +111,10 @@ select
         or a.process_seen_at >= least(b.began_at, coalesce(a.last_span_at, a.began_at) + longest_run)
     ) is true as was_seen_later,
     -- A shutdown cancels the call in flight, and so does a job's time limit.
-    a.status = 'failed' and (is_cancellation(a.error) or (
+    a.status = 'failed' and not a.has_timed_out and (is_cancellation(a.error) or (
         a.is_failure_inferred and not a.has_result and a.process_name is not null
     )) and a.acked_at is null and greatest(a.last_response_at, a.last_call_at) <= a.ended_at as is_cut_short,
-    is_cut_short and a.exited_at < a.last_span_at + late_effect() / 4
+    is_cut_short and a.exited_at < least(a.last_span_at + late_effect() / 4, b.began_at + exit_after_run())
         and (a.next_task_at < a.exited_at) is not true as was_shut_down,
 from ordered
 cross join habits

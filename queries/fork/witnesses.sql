@@ -31,7 +31,7 @@ makers as (
 calls as (
     select
         call_no, call_id, tool_call_id, started_at, ended_at, error, has_result, is_failure_inferred, result_keys,
-        is_own_turn, is_listed, requested_at, count_listed, count_requested, retried_after,
+        is_own_turn, is_listed, requested_at, answered_at, count_listed, count_requested, retried_after,
         delegation_no, delegated_at, returned_at, has_delegation_failed,
         span_no in (select span_no from checkpointed) as is_checkpointed,
         returned_id is null and count_ids > 0 as lacks_id,
@@ -91,7 +91,7 @@ select
     null::timestamp as workflow_since,
     runs.is_finished as is_run_finished,
     runs.has_failed as has_run_failed,
-    runs.is_fragment,
+    runs.is_fragment, runs.has_timed_out,
     runs.trace_id is not null as has_run_id,
     coalesce(first_run_no, run_no) as first_run_no,
     is_opening(calls.started_at, first_response_at) as precedes_responses,

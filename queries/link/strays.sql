@@ -93,7 +93,10 @@ retried as (
     join task_lives using (task_no)
     where task_no in (select task_no from last_attempts)
         -- With nothing that would show an earlier attempt, any may be the last of several.
-        or not (has_call_log() or exists (from task_lives where attempt is not null or redelivered_at is not null))
+        or not (
+            has_call_log() or has_role('messages')
+            or exists (from task_lives where attempt is not null or redelivered_at is not null)
+        )
     group by effect_no
 ),
 company as (

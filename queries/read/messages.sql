@@ -4,9 +4,10 @@ select
     message_id,
     coalesce(arg_max(request_id, order_of(place) + precedence), message_id) as request_id,
     min(coalesce(earlier_at, happened_at)) as sent_at,
-    -- A retry moves it on, so the message may have been worked on before. A date in a far future stands for none.
-    max(if(role = 'messages' and year(second_at) <= 2200, second_at, null)) as due_at,
-    arg_max(is_cancelled, order_of(place) + precedence) as is_cancelled,
+    -- A date in a far future stands for none.
+    arg_max_null(if(year(second_at) <= 2200, second_at, null), order_of(place)) filter (has_due_times) as due_at,
+    true as is_due,
+    arg_max(is_cancelled, order_of(place)) as is_cancelled,
     bool_or(role = 'messages') as is_listed,
     -- Missing from a listing that names requests, or unnamed among deliveries that do, it may share its request with
     -- any other.

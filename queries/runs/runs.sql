@@ -37,6 +37,7 @@ gathered as (
         -- With no span around the agent, each response and each call is a trace, and its end is not the task's.
         bool_or(is_root and kind in ('model', 'tool') and is_logged is not true) as is_fragment,
         bool_or(is_root and error is not null and not is_interrupt(error)) as has_failed,
+        bool_or(is_root and is_timeout(error) and not is_cancellation(error)) is true as has_timed_out,
         is_opening(min(case when kind = 'tool' then started_at end), first_response_at) as opens_with_call,
         min(case when kind = 'tool' then started_at end) < min(case when kind = 'model' then ended_at end)
             and not opens_with_call as calls_while_responding,

@@ -24,7 +24,8 @@ with gathered as (
         bool_and(is_finished) filter (not is_logged) as is_finished,
         bool_or(has_failed) as has_failed,
         bool_or(interrupted_at is not null) as is_interrupted,
-        arg_max(ends_asking is true or is_fragment or last_call_at is null, seniority) filter (not runs.is_logged)
+        arg_max(ends_asking is true, seniority) filter (not runs.is_logged) as ends_asking,
+        arg_max(runs.ends_asking is true or is_fragment or last_call_at is null, seniority) filter (not runs.is_logged)
             as may_go_on,
         bool_or(has_lost_parent) as has_lost_parent,
         bool_and(is_by_message) as is_by_message,
@@ -59,10 +60,11 @@ select
     coalesce(is_interrupted, false) as is_interrupted,
     coalesce(count_short > count_paused or has_lost_parent, false) as has_holes,
     coalesce(has_lost_parent, false) as has_lost_parent,
-    -- Its last trace may have been a prelude, or have paused before a call. It was never acknowledged, so the trace of
-    -- what followed may have died with it.
-    (may_go_on and not gathered.has_failed and is_queued and acked_at is null) is true
-        and (redelivered_at is not null or exists (from deliveries where acked_at is not null)) as is_waiting,
+    -- It paused before a call and was never acknowledged, so the trace of what followed may have died with it.
+    (ends_asking and count_short > 0 and not gathered.has_failed and is_queued and acked_at is null) is true
+        and exists (from deliveries where acked_at is not null) as has_paused,
+    -- Its last trace may have been only a prelude.
+    (may_go_on and not gathered.has_failed and is_queued and acked_at is null) is true as may_go_on,
     redelivered_at,
     coalesce(has_work, false) as has_work,
     case

@@ -35,18 +35,15 @@ qualify coalesce(
     list_contains(names, tool), beside.ended_at <= max(call.ended_at) over (partition by span_no) + exit_after_run()
 );
 
--- A long id is the same call in any agent of the run: a sub-agent resumes under a new span, and a second tracer may
--- hang a call beside its agent. A short one may be counted up by each.
-create macro request_no(series_no, agent_no, id) as
-    case when id is not null then hash(if(strlen(id) > 10, series_no, agent_no), digest(id)) end;
-
 -- One row is one execution and the turn that asked for it: the format's own, else the response that lists it,
 -- else the one around it, else the last before it.
 -- Empty unless any: from executions
 create table turns as
 with requests as (
-    select span_no, started_at, request.name as tool, request_no(series_no, agent_no, request.id) as request_no
-    from (select span_no, series_no, agent_no, started_at, unnest(requested) as request from responses)
+    select
+        span_no, started_at, ended_at, request.name as tool,
+        case when request.id is not null then hash(agent_no, digest(request.id)) end as request_no,
+    from (select span_no, agent_no, started_at, ended_at, unnest(requested) as request from responses)
 ),
 asked as (
     select
@@ -56,17 +53,14 @@ asked as (
             -- Some frameworks run a tool inside the span of the response that asked for it.
             when execution.parent_no in (select span_no from responses) then execution.parent_no
             when listing.started_at >= coalesce(previous.started_at, listing.started_at) then listing.span_no
-            -- Agents that work side by side take their turns in any order.
-            when listing.span_no is not null and previous.shows_requests and strlen(tool_call_id) > 10
-                then listing.span_no
             when previous.span_no is null or (is_sure and enclosed_since >= previous.ended_at) then enclosing_no
             else previous.span_no
         end as response_no,
-        listing.span_no as listing_no, listing.started_at as listed_at,
+        listing.span_no as listing_no, listing.started_at as listed_since, listing.ended_at as listed_until,
     from (
         select
-            *, coalesce(first_run_no, run_no) as series_no, hash(series_no, outer_call_no) as agent_no,
-            request_no(series_no, agent_no, tool_call_id) as request_no,
+            *, hash(coalesce(first_run_no, run_no), outer_call_no) as agent_no,
+            case when tool_call_id is not null then hash(agent_no, digest(tool_call_id)) end as request_no,
             -- JavaScript's SDK cuts a start to its millisecond.
             greatest(started_at, least(started_at + interval 999 microsecond, ended_at)) as begun_by,
         from executions
@@ -84,7 +78,8 @@ select
     case when turn is not null then hash(run_no, digest(turn)) else coalesce(turn_span_no, response_no) end as turn_no,
     turn is not null or turn_span_no is not null as is_own_turn,
     listing_no is not null as is_listed,
-    case when response_no = listing_no then listed_at end as requested_at,
+    case when response_no = listing_no then listed_since end as requested_at,
+    case when response_no = listing_no then listed_until end as answered_at,
     count_listed,
     -- Null where the response does not show what it asked for.
     case when response_no in (select span_no from responses where shows_requests) then coalesce(count_named, 0) end

@@ -92,6 +92,11 @@ select
     exact_amount < 0 as is_negative,
 from told, tool_lists
 union all by name
+-- A delayed message is wanted when it is due, too.
+select place, second_at as moment, id_keys('request', [message_id, request_id]) as keys
+from records
+where role = 'messages' and second_at > happened_at + close_in_time() and year(second_at) <= 2200
+union all by name
 select
     place, started_at as moment, true as is_row, problem is not null as is_unread, excluded,
     hash(digest(source, excluded, case when kind = 'tool' then name end), message_id is null) as series,

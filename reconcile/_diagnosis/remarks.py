@@ -27,6 +27,7 @@ _TEXTS = {
     "Each counts once, since the agent sent one, but may have arrived twice.",
     "unlisted_attempts": "The earlier attempts of {tasks} are not on record, so tasks are undercounted. "
     "Export a row for each delivery.",
+    "cancelled": "Cancelled requests expect {effects} of {tool} that the target lacks. None counts as missing.",
     "unused_target": "No tool has effects = {tool!r}, so that source is not audited.",
 }
 

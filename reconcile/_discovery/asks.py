@@ -166,8 +166,7 @@ def _condition(met: dict[Row, list[bool]], group: Group, fields: list[str]) -> s
     holder = fields[0].partition(".")[0] if "." in fields[0] else ""
     for each in group.table:
         is_outcome = each.name in words.STATUS or each.name in words.ERROR or "attempt" in each.name.lower()
-        is_asked = each.name.startswith(holder) or each.name in words.JOB_KIND
-        if len(each.counts) > 12 or not is_asked or (is_outcome and not holder):
+        if len(each.counts) > 12 or not each.name.startswith(holder) or (is_outcome and not holder):
             continue
         by_value = defaultdict(list)
         for message, flags in met.items():

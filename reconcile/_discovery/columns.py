@@ -7,7 +7,7 @@ from statistics import fmean
 from reconcile._discovery import words
 from reconcile._discovery.table import Field, Table
 from reconcile._discovery.words import Words
-from reconcile._schema import CANCELLED, ROLES, plain_name
+from reconcile._schema import CANCELLED, MAPPED_ONLY, ROLES, plain_name
 
 _LIFE = (
     r"(?i)(re)?start(ed)?|up|boot|spawn(ed)?|exit(ed)?|stop(ped)?|(oom)?kill(ed)?|crash(ed)?|died?|terminated"
@@ -105,7 +105,7 @@ def guess_columns(
     ours = {plain_name(name): name for name in table.fields}
     found = {name: field for name, field in known.items() if name in ROLES[role].columns}
     due = [name for name in ROLES[role].columns if name not in given and name not in found]
-    found |= {name: ours[name] for name in due if name in ours and ours[name] not in columns.taken}
+    found |= {name: ours[name] for name in set(due) - MAPPED_ONLY if name in ours and ours[name] not in columns.taken}
     columns.taken |= set(found.values())
     for name in due:
         if name not in found and name in guesses and (field := guesses[name]() or _awaited(name, blank)):
@@ -157,17 +157,18 @@ class _Columns:
         return rare or self.named(words.REVERSED, fits)
 
     def request_id(self) -> str | None:
-        """Of several, one that messages share. A queue may fill its own key anew for each."""
-        ids = [field for field in self.free() if field.is_code and field.variety > 0.3 and field.depth < 3]
-        ranks = {field: rank for field in ids if (rank := words.REQUEST_ID.rank(words.leaf_of(field.name)))}
-        narrow = [field for field in ranks if words.leaf_of(field.name) not in words.WIDER] or list(ranks)
-        return max(narrow, key=lambda field: (field.variety < 1, ranks[field], -field.depth)).name if narrow else None
+        """A queue may fill a key of its own anew for each message, beside the sender's id in the payload."""
+        found = self.named(words.REQUEST_ID, lambda field: field.is_code and field.variety > 0.3)
+        if found and found in words.IDEMPOTENCY and self.table.fields[found].variety == 1:
+            return self.named(words.OWN_REQUEST_ID, lambda field: field.is_code and field.variety > 0.3) or found
+        return found
 
     def cancelled(self) -> str | None:
-        """A job's state may come to say so, though none in the sample does."""
+        """A job's state may come to say so, though none in the sample does. Where most do, it is not the job's."""
         states = [each for each in self.free() if not each.depth and each.name in words.JOB_STATE]
-        told = [each for each in states if any(re.fullmatch(CANCELLED, value) for value in each.counts)]
-        return next((each.name for each in told or states), None) or self.named(words.CANCELLED, lambda f: not f.depth)
+        shares = {each.name: each.share(re.compile(CANCELLED).fullmatch) for each in states}
+        state = max((name for name, share in shares.items() if share < 0.5), key=shares.__getitem__, default=None)
+        return state or self.named(words.CANCELLED, lambda field: field.is_time and field.filled < 0.5)
 
     def like(self, pattern: str, fits: Callable[[Field], object] = bool) -> str | None:
         return next((field.name for field in self.free() if field.is_like(pattern) and fits(field)), None)

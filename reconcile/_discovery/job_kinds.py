@@ -5,7 +5,7 @@ from collections import Counter
 from reconcile._discovery import words
 from reconcile._discovery.evidence import Evidence, Group
 from reconcile._discovery.guess import Guess
-from reconcile._discovery.table import Field, Table
+from reconcile._discovery.table import Field, Row, Table
 from reconcile._errors import listed
 
 _MOST_KINDS = 50
@@ -24,9 +24,16 @@ def keep_own_jobs(group: Group, evidence: Evidence) -> None:
             continue
         # Traces may be sampled, so a kind is left out only if some of its jobs would have shown.
         share = len(worked) / sum(kind.counts[value] for value in ours)
-        if others := sorted(value for value, count in kind.counts.items() if value not in ours and count * share >= 3):
+        unseen = [value for value, count in kind.counts.items() if value not in ours and count * share >= 3]
+        # Jobs with the agent's payload are on a queue that nobody serves.
+        shapes = set(map(_shape, worked))
+        if others := sorted(value for value in unseen if shapes.isdisjoint(map(_shape, table.index(kind.name)[value]))):
             _leave_out(group, kind, others, evidence)
             return
+
+
+def _shape(job: Row) -> frozenset[str]:
+    return frozenset(name for name in job.cells if "." in name and name.partition(".")[0] not in words.RESULT)
 
 
 def _leave_out(group: Group, kind: Field, others: list[str], evidence: Evidence) -> None:

@@ -10,7 +10,7 @@ from reconcile._discovery.folder import family_of, patterns_for
 from reconcile._discovery.guess import Guess, Section
 from reconcile._discovery.queue import USUAL_KEY
 from reconcile._errors import listed
-from reconcile._schema import FAILED, plain_name
+from reconcile._schema import CANCELLED, FAILED, MAPPED_ONLY, plain_name
 
 _MOST_KINDS = 20
 _ROWS = {
@@ -55,13 +55,13 @@ def _columns(group: Group, tools: list[Section]) -> Iterator[Guess]:
     columns = {
         ours: theirs
         for ours, theirs in group.columns.items()
-        if plain_name(theirs) != (USUAL_KEY if group.role == "traces" else ours)
+        if plain_name(theirs) != (USUAL_KEY if group.role == "traces" else ours) or ours in MAPPED_ONLY
     }
     shown = [f"{name}: {guess.why}" for name, guess in group.known.items() if name in columns]
     if guessed := [name for name in columns if name not in group.known]:
         shown.append(f"{listed(guessed)}: by name and form")
     amount = group.table.fields.get(group.columns.get("amount", ""))
-    doubts = list(_id_doubt(group, tools))
+    doubts = [*_id_doubt(group, tools), *_waiting_doubts(group)]
     doubts += [
         f"Does one {theirs} ever span several requests? If so, take {ours} out, or rightful repeats are accused."
         for ours, theirs in columns.items()
@@ -92,6 +92,19 @@ def _id_doubt(group: Group, tools: list[Section]) -> Iterator[str]:
             f"Does the target make a new {own.name} for each effect? Rows that share one count as one effect{seen}."
             " If not, export the target's own id and make it effect_id, or duplicates are missed."
         )
+
+
+def _waiting_doubts(group: Group) -> Iterator[str]:
+    """Only where the sample has such jobs."""
+    due, time, cancelled = map(group.column, ("due_time", "time", "cancelled"))
+    if (
+        due
+        and time
+        and any((row.value(due.name) or "")[:13] > (row.value(time.name) or "")[:13] for row in group.table.rows)
+    ):
+        yield f"Is {due.name} when a job may start? If it is another date, take due_time out, or losses go unseen."
+    if cancelled and (cancelled.is_time or cancelled.share(re.compile(CANCELLED).fullmatch)):
+        yield f"Is a job that {cancelled.name} marks as cancelled no longer wanted? Nothing of it is called missing."
 
 
 def _matches_on(tool: Section, group: Group, field: str) -> bool:

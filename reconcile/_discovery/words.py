@@ -56,6 +56,7 @@ REQUEST_ID = Words(
     r"(request|req)_?(id|uuid|key|ref|no|token)$ (correlation|corr|submission|intent|origin)_?(id|key|ref) "
     r"(dedup(e|lication)?|idempotency|idem)_?(id|key) (request|req)$"
 )
+OWN_REQUEST_ID = Words(r"^request_id$")
 WIDER = Words(r"session|conversation|thread|correlation|corr|origin|intent")
 TOKEN = Words(r"(ref|reference|key|token)$")
 ATTEMPT = Words(r"attempt$|attempt_(no|nr|num|number) (delivery|receive|dequeue|read)_(count|ct|no) try|deliveries")
@@ -84,14 +85,14 @@ RUN_ID = Words(r"run(_?id)?$ (trace|execution)_?id (session|conversation|thread)
 TURN = Words(r"turn(_(no|id|index|number))?$ (iteration|round)$")
 STATUS = Words(r"status$ outcome|state$|success|ok$")
 JOB_STATE = Words(r"^(job_|task_)?(status|state)(_type)?$")
-CANCELLED = Words(r"^(is_)?cancell?ed(_(at|on))?$")
+CANCELLED = Words(r"^cancell?ed(_(at|on))?$")
 ERROR = Words(r"(error|err|exception)(_(message|msg|text))?$")
 KIND = Words(
     r"(type|kind|event|action|result|succeeded|successful|paid|captured)$ fail(ed|ure)|declined?|test|livemode"
 )
 
 AMOUNT = Words(r"^amount$ ^total$ amount|total gross|price|sum|value|cost")
-DURATION = Words(r"time|duration|seconds|ms")
+DURATION = Words(r"(time|duration|seconds|ms)$")
 MINOR = Words(r"cents?|minor|pence|pennies|micros")
 CURRENCY = Words(r"currency|ccy|cur")
 PARTY = Words(

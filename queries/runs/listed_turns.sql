@@ -1,0 +1,26 @@
+-- A long id that one response of the run lists is that response's call, whichever came last: agents work side by side,
+-- a sub-agent resumes under a new span, and a second tracer may hang a call beside its agent.
+-- Only if any: from turns where requested_at is null and exists (from responses where len(requested) > 0)
+update turns
+set response_no = span_no, turn_no = if(is_own_turn, turn_no, span_no), is_listed = true, count_listed = 1,
+    requested_at = started_at, answered_at = ended_at, count_requested = count_named
+from (
+    with misplaced as (
+        select call_no, tool, tool_call_id as id, started_at as called_at, coalesce(first_run_no, run_no) as series_no
+        from executions
+        join turns using (call_no)
+        left join resumptions using (run_no)
+        where requested_at is null and strlen(tool_call_id) > 10 and parent_no is distinct from response_no
+            -- A later response that does not show its calls may have asked for it again.
+            and (not is_listed or count_requested is not null)
+    ),
+    requests as (
+        select
+            span_no, series_no, started_at, ended_at, request.id as id,
+            count(*) over (partition by span_no, request.name) as count_named,
+        from (select *, unnest(requested) as request from responses semi join misplaced using (series_no))
+        qualify count(*) over (partition by series_no, request.id) = 1
+    )
+    from misplaced join requests using (series_no, id) where started_at <= called_at
+) as listing
+where turns.call_no = listing.call_no;
