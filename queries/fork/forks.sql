@@ -160,7 +160,7 @@ with tested as (
                 and a.last_span_at > greatest(b.began_at, b.taken_at) + 4 * clock_jitter())
 
         -- Two tasks in turn: how did the earlier end?
-        when was_shut_down then sign_of('shut_down', 'restart_replay')
+        when was_shut_down and (a.has_failed or has_died is not true) then sign_of('shut_down', 'restart_replay')
         when is_cut_short and a.trace = 'whole' and not (was_seen_later or a.is_watched)
             then rivals('cancelled', ['timeout_retry', 'restart_replay'])
         when a.has_failed and (a.status = 'failed' or a.first_failure_at >= a.started_at)
