@@ -21,8 +21,8 @@ _KEYS = "struct(field varchar, name varchar, is_telling boolean)[]"
 # Many keys hold a yes or a number, or fit a pattern, so such a value does not show which of them is meant.
 _TELLING = re.compile(r"(?is)(?!(true|false|yes|no)$)[^*]*[^\W\d]{2}[^*]*")
 _STATUSES = ("status", "state", "outcome", "result")
-# A state, a flag or a time. A year before 1990 stands for none.
-_CANCELLED = rf"{CANCELLED}|t(rue)?|y(es)?|1(\.0)?|1\d{{9,}}(\.\d+)?|(.*[^\d.]|\d\d?\.\d\d?\.)?(199\d|2[01]\d\d)(\D.*)?"
+# A year before 1990 stands for none.
+_FLAG_OR_TIME = r"t(rue)?|y(es)?|1(\.0)?|1\d{9,}(\.\d+)?|(.*[^\d.]|\d\d?\.\d\d?\.)?(199\d|2[01]\d\d)(\D.*)?"
 _MODES = ("livemode", "mode")
 _NO_FIELD = ("null::varchar", "")
 
@@ -66,8 +66,7 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
             ) as excluded,
             {_disclaimers(source, row)},
             {_stand_ins(source, row)},
-            {f"regexp_full_match(cancelled, {literal(_CANCELLED)}) is true" if "cancelled" in held else "null::boolean"}
-                as is_cancelled,
+            {_is_cancelled(source)} as is_cancelled,
             {bool(_AMOUNT.search(source.columns.get("reversed", "")))} as is_refund_amount,
             {bool(_OWN_STATUS.fullmatch(source.columns.get("reversed", "")))} as is_own_status,
             -- Under an id of the user's choice, a failed attempt and its retry may be one record.
@@ -90,6 +89,14 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
             )
         )
     """
+
+
+def _is_cancelled(source: Source) -> str:
+    """A 1 or a date says so only in a field that is named for it, and not in a status."""
+    if not (field := source.columns.get("cancelled")):
+        return "null::boolean"
+    pattern = f"{CANCELLED}|{_FLAG_OR_TIME}" if re.search("(?i)cancel|revok|withdr", field) else CANCELLED
+    return f"regexp_full_match(cancelled, {literal(pattern)}) is true"
 
 
 def _disclaimers(source: Source, row: Row) -> str:

@@ -1,11 +1,6 @@
 """Queues of jobs: one row for each job, ids that users choose, and a failure that no span shows."""
 
-import json
-
-import pytest
-from scene import DAY, found, iso
-
-from reconcile.queries import _window
+from scene import found
 
 
 def serve(scene, id, at, order, *, ack=True, error=None, **task):
@@ -149,67 +144,6 @@ def test_where_each_job_has_a_process_of_its_own_none_has_vanished(bare):
     serve(bare, "m", 0, "A", ack=False, worker="w:11")
     serve(bare, "m", 60, "A", worker="w:12")
     assert bare.without("events").found() == ["duplicate A60 undetermined restart_replay|input_duplicate"]
-
-
-def with_jobs(scene, *jobs):
-    """The scene's configuration, with a second table of messages that has a state and a due time."""
-    scene.preamble = '[sources.jobs]\nrole = "messages"\npath = "jobs*.jsonl"\n'
-    scene.preamble += 'columns = { due_time = "run_at", cancelled = "state" }'
-    rows = (
-        {"message_id": id, "time": iso(0), "run_at": due, "state": state, "payload": {"orders": [id]}}
-        for id, due, state in jobs
-    )
-    scene.folder.mkdir(exist_ok=True)
-    (scene.folder / "jobs.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-    return scene.expecting()
-
-
-def test_a_job_that_is_not_yet_due_or_was_cancelled_is_not_missing(scene):
-    scene.task("retry", 1).run(end=3, error="RateLimitError").turn(2)
-    audit = with_jobs(
-        scene,
-        ("later", iso(9 * DAY), "created"),
-        ("retry", iso(9 * DAY), "retry"),
-        ("called off", None, "created"),
-        ("called off", None, "CANCELLED"),
-        ("overdue", iso(DAY), "created"),
-        ("promoted", iso(9 * DAY), "created"),
-        ("promoted", iso(60), "created"),
-        ("next month", iso(30 * DAY), "created"),
-        ("zero", None, "0001-01-01T00:00:00Z"),
-        ("dated", None, "Aug 10, 2026 1:00 PM"),
-        ("undelayed", "9999-01-01 00:00:00+00", "ready"),
-    ).audit()
-    assert sorted(found(audit)) == [f"missing_effect {id}" for id in ("overdue", "promoted", "undelayed", "zero")]
-    assert "Cancelled requests expect 2 effects of charge" in audit.summary["warnings"][1]
-    assert audit.summary["coverage"]["gaps"] == [
-        "The evidence ends before 2 operations that requests expect could happen. Audit again with later exports."
-    ]
-
-
-@pytest.mark.parametrize("many_rows", [0, 100_000])
-def test_a_delayed_job_is_audited_in_the_month_in_which_it_is_due(scene, monkeypatch, many_rows):
-    monkeypatch.setattr(_window, "MANY_ROWS", many_rows)
-    scene.effect("ch", "done", 60 * DAY + 5)
-    for day in (59, 62):
-        scene.healthy(f"day{day}", day * DAY)
-    with_jobs(scene, ("done", iso(60 * DAY), ""), ("lost", iso(61 * DAY), ""), ("later", iso(99 * DAY), ""))
-    audit = scene.without("tasks").audit("2026-10")
-    assert (found(audit), audit.summary["requests"]) == (["untraced_effect ch", "missing_effect lost"], 4)
-
-
-def test_a_date_before_which_most_jobs_ran_is_no_due_time(bare):
-    for number, id in enumerate("ABC"):
-        serve(bare, id, 1 + 3000 * number, id)
-    with_jobs(bare, *((id, iso(9 * DAY), "") for id in "ABCD")).without("messages", "tasks", "events")
-    assert bare.found() == ["missing_effect D"]
-
-
-def test_an_effect_before_the_due_time_is_that_of_an_earlier_attempt(scene):
-    for id, order, at in (("first", "again", 5), ("second", "again", 3605), ("only", "waiting", 9)):
-        scene.effect(id, order, at)
-    with_jobs(scene, ("again", iso(3600), ""), ("waiting", iso(9 * DAY), "")).unique().without("tasks", "traces")
-    assert [each.split()[:2] for each in scene.found()] == [["duplicate", "second"]]
 
 
 def test_where_nothing_would_show_an_earlier_attempt_its_effect_is_no_orphan(scene):

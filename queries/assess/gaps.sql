@@ -116,6 +116,7 @@ select 'silent_source' as kind, source from held
 where count_rows > 0 and count_in_period = 0 and role <> 'events'
     -- A rarely used target may rightly be silent, if the traces show that nothing was asked of it.
     and (role <> 'effects' or not has_call_log())
+    and (role <> 'messages' or not exists (from queued_messages where due_at is not null and is_in_period(sent_at)))
 union all by name
 -- Refunds and payouts go on after an export of payments has ended.
 select 'no_effects' as kind, source, count_if(is_in_period(happened_at)) as count_rows

@@ -117,3 +117,6 @@ select 'cancelled' as kind, tool, sum(count_missing) as count_rows
 from cancellations
 where is_in_period(asked_at)
 group by tool;
+
+-- Only if any: from queued_messages where has_other_date
+insert into remarks by name select 'other_date' as kind;

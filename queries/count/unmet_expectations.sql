@@ -58,14 +58,28 @@ ends as (
 backlog as (
     select max(sent_at) as reached_at, max(began_at) as drained_at from task_lives
 ),
+-- Of the messages that ask for it, the first to be due decides, unless it was cancelled.
+wanted as (
+    select
+        doubtful.request_id, tool, ask,
+        min(sent_at) filter (is_cancelled is not true) as wanted_at,
+        min(greatest(sent_at, due_at)) filter (is_cancelled is not true) as wanted_by,
+        bool_or(is_due) filter (is_cancelled is not true) is true as is_due,
+    from (select request_id, tool, ask, unnest(message_ids) as message_id from doubtful) as doubtful
+    join queued_messages using (message_id)
+    group by all
+),
 asked as (
-    select doubtful.*, source, is_unique, expects_all, asked_at, due_at, is_due, is_cancelled
+    select
+        doubtful.*, source, is_unique, expects_all, is_due,
+        wanted_at is null as is_cancelled,
+        coalesce(case when has_waited then wanted_at end, first_sent_at) as asked_at,
+        coalesce(case when has_waited then wanted_by end, first_sent_at) as due_at,
     from doubtful
     join tools using (tool)
+    join wanted using (request_id, tool, ask)
     join (
-        select
-            request_id, min(sent_at) as asked_at, greatest(min(sent_at), max(due_at)) as due_at,
-            bool_and(is_due) as is_due, bool_and(is_cancelled is true) as is_cancelled,
+        select request_id, min(sent_at) as first_sent_at, bool_or(due_at is not null or is_cancelled) as has_waited
         from queued_messages
         semi join doubtful using (request_id)
         group by request_id

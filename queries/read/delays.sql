@@ -1,8 +1,9 @@
--- A delayed message counts from when it is due, unless work on it began sooner, since a retry moves that time on. Where
--- most work was over by then, the column is some other date.
--- Only if any: from queued_messages where due_at is not null
+-- A delayed message counts from when it is due, unless work on it began sooner, since a retry moves that time on. One
+-- that is not yet due, or was cancelled, is taken by nobody unless it shows work.
+-- Only if any: from queued_messages where due_at is not null or is_cancelled
 update queued_messages
-set due_at = judged.due_at, is_due = first_at is not null or (judged.due_at > ends_at) is not true,
+set due_at = judged.due_at, has_other_date = is_other_date, is_due = judged.is_due,
+    may_be_taken = first_at is not null or (judged.is_due and is_cancelled is not true),
     sent_at = case
         when judged.due_at > sent_at + close_in_time() then greatest(sent_at, least(judged.due_at, first_at))
         else sent_at
@@ -19,30 +20,40 @@ from (
         )
         join tools using (tool)
     ),
-    -- An attempt that left no trace shows by an effect that no other request expects.
+    -- Without deliveries, an attempt that left no trace shows by an effect that no other request expects. After a delay
+    -- too long for a retry, that is more likely the effect of the job which queued this one.
     attempts as (
-        select message_id, happened_at - if(happened_at < due_at - late_effect(), late_effect(), interval 0 second)
+        select
+            message_id, happened_at - if(happened_at < due_at - late_effect(), late_effect(), interval 0 second), false,
         from (from expectations qualify count(*) over (partition by tool, ask) = 1)
         join queued_messages using (request_id)
         join effects using (tool, ask)
-        where happened_at >= sent_at - exit_after_run()
+        where not has_role('tasks') and happened_at >= sent_at - exit_after_run()
+            and (due_at > happened_at + interval 12 hour) is not true
     ),
     work as (
-        select message_id, min(moment) as first_at, max(moment) as last_at
+        select message_id, min(moment) as first_at, max(moment) as last_at, bool_or(has_failed) as has_failed
         from (
-            select message_id, started_at as moment from spans where kind <> 'producer'
-            union all select message_id, happened_at from counted where role = 'tasks'
+            select message_id, started_at as moment, error is not null as has_failed from spans where kind <> 'producer'
+            union all select message_id, happened_at, false from counted where role = 'tasks'
             union all from attempts
         )
         group by message_id
+    ),
+    -- Where most jobs were done before that time, it is some other date.
+    voted as (
+        select
+            *, case when not has_failed then due_at > last_at + close_in_time() end as is_early,
+            (count_if(is_early) over () >= greatest(3, count(is_early) over () / 2)) is true as is_other_date,
+        from queued_messages
+        left join work using (message_id)
     )
     select
-        message_id, first_at,
-        avg(((due_at > last_at + close_in_time()) is true)::integer) filter (last_at is not null) over () > 0.5
-            as is_other_date,
-        if(is_other_date, null, due_at) as due_at,
-        greatest((select max(happened_at) from counted), (select max(started_at) from spans)) as ends_at,
-    from queued_messages
-    left join work using (message_id)
+        message_id, first_at, is_other_date, if(is_other_date, null, voted.due_at) as due_at,
+        is_other_date or first_at is not null or (voted.due_at > greatest(
+            (select max(happened_at) from counted), (select max(started_at) from spans)
+        )) is not true as is_due,
+    from voted
+    where voted.due_at is not null or is_cancelled
 ) as judged
-where queued_messages.message_id = judged.message_id and queued_messages.due_at is not null;
+where queued_messages.message_id = judged.message_id;

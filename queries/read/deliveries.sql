@@ -111,7 +111,7 @@ with every as (
     union all by name
     select message_id, sent_at as delivered_at, place, 0.0 as resolution_seconds, false as is_time_ambiguous
     from queued_messages
-    where is_due and not has_role('tasks')
+    where may_be_taken and not has_role('tasks')
 ),
 -- No run begins before its delivery. Where most seem to, the queue's clock is ahead.
 clock as (

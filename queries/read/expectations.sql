@@ -11,14 +11,14 @@ with latest as (
     group by source, message_id
 ),
 asked as (
-    select request_id, position, unnest(expected, recursive := true)
+    select request_id, message_id, position, unnest(expected, recursive := true)
     from (select message_id, order_of(place) as position, expected from records where len(expected) > 0)
     semi join latest using (position)
     join (select message_id, request_id from queued_messages) using (message_id)
 ),
 by_row as (
     select
-        request_id, position, tool, key_of(match_values) as ask,
+        request_id, message_id, position, tool, key_of(match_values) as ask,
         count(*) as count_expected,
         case when min(amount) = max(amount) and min(currency) is not distinct from max(currency) then min(amount) end
             as amount,
@@ -30,6 +30,7 @@ by_row as (
 select
     request_id, tool, ask,
     max(count_expected) as count_expected,
+    list(message_id) as message_ids,
     place_of(min(position)) as place,
     arg_max(amount, position) as amount,
     arg_max(currency, position) as currency,

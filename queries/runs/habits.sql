@@ -43,6 +43,7 @@ select
     coalesce(overlap_share <= 0.02, false) as is_one_at_a_time,
     (select count(distinct process_name) >= greatest(10, 0.8 * count(process_name)) from task_runs)
         as is_process_per_task,
+    exists (from task_runs where acked_at is not null) as has_acks,
     coalesce(acks_early, false) as acks_early,
     coalesce(loses_spans, false) as loses_spans,
 from measured;

@@ -12,7 +12,7 @@ from (
         left join resumptions using (run_no)
         where requested_at is null and strlen(tool_call_id) > 10 and parent_no is distinct from response_no
             -- A later response that does not show its calls may have asked for it again.
-            and (not is_listed or count_requested is not null)
+            and (response_no is null or count_requested is not null)
     ),
     requests as (
         select
@@ -21,6 +21,15 @@ from (
         from (select *, unnest(requested) as request from responses semi join misplaced using (series_no))
         qualify count(*) over (partition by series_no, request.id) = 1
     )
-    from misplaced join requests using (series_no, id) where started_at <= called_at
+    from misplaced
+    join requests using (series_no, id)
+    -- One that has had its answer leaves the id to an agent that counts the same.
+    anti join (
+        select response_no as span_no, tool_call_id as id
+        from turns
+        join executions using (call_no)
+        where requested_at is not null and has_result
+    ) using (span_no, id)
+    where started_at <= called_at
 ) as listing
 where turns.call_no = listing.call_no;

@@ -90,7 +90,7 @@ lived as (
         exited_at, is_crash, exit_reason, exit_place,
         coalesce(exited_at, seen_at) as process_seen_at,
         next_task_at,
-        longest_run, loses_spans,
+        longest_run, loses_spans, has_acks,
         case when not acks_early then acked_at end as done_at,
         is_by_message or (is_by_worker and is_one_at_a_time) as is_run_certain,
         -- Its process ended, or was not seen again, before a further trace would have finished.
@@ -98,6 +98,7 @@ lived as (
             when not may_go_on then null
             when exited_at <= last_span_at + longest_run then exited_at
             when processes.process_no is null and seen_at <= last_span_at and redelivered_at is not null
+                and has_acks
                 then greatest(last_span_at, least(last_span_at + longest_run, redelivered_at - clock_jitter()))
         end as broke_off_by,
         has_paused or broke_off_by is not null as is_waiting,
@@ -116,7 +117,9 @@ lived as (
 ),
 windows as (
     select
-        * exclude (longest_run, loses_spans, is_by_message, is_by_worker, has_paused, may_go_on, broke_off_by),
+        * exclude (
+            longest_run, loses_spans, is_by_message, is_by_worker, has_acks, has_paused, may_go_on, broke_off_by
+        ),
         case
             when trace = 'broken' and not loses_spans then coalesce(last_response_at, began_at)
             else began_at

@@ -27,7 +27,8 @@ _TEXTS = {
     "Each counts once, since the agent sent one, but may have arrived twice.",
     "unlisted_attempts": "The earlier attempts of {tasks} are not on record, so tasks are undercounted. "
     "Export a row for each delivery.",
-    "cancelled": "Cancelled requests expect {effects} of {tool} that the target lacks. None counts as missing.",
+    "cancelled": "Cancelled requests did not get {effects} of {tool} that they expect. None counts as missing.",
+    "other_date": "Most jobs were done before their `due_time`, so it is ignored. Map when a job may start.",
     "unused_target": "No tool has effects = {tool!r}, so that source is not audited.",
 }
 

@@ -38,11 +38,13 @@ def _shape(job: Row) -> frozenset[str]:
 
 def _leave_out(group: Group, kind: Field, others: list[str], evidence: Evidence) -> None:
     kept = sorted(kind.counts.keys() - set(others))
-    # Their deliveries in another table would be left without messages.
-    lacking = [each.name for each in evidence.having("messages", "tasks") if kind.name not in each.table.fields]
+    # Their rows in another table would be left without messages.
+    queue = evidence.having("messages", "tasks")
+    lacking = [each.name for each in queue if kind.name not in each.table.fields or "where" in each.settings]
     doubt = f"Does the agent never work on a job whose {kind.name} is {listed(others, 8)}? "
     doubt += f"Then leave those out of the exports, also of {listed(lacking)}." if lacking else "They are left out."
     why = "the traces name no job of the others"
-    group.settings["where"] = Guess("where", {kind.name: kept}, why, doubt, is_applied=not lacking)
-    if not lacking:
-        group.table = Table(row for row in group.table.rows if row.value(kind.name) in kept)
+    for each in [group] if lacking else queue:
+        each.settings["where"] = Guess("where", {kind.name: kept}, why, doubt, is_applied=not lacking)
+        if not lacking:
+            each.table = Table(row for row in each.table.rows if row.value(kind.name) in kept)
