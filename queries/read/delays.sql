@@ -20,13 +20,17 @@ from (
         )
         join tools using (tool)
     ),
-    -- Without deliveries, an attempt that left no trace shows by an effect that no other request expects. After a delay
+    -- Without deliveries, an attempt that left no trace shows by an effect that no other message expects. After a delay
     -- too long for a retry, that is more likely the effect of the job which queued this one.
     attempts as (
         select
             message_id, happened_at - if(happened_at < due_at - late_effect(), late_effect(), interval 0 second), false,
-        from (from expectations qualify count(*) over (partition by tool, ask) = 1)
-        join queued_messages using (request_id)
+        from (
+            select tool, ask, message_ids[1] as message_id
+            from expectations
+            qualify sum(len(message_ids)) over (partition by tool, ask) = 1
+        )
+        join queued_messages using (message_id)
         join effects using (tool, ask)
         where not has_role('tasks') and happened_at >= sent_at - exit_after_run()
             and (due_at > happened_at + interval 12 hour) is not true
