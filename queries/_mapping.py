@@ -21,9 +21,9 @@ _KEYS = "struct(field varchar, name varchar, is_telling boolean)[]"
 # Many keys hold a yes or a number, or fit a pattern, so such a value does not show which of them is meant.
 _TELLING = re.compile(r"(?is)(?!(true|false|yes|no)$)[^*]*[^\W\d]{2}[^*]*")
 _STATUSES = ("status", "state", "outcome", "result")
+_MODES = ("livemode", "mode")
 # A year before 1990 stands for none.
 _FLAG_OR_TIME = r"t(rue)?|y(es)?|1(\.0)?|1\d{9,}(\.\d+)?|(.*[^\d.]|\d\d?\.\d\d?\.)?(199\d|2[01]\d\d)(\D.*)?"
-_MODES = ("livemode", "mode")
 _NO_FIELD = ("null::varchar", "")
 
 

@@ -108,6 +108,9 @@ create macro as_one_column(texts) as [
 create macro ask_of(key, texts, asked) as
     case when len(asked) = len(texts) then key else key_of(list_select(texts, asked)) end;
 
+-- A message's due time. A date in a far future stands for none.
+create macro due_of(role, second_at) as case when role = 'messages' and year(second_at) <= 2200 then second_at end;
+
 -- OpenTelemetry joins a record's topic, partition and offset with points.
 create macro kafka_id(message_id) as nullif(regexp_replace(message_id, '\.(\d+)\.(\d+)$', ':\1:\2'), message_id);
 

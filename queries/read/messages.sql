@@ -4,8 +4,7 @@ select
     message_id,
     coalesce(arg_max(request_id, order_of(place) + precedence), message_id) as request_id,
     min(coalesce(earlier_at, happened_at)) as sent_at,
-    -- A date in a far future stands for none.
-    arg_max_null(if(year(second_at) <= 2200, second_at, null), order_of(place)) filter (has_due_times) as due_at,
+    arg_max_null(due_of(role, second_at), order_of(place)) filter (has_due_times) as due_at,
     true as is_due, true as may_be_taken, false as has_other_date,
     arg_max(is_cancelled, order_of(place)) as is_cancelled,
     bool_or(role = 'messages') as is_listed,

@@ -90,18 +90,18 @@ lived as (
         exited_at, is_crash, exit_reason, exit_place,
         coalesce(exited_at, seen_at) as process_seen_at,
         next_task_at,
-        longest_run, loses_spans, has_acks,
+        longest_run, loses_spans,
         case when not acks_early then acked_at end as done_at,
         is_by_message or (is_by_worker and is_one_at_a_time) as is_run_certain,
         -- Its process ended, or was not seen again, before a further trace would have finished.
         case
             when not may_go_on then null
             when exited_at <= last_span_at + longest_run then exited_at
-            when processes.process_no is null and seen_at <= last_span_at and redelivered_at is not null
-                and has_acks
+            when processes.process_no is null and seen_at <= last_span_at and redelivered_at is not null and has_acks
                 then greatest(last_span_at, least(last_span_at + longest_run, redelivered_at - clock_jitter()))
         end as broke_off_by,
-        has_paused or broke_off_by is not null as is_waiting,
+        has_paused and has_acks as is_held,
+        is_held or broke_off_by is not null as is_waiting,
         case trace
             when 'whole' then has_holes or loses_spans or is_waiting or not has_work
             when 'log' then acked_at is null
@@ -117,16 +117,14 @@ lived as (
 ),
 windows as (
     select
-        * exclude (
-            longest_run, loses_spans, is_by_message, is_by_worker, has_acks, has_paused, may_go_on, broke_off_by
-        ),
+        * exclude (longest_run, loses_spans, is_by_message, is_by_worker, has_paused, is_held, may_go_on, broke_off_by),
         case
             when trace = 'broken' and not loses_spans then coalesce(last_response_at, began_at)
             else began_at
         end as opens_at,
         least(
             done_at + as_interval(resolution_seconds), exited_at, next_task_at + as_interval(resolution_seconds),
-            case when trace = 'whole' and not has_paused then coalesce(broke_off_by, last_span_at) end,
+            case when trace = 'whole' and not is_held then coalesce(broke_off_by, last_span_at) end,
             -- Without deliveries, a message's task stands for its retry too.
             coalesce(last_span_at, greatest(began_at, if(has_role('tasks'), null, due_at))) + greatest(
                 close_in_time(), longest_run, case when is_undated then interval 12 hour end

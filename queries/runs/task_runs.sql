@@ -62,7 +62,7 @@ select
     coalesce(has_lost_parent, false) as has_lost_parent,
     -- It paused before a call and was never acknowledged, so the trace of what followed may have died with it.
     (ends_asking and count_short > 0 and not gathered.has_failed and is_queued and acked_at is null) is true
-        and exists (from deliveries where acked_at is not null) as has_paused,
+        as has_paused,
     -- Its last trace may have been only a prelude.
     (may_go_on and not gathered.has_failed and is_queued and acked_at is null) is true as may_go_on,
     redelivered_at,

@@ -95,7 +95,7 @@ union all by name
 -- A delayed message is wanted when it is due, too.
 select place, second_at as moment, id_keys('request', [message_id, request_id]) as keys
 from records
-where role = 'messages' and second_at > happened_at + close_in_time() and year(second_at) <= 2200
+where due_of(role, second_at) > happened_at + close_in_time()
 union all by name
 select
     place, started_at as moment, true as is_row, problem is not null as is_unread, excluded,

@@ -112,6 +112,7 @@ _DELIVERIES = ("tasks", "Add the queue's deliveries as a source with the role ta
 _EVENTS = ("events", "Add the workers' starts and exits as a source with the role events.")
 _ALL_SPANS = ("", "Export every span: turn off sampling, and export each span as it ends.")
 _OWN_SPANS = ("", "Give each message of a batch a span of its own, with its message id.")
+_TIMEOUTS = ("", "Record a timeout on the span of the call that the agent gives up on.")
 _SETTLERS = {
     "calls_only": [("", "Add the target's records as a source with the role effects.")],
     "unknown_request": [
@@ -139,9 +140,9 @@ _SETTLERS = {
     "waited_apart": [_TRACES, ("", "Trace the model's responses, with the calls that they ask for.")],
     "gave_up": [("", "Give each task a root span, with the status error when its job fails.")],
     "two_workflows": [("", "Read in each workflow's history why a new run began.")],
-    "during_slow_call": [("", "Record a timeout on the span of the call that the agent gives up on.")],
+    "during_slow_call": [_TIMEOUTS],
     "two_attempts": [("", "Read in each workflow's history why the activity was tried again.")],
-    "unanswered": [_TRACES, ("", "Record a timeout on the span of the call that the agent gives up on.")],
+    "unanswered": [_TRACES, _TIMEOUTS],
     "two_runs": [("", "Trace each task under one root span, or log a run_id with each call.")],
     "no_root": [("", "Trace each task under one root span.")],
     "cancelled": [_EVENTS, ("", "Name each process alike in the traces and in the events.")],

@@ -5,7 +5,7 @@ with from_records as (
     select
         place.part_no, place.line as row_no, source, role, customer, message_id, call_id,
         -- A delayed job is as young as its due time.
-        greatest(happened_at, if(role = 'messages' and year(second_at) <= 2200, second_at, null)) as moment,
+        greatest(happened_at, due_of(role, second_at)) as moment,
         role || ' ' || stored.record as content,
         'effect ' || source || ' ' || effect_id as effect,
         coalesce(
