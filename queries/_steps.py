@@ -14,7 +14,10 @@ import duckdb
 from reconcile._database import Database, execute_in_room, identifier, literal, parsed
 from reconcile._meanwhile import meanwhile
 
-PUBLISHED = ("lineage", "calls", "effects", "tasks", "daily", "trend", "bridge", "events", "rejected", "timeline")
+PUBLISHED = (
+    *("lineage", "calls", "effects", "tasks", "undelivered"),
+    *("daily", "trend", "bridge", "events", "rejected", "timeline"),
+)
 WORDS = ("macros", "read/values", "window/whole")
 """They define what the steps share."""
 # A step that needs much memory comes while little is held: targets before spans, and lineage before its peers.

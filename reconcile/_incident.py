@@ -87,7 +87,7 @@ def _find(audit: Audit, value: str) -> Found:
     found = look_up(audit, value)
     if found.cases.is_empty() and found.others.is_empty():
         guess = f"Did you mean {' or '.join(map(repr, near))}? " if (near := near_values(audit, value)) else ""
-        problem = "no case, effect, call or task in the store has this value, so nothing is known about it"
+        problem = "no case, effect, call, task or message in the store has this value, so nothing is known about it"
         fix = f"{guess}Check its spelling, or add the exports that hold it. {reach(audit.summary)}"
         raise ReconcileError(repr(value), problem, fix)
     return found

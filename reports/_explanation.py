@@ -25,6 +25,9 @@ _OUTCOMES = {
     "effect": "the target has its effect",
     "no_effect": "no effect in the target",
     "unverified": "the target's records cannot confirm it",
+    "cancelled": "cancelled, and no delivery is on record",
+    "not_due": "due after the evidence ends",
+    "waiting": "no delivery is on record",
 }
 
 

@@ -18,11 +18,12 @@ from reconcile._diagnosis.reruns import inputs_hash
 from reconcile._period import choose_period
 from reconcile._store.store import open_store
 from reconcile.queries import _window
+from reconcile.queries._steps import PUBLISHED
 from reconcile.sample_data._conditions import Conditions
 from reconcile.sample_data._scenario import Scenario
 from reconcile.sample_data._simulate import simulate
 
-TABLES = ("tasks", "calls", "effects", "lineage", "findings", "timeline", "bridge", "daily", "events", "rejected")
+TABLES = [table for table in (*PUBLISHED, "findings") if table != "trend"]
 INDEX = ".reconcile/cache/index-*/*.parquet"
 
 

@@ -1,20 +1,21 @@
 """Jobs that are delayed, wait for a retry, or were cancelled."""
 
 import json
+from datetime import datetime
 
 import pytest
-from scene import DAY, found, iso
+from scene import DAY, START, found, iso
 
 import reconcile
 from reconcile.queries import _window
 
 
-def with_jobs(scene, *jobs, state="state"):
+def with_jobs(scene, *jobs, state="state", sent=0):
     """The scene's configuration, with a second table of messages that has a state and a due time."""
     scene.preamble = '[sources.jobs]\nrole = "messages"\npath = "jobs*.jsonl"\n'
     scene.preamble += f'columns = {{ due_time = "run_at", cancelled = "{state}" }}'
     rows = (
-        {"message_id": id, "request_id": id.partition("#")[0], "time": iso(0), "run_at": due, state: value}
+        {"message_id": id, "request_id": id.partition("#")[0], "time": iso(sent), "run_at": due, state: value}
         | {"payload": {"orders": orders or [id]}}
         for id, due, value, *orders in jobs
     )
@@ -99,3 +100,24 @@ def test_a_renewal_is_not_served_by_the_job_that_queued_it_nor_forgotten_before_
     assert found(reconcile.audit("2026-09", config)) == ["missing_effect renewal"]
     assert cli("store", "--config", config, "--forget-before", "2026-09-01", "--yes").returncode == 0
     assert found(reconcile.audit("2026-09", config)) == ["missing_effect renewal"]
+
+
+def test_a_job_that_nobody_took_is_listed_and_can_be_explained(scene, cli):
+    with_jobs(scene, ("later", iso(9 * DAY), ""), ("off", None, "cancelled"), ("stuck", None, ""))
+    rows = scene.audit().sql("select message_id, status, position from undelivered order by message_id").rows()
+    assert rows == [("later", "not_due", "line 1"), ("off", "cancelled", "line 2"), ("stuck", "waiting", "line 3")]
+    done = cli("explain", "off", "--config", scene.write())
+    assert done.returncode == 0
+    assert "off cancelled, and no delivery is on record  [jobs.jsonl, line 2]" in done.stdout
+
+
+@pytest.mark.parametrize("due", ["2026-10-25 02:30:00", "2026-03-29 02:30:00"])
+def test_a_job_may_be_due_in_an_hour_that_came_twice_or_never(bare, due):
+    month = due[:7]
+    at = (datetime.fromisoformat(due[:10] + "T00:30:05Z") - START).total_seconds()
+    for day in (-1, 1):
+        bare.healthy(f"day{day}", at + day * DAY)
+    bare.effect("ch", "done", at)
+    bare.task("done", at - 1).run(end=at + 2).turn(at - 0.5).call("done", at - 0.1, at + 1, returns="ch")
+    with_jobs(bare, ("done", due, ""), ("lost", due, ""), sent=at - 5 * DAY).preamble += '\ntimezone = "Europe/Berlin"'
+    assert bare.found(month) == ["missing_effect lost"]

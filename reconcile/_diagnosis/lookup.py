@@ -38,6 +38,10 @@ _NAMED = """
         select 'call' as step, call_id as id, time, file, position, tool, match_values, status, outcome from named_calls
         union all by name
         select 'effect' as step, effect_id as id, * exclude (effect_id) from named_effects
+        union all by name
+        select 'message' as step, message_id as id, time, file, position, status as outcome
+        from undelivered
+        where $value in (message_id, request_id)
     ),
     named_stories as (
         select story_id from timeline semi join named_steps using (step, id, file)
@@ -70,7 +74,7 @@ class Found:
     related: pl.DataFrame
     """Those of the same requests' other operations: a charge that never happened names no customer."""
     others: pl.DataFrame
-    """The tasks, calls and effects that have the value and are part of no case."""
+    """The tasks, calls, effects and undelivered messages that have the value and are part of no case."""
 
 
 def look_up(audit: Audit, value: str) -> Found:
@@ -83,6 +87,7 @@ def near_values(audit: Audit, value: str) -> list[str]:
         select distinct known from (
             select unnest([effect_id, customer, match_values]) as known from effects
             union all select unnest([message_id, request_id, trace_id]) from tasks
+            union all select unnest([message_id, request_id]) from undelivered
             union all select unnest([call_id, trace_id]) from calls
             union all select case_id from findings
         )
