@@ -123,9 +123,11 @@ def guess_expects(
     elif count_met < 0.7 * count or fmean(map(any, met.values())) < 0.85:
         yield Guess("expects", fields, f"only {why}", is_applied=False)
     else:
+        may_wait = {"due_time", "cancelled"} & group.columns.keys()
         doubt = (
             f"Does every message ask for these? {count - count_met:,} of {counted(count, 'operation')} had no call and"
-            " no effect, and the audit will call such ones missing."
+            " no effect, and the audit will call such ones missing"
+            + (", unless they are not yet due or were cancelled." if may_wait else ".")
         )
         yield Guess("expects", fields, why, doubt if count_met < count else None)
         yield from _worth(fields, calls, asks, group, target, match)
