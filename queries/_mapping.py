@@ -6,7 +6,7 @@ from itertools import starmap
 
 from reconcile._config import Condition, Config, Source, Tool
 from reconcile._database import literal, pointer
-from reconcile._schema import CANCELLED, FAILED, MAPPED_ONLY, ROLES, plain_name
+from reconcile._schema import CANCELLED, CRASHED, FAILED, MAPPED_ONLY, ROLES, plain_name
 from reconcile._store.manifest import Part
 from reconcile.queries._columns import PLAIN_FORMATS
 from reconcile.queries._fields import Field, for_each_element, is_list, value_at, values_at
@@ -66,7 +66,8 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
             ) as excluded,
             {_disclaimers(source, row)},
             {_stand_ins(source, row)},
-            {_is_cancelled(source)} as is_cancelled,
+            {_says(source, "cancelled", CANCELLED, "cancel|revok|withdr")} as is_cancelled,
+            {_says(source, "crashed", CRASHED, "crash|kill|died|lost|stal|zombie|orphan|abandon")} as has_crashed,
             {bool(_AMOUNT.search(source.columns.get("reversed", "")))} as is_refund_amount,
             {bool(_OWN_STATUS.fullmatch(source.columns.get("reversed", "")))} as is_own_status,
             -- Under an id of the user's choice, a failed attempt and its retry may be one record.
@@ -91,12 +92,12 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
     """
 
 
-def _is_cancelled(source: Source) -> str:
+def _says(source: Source, column: str, states: str, names: str) -> str:
     """A 1 or a date says so only in a field that is named for it, and not in a status."""
-    if not (field := source.columns.get("cancelled")):
+    if not (field := source.columns.get(column)):
         return "null::boolean"
-    pattern = f"{CANCELLED}|{_FLAG_OR_TIME}" if re.search("(?i)cancel|revok|withdr", field) else CANCELLED
-    return f"regexp_full_match(cancelled, {literal(pattern)}) is true"
+    pattern = f"{states}|{_FLAG_OR_TIME}" if re.search(names, field, re.IGNORECASE) else states
+    return f"regexp_full_match({column}, {literal(pattern)}) is true"
 
 
 def _disclaimers(source: Source, row: Row) -> str:

@@ -17,7 +17,7 @@ class Role:
 
 ROLES = {
     "messages": Role(("message_id", "time"), ("request_id", "due_time", "cancelled")),
-    "tasks": Role(("message_id", "time"), ("request_id", "attempt", "worker", "ack_time")),
+    "tasks": Role(("message_id", "time"), ("request_id", "attempt", "worker", "ack_time", "crashed")),
     "traces": Role((), ("message_id",)),
     "calls": Role(
         ("tool", "time"),
@@ -34,12 +34,14 @@ ROLES = {
 }
 OFTEN_EMPTY = {
     *("ack_time", "due_time", "end_time", "reversed_time"),
-    *("cancelled", "reversed", "error", "signal", "exit_code"),
+    *("cancelled", "crashed", "reversed", "error", "signal", "exit_code"),
 }
-MAPPED_ONLY = {"due_time", "cancelled"}
-"""These hold back findings, so a field does not become one by its name alone."""
+MAPPED_ONLY = {"due_time", "cancelled", "crashed"}
+"""These change what is found, so a field does not become one by its name alone."""
 CANCELLED = r"(?i)cancell?(ed|ing)|revoked|withdrawn"
 """The state of a job that is no longer wanted."""
+CRASHED = r"(?i)(worker.?)?(crash(ed)?|killed|died|lost|stale|stalled|zombie|orphaned|abandoned)|lease.?expired"
+"""The state of an attempt that the queue gave up on, with no word from its worker."""
 FAILED = r"(?i)fail(ed|ure)|declined|rejected|denied|error(ed)?"
 """The status of a target's row that says nothing happened."""
 

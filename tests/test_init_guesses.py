@@ -14,7 +14,7 @@ from reconcile._discovery.guess import Guess, Section
 from reconcile._discovery.job_kinds import keep_own_jobs
 from reconcile._discovery.lifecycle import keep_starts
 from reconcile._discovery.queue import find_queue
-from reconcile._discovery.sources import _without_probes
+from reconcile._discovery.sources import _waiting_doubts, _without_probes
 from reconcile._discovery.stand_ins import stand_ins
 from reconcile._discovery.table import GIVEN, Row, Table
 from reconcile._discovery.targets import Claim
@@ -254,3 +254,23 @@ def test_any_name_stays_text_in_the_configuration_and_its_comments(name, field):
     guesses = [Guess("match", {name: field}, field, name), Guess("returns", field, name, is_applied=False)]
     parsed = tomllib.loads(toml_text([Section("tools", name, guesses)], [f"{name}\n[send]"], "UTC"))
     assert parsed == {"timezone": "UTC", "tools": {name: {"match": {name: field}}}}
+
+
+@pytest.mark.parametrize(
+    ("sent", "due", "is_asked"),
+    [
+        ("31/07/2026T10:00:01", "02/08/2026T10:00:01", True),
+        ("31/07/2026T10:00:01", "31/07/2026T10:00:02", False),
+        ("1786363200120", "1786363200125", False),
+        ("1786363200", "1786463200", True),
+    ],
+)
+def test_a_due_time_is_asked_about_where_a_job_waits(sent, due, is_asked):
+    jobs = group("messages", f"id created_at run_at \n 1 {sent} {due} \n 2 {sent} {sent}")
+    assert bool(list(_waiting_doubts(jobs))) == is_asked
+
+
+def test_the_state_of_an_attempt_is_mapped_beside_its_end():
+    start, end = "2026-08-01T10:00:00Z", "2026-08-01T10:00:09Z"
+    assert group("tasks", f"job_id started_at ended_at state \n 1 {start} {end} done").columns["crashed"] == "state"
+    assert "crashed" not in group("tasks", f"job_id started_at state \n 1 {start} done").columns

@@ -1,6 +1,6 @@
 """Queues of jobs: one row for each job, ids that users choose, and a failure that no span shows."""
 
-from scene import found
+from scene import found, iso
 
 
 def serve(scene, id, at, order, *, ack=True, error=None, **task):
@@ -152,3 +152,20 @@ def test_where_nothing_would_show_an_earlier_attempt_its_effect_is_no_orphan(sce
         scene.effect(id, "A", at)
     kinds = [each.split()[:2] for each in scene.unique().without("messages", "traces").found()]
     assert [each for each in kinds if each[0] != "untraced_effect"] == [["duplicate", "second"]]
+
+
+def test_the_end_of_a_crashed_attempt_is_no_acknowledgement(bare):
+    rows = ["message_id,time,ack_time,worker,state"]
+    for id, at, state in (("A", 0, "CRASHED"), ("B", 1000, "completed")):
+        bare.message(id, at)
+        for start, ending in ((at, state), (at + 60, "completed")):
+            serve(bare, id, start, id, worker=f"w{start}:101")
+            rows.append(f"{id},{iso(start)},{iso(start + 40)},w{start}:101,{ending}")
+        bare.healthy(f"after {id}", at + 60, worker="w60:101")
+    bare.without("tasks", "events").write()
+    (bare.folder / "attempts.csv").write_text("\n".join(rows))
+    bare.preamble = '[sources.attempts]\nrole = "tasks"\npath = "attempts.csv"\ncolumns = { crashed = "state" }'
+    assert [each.split()[:3] for each in bare.found()] == [
+        ["duplicate", "A60", "restart_replay"],
+        ["duplicate", "B1060", "input_duplicate"],
+    ]

@@ -4,7 +4,8 @@ create macro read_records(written_rows) as table
 with timed as (
     select
         * replace (if(lower(error) in ('false', 'f', 'no', 'none', '0', '0.0', '{}', '[]'), null, error) as error),
-        coalesce(ack_time, due_time, end_time, reversed_time) as second_time,
+        -- The end of a crashed attempt is when somebody noticed.
+        coalesce(if(has_crashed, null, ack_time), due_time, end_time, reversed_time) as second_time,
         plain_time(time) as plain_at,
         plain_time(second_time) as second_plain_at,
     from query_table(written_rows)
@@ -81,7 +82,7 @@ select
     * exclude (
         zone, date_order, decimal_mark, record, time, ack_time, due_time, end_time, reversed_time, second_time, parts,
         second_parts, clock, second_clock, plain_at, second_plain_at, amount, is_reversal_time, is_own_status, excluded,
-        neighbours, cancelled
+        neighbours, cancelled, crashed, has_crashed
     ),
     case when problem is not null then record end as unread_text,
     coalesce(excluded, case when kind is not null and event_kind is null then 'not a start, exit, deploy or scale' end)

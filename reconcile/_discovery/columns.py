@@ -7,7 +7,7 @@ from statistics import fmean
 from reconcile._discovery import words
 from reconcile._discovery.table import Field, Table
 from reconcile._discovery.words import Words
-from reconcile._schema import CANCELLED, MAPPED_ONLY, ROLES, plain_name
+from reconcile._schema import CANCELLED, CRASHED, MAPPED_ONLY, ROLES, plain_name
 
 _LIFE = (
     r"(?i)(re)?start(ed)?|up|boot|spawn(ed)?|exit(ed)?|stop(ped)?|(oom)?kill(ed)?|crash(ed)?|died?|terminated"
@@ -76,6 +76,7 @@ def guess_columns(
         ),
         "worker": lambda: columns.named(words.WORKER, lambda field: not field.is_time),
         "ack_time": lambda: columns.named(words.END, lambda field: field.is_time) or columns.ending(found.get("time")),
+        "crashed": lambda: columns.state(CRASHED) if "ack_time" in found else None,
         "end_time": lambda: columns.named(words.END, lambda field: field.is_time),
         "tool": columns.tool,
         "call_id": lambda: columns.named(words.CALL_ID, lambda field: not field.depth),
@@ -163,12 +164,14 @@ class _Columns:
             return self.named(words.OWN_REQUEST_ID, lambda field: field.is_code and field.variety > 0.3) or found
         return found
 
-    def cancelled(self) -> str | None:
+    def state(self, rare: str) -> str | None:
         """A job's state may come to say so, though none in the sample does. Where most do, it is not the job's."""
         states = [each for each in self.free() if not each.depth and each.name in words.JOB_STATE]
-        shares = {each.name: each.share(re.compile(CANCELLED).fullmatch) for each in states}
-        state = max((name for name, share in shares.items() if share < 0.5), key=shares.__getitem__, default=None)
-        return state or self.named(words.CANCELLED, lambda field: field.is_time and field.filled < 0.5)
+        shares = {each.name: each.share(re.compile(rare).fullmatch) for each in states}
+        return max((name for name, share in shares.items() if share < 0.5), key=shares.__getitem__, default=None)
+
+    def cancelled(self) -> str | None:
+        return self.state(CANCELLED) or self.named(words.CANCELLED, lambda field: field.is_time and field.filled < 0.5)
 
     def like(self, pattern: str, fits: Callable[[Field], object] = bool) -> str | None:
         return next((field.name for field in self.free() if field.is_like(pattern) and fits(field)), None)

@@ -9,6 +9,7 @@ from reconcile._discovery.evidence import Group
 from reconcile._discovery.folder import family_of, patterns_for
 from reconcile._discovery.guess import Guess, Section
 from reconcile._discovery.queue import USUAL_KEY
+from reconcile._discovery.table import Field, Row
 from reconcile._errors import listed
 from reconcile._schema import CANCELLED, FAILED, MAPPED_ONLY, plain_name
 
@@ -97,14 +98,15 @@ def _id_doubt(group: Group, tools: list[Section]) -> Iterator[str]:
 def _waiting_doubts(group: Group) -> Iterator[str]:
     """Only where the sample has such jobs."""
     due, time, cancelled = map(group.column, ("due_time", "time", "cancelled"))
-    if (
-        due
-        and time
-        and any((row.value(due.name) or "")[:13] > (row.value(time.name) or "")[:13] for row in group.table.rows)
-    ):
+    if due and time and any(_hour(row, due) not in ("", _hour(row, time)) for row in group.table.rows):
         yield f"Is {due.name} when a job may start? If it is another date, take due_time out, or losses go unseen."
     if cancelled and (cancelled.is_time or cancelled.share(re.compile(CANCELLED).fullmatch)):
         yield f"Is a job that {cancelled.name} marks as cancelled no longer wanted? Nothing of it is called missing."
+
+
+def _hour(row: Row, field: Field) -> str:
+    """A time in any spelling, without its minutes. An epoch keeps its thousands of seconds."""
+    return re.sub(r":.*|(?<=^\d{7})\d{3}.*", "", row.value(field.name) or "")
 
 
 def _matches_on(tool: Section, group: Group, field: str) -> bool:
