@@ -50,7 +50,7 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
     filled = {name: f"nullif({name}, '')" for name in held}
     trimmed = "".join(f"trim({column(name)}) as {name}, " for name in filled)
     columns = ", ".join(f"{filled.get(name, 'null::varchar')} as {name}" for name in _COLUMNS)
-    is_wanted = _all_hold(source, lambda each: _is_met(each, row))
+    is_wanted = _all_hold(source.where, lambda each: _is_met(each, row))
     tools = config.tools.values()
     matched = [_matched(tool, row) for tool in tools if tool.effects == source.name]
     asks = source.role in ("messages", "tasks")
@@ -61,7 +61,9 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
             place, reading_no, problem, record, {columns},
             -- Whether a refund counts is settled later, among the rows that `where` keeps.
             coalesce(
-                nullif(excluded, 'reversal'), case when problem is null and not ({is_wanted}) then 'filtered' end,
+                nullif(excluded, 'reversal'),
+                case when problem is null and {_is_acknowledgement(source, row)} then 'acknowledgement' end,
+                case when problem is null and not ({is_wanted}) then 'filtered' end,
                 excluded
             ) as excluded,
             {_disclaimers(source, row)},
@@ -90,6 +92,19 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
             )
         )
     """
+
+
+def _is_acknowledgement(source: Source, row: Row) -> str:
+    """What `where` says of other fields, such as the queue's name, holds for these rows too if they have them."""
+    if not (named := {plain_name(each.field) for each in source.acknowledged}):
+        return "false"
+    others = [each for each in source.where if plain_name(each.field) not in named]
+
+    def is_met(each: Condition) -> str:
+        may_lack = each in others and not each.is_negated
+        return _is_met(each, row) + f" or list_count({values_at(*row.locate(each.field))}) = 0" * may_lack
+
+    return _all_hold([*source.acknowledged, *others], is_met)
 
 
 def _says(source: Source, column: str, states: str, names: str) -> str:
@@ -128,7 +143,7 @@ def _stand_ins(source: Source, row: Row) -> str:
     judged = ", ".join(literal(name) for each in source.where for name in source.spellings(each.field))
     needed = [each for each in source.where if not (each.is_negated or is_list(each.field))]
     empty = {each: f"coalesce(trim({value_at(*row.locate(each.field))}), '') = ''" for each in needed}
-    may_count = _all_hold(source, lambda each: f"{_is_met(each, row)} or {empty.get(each, 'false')}")
+    may_count = _all_hold(source.where, lambda each: f"{_is_met(each, row)} or {empty.get(each, 'false')}")
     stand_ins, neighbours = [], []
     for each, is_empty in empty.items():
         is_telling = all(map(_TELLING.fullmatch, each.patterns))
@@ -171,8 +186,8 @@ def _expected(tool: Tool, row: Row) -> str:
     return for_each_element(fields, prices, entry)
 
 
-def _all_hold(source: Source, is_met: Callable[[Condition], str]) -> str:
-    return " and ".join(f"({is_met(each)}) = {not each.is_negated}" for each in source.where) or "true"
+def _all_hold(conditions: Iterable[Condition], is_met: Callable[[Condition], str]) -> str:
+    return " and ".join(f"({is_met(each)}) = {not each.is_negated}" for each in conditions) or "true"
 
 
 def _is_met(condition: Condition, row: Row) -> str:
@@ -189,7 +204,7 @@ def mapped_spans(source: Source, stored: str) -> str:
     message_id = _span_value(source.columns.get("message_id", "messaging.message.id"))
     # A trace goes or stays whole.
     is_wanted = _all_hold(
-        source, lambda each: f"bool_or({_has_any(_span_values(each.field), each)}) over (partition by trace_id)"
+        source.where, lambda each: f"bool_or({_has_any(_span_values(each.field), each)}) over (partition by trace_id)"
     )
     # These tracers write an attribute as JSON.
     unquoted = f"""trim({message_id}, if(regexp_matches(scope, 'mlflow|langfuse'), ' "', ' '))"""

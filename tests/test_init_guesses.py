@@ -274,3 +274,9 @@ def test_the_state_of_an_attempt_is_mapped_beside_its_end():
     start, end = "2026-08-01T10:00:00Z", "2026-08-01T10:00:09Z"
     assert group("tasks", f"job_id started_at ended_at state \n 1 {start} {end} done").columns["crashed"] == "state"
     assert "crashed" not in group("tasks", f"job_id started_at state \n 1 {start} done").columns
+
+
+def test_of_a_jobs_events_the_successes_are_acknowledgements():
+    events = group(None, EVENTS)
+    assert keep_starts(events, {"1", "2", "3"})
+    assert events.settings["acknowledged"].value == {"type": "succeeded"}

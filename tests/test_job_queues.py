@@ -1,5 +1,8 @@
 """Queues of jobs: one row for each job, ids that users choose, and a failure that no span shows."""
 
+import json
+import shutil
+
 from scene import found, iso
 
 
@@ -169,3 +172,54 @@ def test_the_end_of_a_crashed_attempt_is_no_acknowledgement(bare):
         ["duplicate", "A60", "restart_replay"],
         ["duplicate", "B1060", "input_duplicate"],
     ]
+
+
+def logging_steps(scene, steps, acknowledged="completed"):
+    """The scene's deliveries as a log, from rows of an id, a step, a second, and perhaps a worker and a queue."""
+    scene.without("tasks").write()
+    rows = (dict(zip(("message_id", "step", "time", "worker", "queue"), each, strict=False)) for each in steps)
+    lines = (
+        json.dumps({"queue": "agent" if row["step"] == "active" else None, **row, "time": iso(row["time"])})
+        for row in rows
+    )
+    (scene.folder / "steps.jsonl").write_text("\n".join(lines) + "\n")
+    scene.preamble = f"""
+        [sources.steps]
+        role = "tasks"
+        path = "steps*.jsonl"
+        where = {{ step = "active", queue = "agent" }}
+        acknowledged = {{ step = "{acknowledged}" }}
+    """
+    return scene
+
+
+def test_a_row_of_its_own_acknowledges_a_delivery(bare):
+    steps = [
+        *(("died", "active", 0), ("died", "active", 60), ("died", "completed", 69)),
+        *(("quick", "active", 0), ("quick", "completed", 9), ("quick", "active", 9), ("quick", "completed", 12)),
+        *(("both", "active", 0), ("both", "active", 5), ("both", "completed", 7), ("both", "completed", 9)),
+        *(("named", "active", 0, "a"), ("named", "active", 5, "b"), ("named", "completed", 7, "a")),
+        *(("relayed", "active", 0, "a"), ("relayed", "completed", 7, "broker")),
+        *(("foreign", "active", 0), ("foreign", "completed", 7, None, "mail")),
+        *(("cut", "completed", 3), ("cut", "active", 20)),
+        *(("rounded", "active", 4.5), ("rounded", "completed", 4)),
+    ]
+    bare.healthy("died", 60)
+    logging_steps(bare, steps)
+    shutil.copy(bare.folder / "steps.jsonl", bare.folder / "steps again.jsonl")
+    audit = bare.audit()
+    acks = audit.sql("select message_id, list(second(ack_time) order by time) from tasks group by all")
+    assert dict(acks.rows()) == {
+        **{"died": [None, 9], "quick": [9, 12], "both": [7, 9], "named": [7, None]},
+        **{"relayed": [7], "foreign": [None], "cut": [None], "rounded": [4]},
+    }
+
+
+def test_such_rows_tell_a_redelivery_from_a_restart(bare):
+    bare.message("A")
+    for at in (0, 60):
+        serve(bare, "A", at, "A", worker=f"w{at}:101")
+    steps = [("A", step, at + after) for at in (0, 60) for step, after in (("active", 0), ("completed", 9))]
+    assert logging_steps(bare.without("events"), steps).found() == ["duplicate A60 input_duplicate redelivered certain"]
+    audit = logging_steps(bare, steps, "complete").audit()
+    assert "No row of steps meets `acknowledged`" in " ".join(audit.summary["warnings"])

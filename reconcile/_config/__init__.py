@@ -19,7 +19,7 @@ _ADDRESS = re.compile(r"[\w!#$%&'*+/=^~-]+(\.[\w!#$%&'*+/=^~-]+)*@[A-Za-z0-9-]+(
 
 @dataclass(frozen=True)
 class Condition:
-    """One entry of `where`."""
+    """One entry of `where` or `acknowledged`."""
 
     field: str
     patterns: tuple[str, ...]
@@ -42,6 +42,8 @@ class Source:
     live: Live | None = None
     aliases: Mapping[str, str] = field(default_factory=dict)
     """A field's name in some exports = the name that the configuration uses."""
+    acknowledged: tuple[Condition, ...] = ()
+    """Which of its rows end a delivery."""
 
     def spellings(self, field: str) -> list[str]:
         """The field, and what it is called where it, or what holds it, has an alias."""
@@ -133,13 +135,15 @@ def _parse(path: Path) -> dict[str, Any]:
 
 
 def _source(name: str, table: Table, zone: ZoneInfo) -> Source:
-    keys = ("role", "live", "columns", "aliases", "timezone", "where", "date_order", "decimal_mark")
+    keys = ("role", "live", "columns", "aliases", "timezone", "where", "acknowledged", "date_order", "decimal_mark")
     table.allow(*keys, *_keys(table))
     role = table.get("role", str) or table.missing("role", f"Add one of: {', '.join(ROLES)}.")
     if role not in ROLES:
         raise table.error(f"{role!r} is not a role", suggest(role, ROLES, "Roles"))
     if role == "traces" and "aliases" in table.values:
         raise table.error("aliases is for the columns of tables, and traces have none", "Take it out.")
+    if role != "tasks" and "acknowledged" in table.values:
+        raise table.error("acknowledged is for a source with the role tasks", "Take it out.")
     zone = _zone(table, zone)
     live = read_live(table, role, zone) if "live" in table.values else None
     table.table("columns").allow(*ROLES[role].columns)
@@ -158,6 +162,7 @@ def _source(name: str, table: Table, zone: ZoneInfo) -> Source:
         {key: value for key in options if (value := table.get(key, str))},
         live,
         table.fields("aliases"),
+        tuple(_conditions(table.table("acknowledged"))),
     )
 
 

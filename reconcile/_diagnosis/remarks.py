@@ -40,6 +40,7 @@ def warnings(db: Database, config: Config) -> list[str]:
     _require_values(db, config)
     found = [_remark(db, config, remark) for remark in fetch_dicts(db, "from remarks order by kind, tool, position")]
     found += misspelt_paths(db, config)
+    found += _without_acknowledgements(db, config)
     found += unread_refunds(db, config)
     for source, name, count, file in db.execute(
         "select source, name, count_rows, file from changed_files where not is_required order by all"
@@ -58,6 +59,15 @@ def warnings(db: Database, config: Config) -> list[str]:
     ).fetchall():
         found.append(_offset(config, source, seconds))
     return list(filter(None, found))
+
+
+def _without_acknowledgements(db: Database, config: Config) -> list[str]:
+    query = "select source from row_counts group by source having bool_or(excluded = 'acknowledgement') is not true"
+    return [
+        f"No row of {name} meets `acknowledged`, so no delivery is known to have ended. Check its values."
+        for (name,) in sorted(db.execute(query).fetchall())
+        if config.sources[name].acknowledged
+    ]
 
 
 def _offset(config: Config, source: str, seconds: float) -> str:
@@ -84,12 +94,13 @@ def _require_wanted(db: Database, config: Config) -> None:
     """A misspelt field in `where` would leave every row out."""
     emptied = db.execute("""
         select source from row_counts where count_sound > 0
-        group by source having count(excluded) = count(*) and bool_or(excluded = 'filtered')
+        group by source having count(excluded) = count(*) and bool_or(excluded in ('filtered', 'acknowledgement'))
     """).fetchall()
     for source in config.sources.values():
-        if source.where and (source.name,) in emptied:
+        if (source.where or source.acknowledged) and (source.name,) in emptied:
+            place = config.place("sources", source.name, "where" if source.where else "acknowledged")
             fix = "Check its fields and values against `reconcile inspect FILE`."
-            raise ReconcileError(config.place("sources", source.name, "where"), "it leaves every row out", fix)
+            raise ReconcileError(place, "it leaves every row out", fix)
 
 
 def _require_distinct_messages(db: Database, config: Config) -> None:

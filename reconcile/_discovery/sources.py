@@ -33,7 +33,8 @@ def source_section(
         Guess("role", role, f"one row is {_ROWS[role]}", _problems(group)),
         Guess("path", patterns if len(patterns) > 1 else patterns[0], files, _unused(group, skipped)),
     ]
-    guesses += [*_columns(group, tools), *group.settings.values(), *_where(group), *_without_probes(group)]
+    settings = [guess for key, guess in group.settings.items() if key != "acknowledged" or role == "tasks"]
+    guesses += [*_columns(group, tools), *settings, *_where(group), *_without_probes(group)]
     return Section("sources", group.name, guesses)
 
 

@@ -102,7 +102,8 @@ def _require_mapped(config: Config, store: Store) -> None:
 
 def _unfiltered(config: Config) -> Config:
     """The store has the rows that `where` leaves out too, and they go with their requests."""
-    return replace(config, sources={name: replace(source, where=()) for name, source in config.sources.items()})
+    sources = {name: replace(source, where=(), acknowledged=()) for name, source in config.sources.items()}
+    return replace(config, sources=sources)
 
 
 def _whole(store: Store) -> list[Part]:

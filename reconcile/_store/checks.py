@@ -25,8 +25,9 @@ def check_fields(config: Config, new: list[Part], parts: list[Part]) -> None:
         if held:
             for column in (*ROLES[source.role].required, *source.columns):
                 _require(config, source, held, source.columns.get(column, column), f"columns.{column}")
-            for condition in source.where:
-                _require(config, source, held, condition.field, "where")
+            for key, conditions in (("where", source.where), ("acknowledged", source.acknowledged)):
+                for condition in conditions:
+                    _require(config, source, held, condition.field, key)
 
 
 def _same_log(source: Source, part: Part, held: list[Part]) -> list[Part]:
