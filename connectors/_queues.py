@@ -149,6 +149,24 @@ class PubSub(Preset):
     excluded = {"not a delivery": "_id is null and `message.data|subscription` is null"}
 
 
+class Nats(Preset):
+    roles = ("messages",)
+    signs = (
+        {"subject": "", "seq": r"\d+$", "time": r"\d{4}-", "data|hdrs": "[A-Za-z0-9+/]+=*$"},
+        {"type": r"io\.nats\.jetstream\.(advisory|metric)\."},
+    )
+    rows = ("message",)  # the API's answer
+    fields = {
+        "payload": "coalesce(base64_text(`data`), `data`)",
+        "headers": r"""object_of([
+            [split_part(each, ':', 1), trim(each[strpos(each, ':') + 1:])]
+            for each in regexp_extract_all(base64_text(`hdrs`), '(?m)^[^:\r\n]+:[^\r\n]*')
+        ])""",
+    }
+    columns = {"message_id": "`seq`", "time": "`time`"}
+    excluded = {"not a message": "`seq` is null and `type` ^@ 'io.nats.'"}
+
+
 class Celery(Preset):
     roles = _ROLES
     version = 2

@@ -521,3 +521,13 @@ def test_a_stripe_refund_that_fails_later_and_a_hold_in_a_german_sheet_are_no_ef
     sheet = [f"ch_{flag};2026-08-10 12:00;5,50;Paid;{flag}" for flag in ("WAHR", "FALSCH")]
     rows = read("stripe", "id;Created date (UTC);Amount;Status;Captured", *sheet)
     assert table(rows, "effect_id") == [("ch_WAHR",), "unsettled"]
+
+
+def test_nats_messages_and_advisories(read):
+    headers = encoded("NATS/1.0\r\nNats-Msg-Id: r:1\r\n\r\n")
+    message = {"subject": "orders", "seq": 1, "hdrs": headers, "data": encoded("tea"), "time": "2026-08-10T12:00:00Z"}
+    advisory = {"type": "io.nats.jetstream.advisory.v1.nak", "stream_seq": 1}
+    answer = {"type": "io.nats.jetstream.api.v1.stream_msg_get_response", "message": message | {"seq": 2}}
+    rows = read("nats", message, advisory, answer)
+    assert table(rows, "message_id") == [("1",), "not a message", ("2",)]
+    assert (rows[0]["record"]["payload"], rows[0]["record"]["headers"]) == ("tea", {"Nats-Msg-Id": "r:1"})
