@@ -280,3 +280,10 @@ def test_of_a_jobs_events_the_successes_are_acknowledgements():
     events = group(None, EVENTS)
     assert keep_starts(events, {"1", "2", "3"})
     assert events.settings["acknowledged"].value == {"type": "succeeded"}
+
+
+def test_a_workflows_run_is_no_message():
+    traces = group("traces", "workflow_id temporalRunID \n job-1 run-a \n job-1 run-b \n job-2 run-c \n job-3 run-d")
+    listed = group("messages", "runId workflowId \n run-a job-1 \n run-b job-1 \n run-c job-2 \n run-d job-3")
+    find_queue(Evidence([traces, listed]), [])
+    assert traces.columns == {"message_id": "workflow_id"}

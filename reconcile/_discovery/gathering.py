@@ -17,6 +17,7 @@ from reconcile._store.manifest import Part
 FAMILY_BYTES = 32 << 20
 """How much of one family of files is read to tell what they are, and to sample the calls in them."""
 _FAMILY_FILES = 8
+_TINY_ROWS, _TINY_FILES = 40, 56
 
 
 def gather(bench: Bench, folder: Path, names: list[str], skipped: dict[str, str], progress: Progress) -> list[Group]:
@@ -45,8 +46,7 @@ def merge(group: Group, other: Group) -> None:
 
 
 def _read_family(bench: Bench, folder: Path, family: list[str], skipped: dict[str, str]) -> Iterator[Group]:
-    step = max((len(family) - 1) / (_FAMILY_FILES - 1), 1)
-    spread = list(dict.fromkeys(family[min(round(n * step), len(family) - 1)] for n in range(_FAMILY_FILES)))
+    spread = _spread(family, _FAMILY_FILES)
     refused: list[str] = []
 
     def read(name: str) -> tuple[Part, bool] | None:
@@ -67,7 +67,13 @@ def _read_family(bench: Bench, folder: Path, family: list[str], skipped: dict[st
         held = [part for part, _ in found if part.count_rows]
         are_alike = all(part.format == held[0].format and _overlap(part.fields, held[0].fields) for part in held)
         if not held or not are_alike or _is_small(folder, unread):
-            found, unread = [*found, *filter(None, pool.map(read, unread))], []
+            more = unread
+        elif all(part.shape == "spans" and part.count_rows <= _TINY_ROWS for part in held):  # a file for each run
+            more = _spread(unread, _TINY_FILES)
+        else:
+            more = []
+        found += filter(None, pool.map(read, more))
+        unread = sorted({*unread} - {*more})
     kinds: dict[object, Group] = {}
     for part, is_whole in sorted(found, key=lambda each: not each[0].count_rows):
         new = Group(stem_of(part.file), [part.file], [part], roles_of(part.format), Table([]), is_whole=is_whole)
@@ -83,6 +89,11 @@ def _read_family(bench: Bench, folder: Path, family: list[str], skipped: dict[st
         group.files += sorted(refused)  # a path that went round a damaged day would give a clean audit without it
         group.guess_role()
         yield group
+
+
+def _spread(names: list[str], count: int) -> list[str]:
+    step = max((len(names) - 1) / (count - 1), 1)
+    return list(dict.fromkeys(names[min(round(n * step), len(names) - 1)] for n in range(count)))
 
 
 def _is_small(folder: Path, names: list[str]) -> bool:

@@ -117,7 +117,8 @@ def _delivers(later: Group, earlier: Group, join: Join) -> bool:
 
 def _find_key(traces: Group, free: list[Group], evidence: Evidence) -> None:
     table = traces.table
-    codes = [each for each in table if each.is_code and each.may_name_messages]
+    # A workflow that is retried has a new run for the same message.
+    codes = [each for each in table if each.is_code and each.may_name_messages and each.name not in words.WORKFLOW_RUN]
     keys = [each for each in codes if each.variety >= 0.2 or each.name == USUAL_KEY]
     queue = [group for group in free if group.role in _QUEUE]
 
@@ -148,6 +149,8 @@ def _find_key(traces: Group, free: list[Group], evidence: Evidence) -> None:
             group.learn("message_id", join.right, "the traces name it")
     elif not queue and (named := [each.name for each in keys if each.name in words.TRACED_MESSAGE_ID]):
         key, why = max(named, key=lambda name: name == USUAL_KEY), "by its name"
+    elif not queue and traces.format == "temporal" and "workflow_id" in table.fields:
+        key, why = "workflow_id", "the runs of a workflow share it"
     if key:
         traces.known["message_id"] = Guess("message_id", key, why)
     ours = set(table.rows)

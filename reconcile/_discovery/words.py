@@ -48,13 +48,14 @@ ACKNOWLEDGED = Words(
 )
 START = Words(
     r"(?<!not_)(start(ed)?|begin|began|begun)$ (?<!not_)(active|running|executing|processing|in_progress|doing)$ "
-    r"(claimed|dequeued|leased|picked(_up)?|reserved)$"
+    r"(claimed|dequeued|leased|picked(_up)?|reserved)$ ^((job|task|message)_)?(received|fetched)$"
 )
 """For values: the step at which a worker begins a job."""
 CREATED = Words(r"created?|creation|inserted accepted|sent|placed|issued|booked|posted|paid|opened ^(time|timestamp)$")
 
 MESSAGE_ID = Words(r"(message|msg)_?(id|uuid) (job|task|entry|item|work)_?(id|uuid|ref|key|no)$ (job|task|msg|slot)$")
 TRACED_MESSAGE_ID = Words(r"^(?!gen_ai|llm|ai_).*(message|job)_?id$")
+WORKFLOW_RUN = Words(r"^(temporal|continued)_run_id$")
 REQUEST_ID = Words(
     r"(request|req)_?(id|uuid|key|ref|no|token)$ (correlation|corr|submission|intent|origin)_?(id|key|ref) "
     r"(dedup(e|lication)?|idempotency|idem)_?(id|key) (request|req)$"
