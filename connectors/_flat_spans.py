@@ -18,7 +18,7 @@ _NEEDED = (
 
 
 class FlatSpans(SpanQuery):
-    version = 4
+    version = 5
 
     def recognises(self, file: File) -> bool:
         rows = first_rows(file, "traces", "data", "spans")

@@ -7,7 +7,7 @@ from reconcile.connectors._file import File
 
 
 class OpenAIAgents(SpanQuery):
-    version = 2
+    version = 3
 
     def recognises(self, file: File) -> bool:
         return re.search(rb'"object"\s*:\s*"trace(\.span)?"', file.head) is not None

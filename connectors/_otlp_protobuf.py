@@ -23,7 +23,7 @@ _SPAN = re.compile(rb"\x12" + _LENGTH + rb"\n\x10.{16}\x12\x08", re.DOTALL)
 
 class OtlpProtobuf(Connector):
     roles = ("traces",)
-    version = 4
+    version = 5
 
     def recognises(self, file: File) -> bool:
         return _OPENING.match(file.head) is not None and _SPAN.search(file.head) is not None
@@ -86,6 +86,7 @@ def _rows(message: bytes) -> Iterator[dict[str, Any]]:
                     "status_message": span.status.message,
                     "pairs": _pairs(span.attributes),
                     "events": [{"name": event.name, "pairs": _pairs(event.attributes)} for event in span.events],
+                    "count_links": len(span.links),
                     "link_pairs": _pairs(span.links[0].attributes) if len(span.links) == 1 else None,
                 }
 

@@ -9,7 +9,7 @@ from reconcile.connectors._traces import first_rows
 
 class Temporal(Connector):
     roles = ("traces",)
-    version = 2
+    version = 3
 
     def recognises(self, file: File) -> bool:
         return any(

@@ -197,6 +197,12 @@ select
                 then kept_ids(members('input.value.', input))
         end,
         -- A consumer may name its message only on the link to the producer.
-        case when link_pairs is not null then kept_ids(link_pairs) end
+        case when link_pairs is not null then kept_ids(link_pairs) end,
+        case
+            when kind = 'consumer' and count_links > 1
+                then [{'key': 'messaging.batch.message_count', 'value': count_links::varchar}]
+            when span_name ^@ 'HandleSignal:' or span_name ^@ 'HandleUpdate:'
+                then [{'key': 'woken_by', 'value': 'signal'}]
+        end
     ) as attributes,
 from read

@@ -189,7 +189,6 @@ select
         end
     ) as pairs,
     [{'name': event[1], 'pairs': entries_of('', event[2])} for event in named_events] as events,
-    case
-        when try(json_array_length(links)) = 1 then entries_of('', coalesce(links->>'$[0].attributes', links->>0))
-    end as link_pairs,
+    try(json_array_length(links)) as count_links,
+    case when count_links = 1 then entries_of('', coalesce(links->>'$[0].attributes', links->>0)) end as link_pairs,
 from typed;

@@ -49,5 +49,6 @@ select
     value_of(tags, 'otel.status_description') as status_message,
     tags as pairs,
     [{'name': value_of(log.fields, 'event'), 'pairs': log.fields} for log in logs] as events,
+    len([each for each in "references" if each.refType = 'FOLLOWS_FROM' and each.traceID <> traceID]) as count_links,
     null::struct(key varchar, value varchar)[] as link_pairs,
 from placed;

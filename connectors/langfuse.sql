@@ -104,6 +104,6 @@ select
         case when is_header then kept_ids(members('input.', input)) else attributes end
     ) as pairs,
     []::struct(name varchar, pairs struct(key varchar, value varchar)[])[] as events,
-    null::struct(key varchar, value varchar)[] as link_pairs,
+    0 as count_links, null::struct(key varchar, value varchar)[] as link_pairs,
 from typed
 order by line, item;

@@ -31,6 +31,7 @@ typed as (
         case when span_data.type = 'generation'
             then try(coalesce(span_data.output->'$[0].choices[0].message', span_data.output->'$[0]'))
         end as message,
+        (span_data.type = 'custom' and span_data.name = 'temporal:executeActivity') is true as is_attempt,
     from parsed
 )
 select
@@ -38,7 +39,7 @@ select
     case when kind = 'trace' then id else trace_id end as trace_id,
     id as span_id,
     case when kind = 'tool' then span_data.name end as name,
-    'openai-agents' as scope,
+    if(is_attempt, 'openai-agents.temporal', 'openai-agents') as scope,
     utc_time(started_at) as started_at,
     utc_time(ended_at) as ended_at,
     case

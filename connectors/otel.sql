@@ -1,7 +1,7 @@
 -- What the containers of OpenTelemetry spans share. Each defines `otel_spans()`, which dialects.sql reads:
 --   line, item, problem, trace_id, span_id, parent_id, has_remote_parent, started_at, ended_at, scope, resource,
 --   span_name, span_kind (as OTLP numbers or names it), has_error_status, status_message,
---   pairs (all attributes, as {key, value}), events ({name, pairs}), link_pairs (of the only link).
+--   pairs (all attributes, as {key, value}), events ({name, pairs}), count_links, link_pairs (of the only link).
 
 -- Generic protobuf-to-JSON writes ids in base64. Hex is valid base64 too, so the length decides.
 create or replace macro hex_id(id) as case

@@ -97,5 +97,6 @@ select
         when span.events is not null
             then [{'name': event.name, 'pairs': scalars_of(event.attributes)} for event in span.events]
     end as events,
-    case when len(span.links) = 1 then scalars_of(span.links[1].attributes) end as link_pairs,
+    len(span.links) as count_links,
+    case when count_links = 1 then scalars_of(span.links[1].attributes) end as link_pairs,
 from spans;

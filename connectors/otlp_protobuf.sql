@@ -1,7 +1,7 @@
 -- One row is one span as _otlp_protobuf.py decoded it, or one message that it could not decode.
 create or replace macro otel_spans() as table
 select
-    null::bigint as line, item, problem, status_message, pairs, events, link_pairs,
+    null::bigint as line, item, problem, status_message, pairs, events, count_links, link_pairs,
     resource_of(resource) as resource,
     nullif(scope, '') as scope,
     hex_id(ids[1]) as trace_id,
@@ -18,6 +18,7 @@ from read_ndjson($path, maximum_object_size = $longest, hive_partitioning = fals
     'name': 'varchar', 'kind': 'varchar', 'times': 'ubigint[]', 'status': 'integer', 'status_message': 'varchar',
     'resource': 'struct(key varchar, value varchar)[]',
     'pairs': 'struct(key varchar, value varchar)[]',
+    'count_links': 'integer',
     'link_pairs': 'struct(key varchar, value varchar)[]',
     'events': 'struct(name varchar, pairs struct(key varchar, value varchar)[])[]'
 });

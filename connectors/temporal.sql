@@ -138,7 +138,11 @@ select
     kept_ids(list_concat(
         [{'key': 'workflow_id', 'value': details->>'workflowId'}, {'key': 'continued_run_id', 'value': follows}],
         flattened('input.', payloads_in(details->'input')[1])
-    )) || [{'key': 'temporalRunID', 'value': run_id}] as attributes,
+    )) || kept([
+        {'key': 'temporalRunID', 'value': run_id},
+        {'key': 'input_id', 'value': md5(to_json(payloads_in(details->'input')))[:12]},
+        {'key': 'woken_by', 'value': if(regexp_matches(details->>'initiator', '(?i)cron|workflow|decider'), 'cycle', null)}
+    ]) as attributes,
 from workflows
 union all by name
 -- A run may sleep for weeks before the next takes over. By this span, an audit of that day knows of it.
@@ -147,6 +151,13 @@ select
     run_id as parent_id, 'other' as kind, 'temporal' as scope,
 from placed
 where type ^@ 'workflowExecution' and (details->>'newExecutionRunId') <> ''
+union all by name
+select
+    line, item, trace_id, happened_at as started_at, happened_at as ended_at,
+    event_id || '-' || epoch_ms(happened_at) as span_id, run_id as parent_id, 'other' as kind, 'temporal' as scope,
+    [{'key': 'woken_by', 'value': if(type = 'timerFired', 'timer', 'signal')}] as attributes,
+from placed
+where type in ('timerFired', 'workflowExecutionSignaled', 'workflowExecutionUpdateAccepted')
 union all by name
 select
     line, item, trace_id, ended_at,
@@ -163,7 +174,8 @@ select
     case when kind = 'model' then requested_in(output) end as requested,
     kept([
         {'key': 'activity_id', 'value': details->>'activityId'}, {'key': 'attempt', 'value': attempt},
-        {'key': 'retried_after', 'value': retried_after}
+        -- Attempts are written down only once the last is over.
+        {'key': 'retried_after', 'value': if(worker is null and attempt is null, 'unknown', retried_after)}
     ]) as attributes,
     -- Unless it is told otherwise, a worker calls itself pid@host.
     case

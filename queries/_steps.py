@@ -25,7 +25,7 @@ _FOLDERS = {
     "read": """
         records target_sightings target_records target_doubts target_disputes target_names spans rounded_times
         acknowledgements judged_lines distinct_lines log_lines logged_spans resources journal handoffs senders messages
-        expectations delays deliveries lifecycle_events first_rows checkpointed workflows shared_ids
+        expectations delays deliveries lifecycle_events first_rows checkpointed workflows wakings shared_ids
     """,
     "survey": """
         row_counts empty_columns changed_files renamed_keys dropped_fields mixed_messages unread_effects bad_rows
@@ -42,7 +42,9 @@ _FOLDERS = {
         links_without_lag lags far_fetched_links links_of_leftovers links_by_window links_before_calls links_near_calls
         links_off_clock links_passed_over links_within_lag confirmed_calls unmatched_calls strays
     """,
-    "fork": "acts batches continuations operations relatives witnesses pairs forks amendments reported",
+    "fork": """
+        acts batches continuations operations relatives witnesses pairs forks workflow_forks amendments reported
+    """,
     "count": """
         batched sidelined_calls unmet_expectations silences unclear_calls call_outcomes rivals unacknowledged
         doubted_forks look_alikes found bridge_entries prices cases repairs disputes cited

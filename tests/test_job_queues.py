@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import pytest
 from scene import found, iso
 
 
@@ -223,3 +224,28 @@ def test_such_rows_tell_a_redelivery_from_a_restart(bare):
     assert logging_steps(bare.without("events"), steps).found() == ["duplicate A60 input_duplicate redelivered certain"]
     audit = logging_steps(bare, steps, "complete").audit()
     assert "No row of steps meets `acknowledged`" in " ".join(audit.summary["warnings"])
+
+
+@pytest.mark.parametrize(("attempts", "cause"), [((2, 1), "multi_instance"), ((1, 2, 1), "input_duplicate")])
+def test_a_message_that_waited_in_a_workers_buffer_had_lost_its_lease(bare, attempts, cause):
+    bare.message("A")
+    for number, attempt in enumerate(attempts):
+        serve(bare, "A", 60 * number, "A", attempt=attempt, worker=f"w{number}:101")
+    assert bare.without("events").audit().findings["cause"][-1] == cause
+
+
+def test_ids_that_the_queue_does_not_know_are_pointed_out(bare):
+    for number, id in enumerate("ABC"):
+        bare.message(f"orders:0:{number}", number * 100)
+        serve(bare, f"{number}-1786363200", number * 100, id)
+    warnings = " ".join(bare.without("tasks", "events").audit().summary["warnings"])
+    assert "no message id in common; they have such as 0-1786363200 and orders:0:0" in warnings
+
+
+def test_messages_that_only_time_gave_to_two_runs_are_not_blamed(bare):
+    for number in range(4):
+        bare.message(f"m{number}", 15 * number)
+    for at in (20, 50):
+        serve(bare, None, at, "A")
+    audit = bare.without("tasks", "events").unique().audit()
+    assert audit.findings.select("finding", "cause").rows() == [("duplicate", "undetermined")]

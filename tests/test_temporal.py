@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from scene import found
+from scene import found, iso
 from trace_formats import History, payloads
 
 
@@ -120,3 +120,139 @@ def test_of_two_sources_the_one_that_names_messages_speaks(bare):
         bare.task(message, at).run(end=at + 8).call(order, at + 1.1, at + 1.9, returns=f"ch{number}")
     audit = audited(bare, *histories, message_id="nothing")
     assert audit.findings.select("finding", "effect_id").rows() == [("duplicate", "ch3")]
+
+
+def repeating(bare, between, *, is_first_ok=True, before=()):
+    """One history in which the model asks for a charge twice, with some events between."""
+    history = History("A")
+    for type in before:
+        history.event(type, 0.1)
+    for at, id in ((1, "a1"), (5000, "a2")):
+        history.activity("call_llm", at - 0.5, payloads({}), at - 0.1, result=payloads({"output": []}))
+        if id == "a1" and not is_first_ok:
+            history.activity("charge", at, payloads({"order": "A"}), at + 1, "TimedOut")
+            bare.effect(id, "A", at + 0.5)
+        else:
+            charge(bare, history, "A", at, id)
+        for type in between if id == "a1" else ():
+            history.event(type, 4000)
+    history.event("workflowExecutionCompleted", 5005)
+    return audited(bare.without("traces"), history).findings.select("finding", "cause").rows()
+
+
+@pytest.mark.parametrize("event", ["timerFired", "workflowExecutionSignaled", "workflowExecutionUpdateAccepted"])
+def test_a_workflow_that_was_woken_may_want_the_same_again(bare, event):
+    assert repeating(bare, [event]) == [("possible_duplicate", "undetermined")]
+
+
+def test_signals_may_wait_their_turn(bare):
+    assert repeating(bare, [], before=["workflowExecutionSignaled"] * 2) == [("possible_duplicate", "undetermined")]
+
+
+def test_what_woke_it_before_both_calls_excuses_neither(bare):
+    assert repeating(bare, [], before=["workflowExecutionSignaled", "timerFired"]) == [("duplicate", "model_loop")]
+
+
+def test_a_timer_after_a_failure_is_a_backoff(bare):
+    assert repeating(bare, ["timerFired"], is_first_ok=False) == [("duplicate", "timeout_retry")]
+
+
+def test_a_unique_operation_stays_a_duplicate_whatever_woke_it(bare):
+    assert repeating(bare.unique(), ["workflowExecutionSignaled"]) == [("duplicate", "undetermined")]
+
+
+@pytest.mark.parametrize(
+    ("start", "expected"),
+    [
+        ({"initiator": "CONTINUE_AS_NEW_INITIATOR_CRON_SCHEDULE"}, []),
+        ({"initiator": "Workflow"}, []),
+        ({"input": payloads({"q": "another"})}, []),
+        ({"initiator": "CONTINUE_AS_NEW_INITIATOR_RETRY"}, ["duplicate"]),
+        ({}, ["duplicate"]),
+    ],
+    ids=["cron", "continued", "another input", "retry", "started twice"],
+)
+def test_each_cycle_of_a_workflow_is_a_request(bare, start, expected):
+    first, second = History("A"), History("A", 7200)
+    second[0]["workflowExecutionStartedEventAttributes"] |= {"originalExecutionRunId": "next", **start}
+    for history, at in ((first, 0), (second, 7200)):
+        charge(bare, history, "A", at + 1, f"a{at}")
+        history.event("workflowExecutionCompleted", at + 5)
+    assert audited(bare.without("traces"), first, second).findings["finding"].to_list() == expected
+
+
+@pytest.mark.parametrize(
+    ("mark", "finding"),
+    [
+        ({"name": "HandleSignal:ask"}, "possible_duplicate"),
+        ({"run_id": "two"}, "possible_duplicate"),
+        ({"run_id": "two", "error": "ValueError"}, "duplicate"),
+        ({}, "duplicate"),
+    ],
+    ids=["signal", "next run", "retry", "nothing"],
+)
+def test_the_tracer_shows_signals_and_runs_that_follow_no_failure(scene, mark, finding):
+    def temporal(at, run_id, error=None):
+        run.span(at, at, {"temporalRunID": run_id}, error, scope="temporalio.contrib.opentelemetry")
+
+    scene.message("m1")
+    run = scene.task("m1", ack=20).run(end=19)
+    temporal(0.1, "one")
+    temporal(5, "one", mark.get("error"))
+    run.spans[-1]["name"] = mark.get("name", "CompleteWorkflow:Agent")
+    temporal(6, mark.get("run_id", "one"))
+    for at in (1, 10):
+        run.turn(at).call("A", at, at + 1, returns=f"a{at}")
+        scene.effect(f"a{at}", "A", at + 0.5)
+    assert scene.audit().findings["finding"].to_list() == [finding]
+
+
+def test_an_activity_that_is_still_tried_again_has_no_cause_yet(bare):
+    history = History("A")
+    history.activity("charge", 1, payloads({"order": "A"}))
+    for at in (2, 9):
+        bare.effect(f"a{at}", "A", at)
+    assert found(audited(bare.without("traces"), history)) == ["duplicate a9 undetermined timeout_retry|library_retry"]
+
+
+def test_two_workflows_for_one_request_are_no_race_of_workers(bare):
+    histories = [History("one"), History("two", 0.5)]
+    for number, history in enumerate(histories):
+        history[0]["workflowExecutionStartedEventAttributes"]["input"] = payloads({"request_id": "r1"})
+        charge(bare, history, "A", 1 + number, f"a{number}")
+        history.event("workflowExecutionCompleted", 9)
+    audit = audited(bare.without("traces"), *histories, message_id="input.request_id")
+    assert found(audit) == ["duplicate a1 undetermined input_duplicate|multi_instance"]
+
+
+@pytest.mark.parametrize("is_named", [True, False], ids=["named arguments", "arguments by position"])
+def test_histories_beside_traces_count_each_call_once_without_ids(bare, is_named):
+    histories = []
+    del bare.tool["returns"]
+    for number, order in enumerate("ABCD"):
+        histories.append(history := History(order, at := 1000 * number))
+        arguments = payloads({"order": order}) if is_named else payloads("note", order)
+        history.activity("charge", at + 1, arguments, at + 2, result=payloads("done"))
+        history.event("workflowExecutionCompleted", at + 9)
+        bare.task(None, at).run(end=at + 8).turn(at + 1).call(order, at + 1.1, at + 1.9, result="done")
+        bare.effect(order, order, at + 1.5)
+    audit = audited(bare, *histories)
+    assert (audit.summary["tools"]["charge"]["calls"], audit.verdict) == (4, "clean")
+
+
+def test_an_effect_well_before_the_only_attempt_is_of_one_that_died(bare):
+    def span(id, parent, start, end, **data):
+        times = {"started_at": iso(start), "ended_at": iso(end)}
+        return {"object": "trace.span", "id": id, "trace_id": "t", "parent_id": parent, "span_data": data, **times}
+
+    spans = [
+        span("call", None, 1, 30, type="function", name="charge", input='{"order": "A"}', output='{"id": "a21"}'),
+        span("start", "call", 1, 1, type="custom", name="temporal:startActivity", data={}),
+        span("attempt", "start", 20, 29, type="custom", name="temporal:executeActivity", data={"activityId": "2"}),
+    ]
+    for at in (2, 21):
+        bare.effect(f"a{at}", "A", at)
+    bare.without("events", "tasks", "messages", "traces").write()
+    (bare.folder / "sdk.jsonl").write_text("".join(json.dumps(each) + "\n" for each in spans))
+    bare.preamble = '[sources.sdk]\nrole = "traces"\npath = "sdk.jsonl"'
+    assert bare.found() == ["duplicate a21 timeout_retry likely"]

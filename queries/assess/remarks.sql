@@ -87,6 +87,14 @@ select 'unused_target' as kind, source as tool from sources anti join tools usin
 union all by name
 select 'no_message_ids' as kind, source as tool from runs where has_work group by source having count(message_id) = 0;
 
+-- Only if any: from task_lives where message_id is not null and not is_queued
+insert into remarks by name
+select 'other_message_ids' as kind, source as tool, [min(message_id), (select min(message_id) from deliveries)] as names
+from runs
+where has_work and message_id is not null and exists (from deliveries)
+group by source
+having count(*) >= 3 and not bool_or(message_id in (select message_id from queued_messages));
+
 -- Only if any: from doubtful_refunds
 insert into remarks by name
 select 'refund_withdrawn' as kind, source as tool, count(*) as count_rows, [min(effect_id)] as names

@@ -4,6 +4,24 @@ create table call_outcomes as
 with effectless as (
     from acts where effect_no is null
 ),
+-- A durable runtime replays a finished call from its journal, at once and under the same id. An id that other values
+-- have too was merely counted up.
+replays as (
+    select call_no
+    from (
+        select
+            call_no, tool, tool_call_id, key, started_at, seconds_between(started_at, ended_at) as seconds, effect_no,
+            if(is_request_known, request, null) as request,
+        from (select call_no, tool_call_id, started_at, ended_at from logged_calls where strlen(tool_call_id) > 10)
+        join acts using (call_no)
+        where tool_call_id in (select tool_call_id from logged_calls semi join effectless using (call_no))
+    )
+    window alike as (partition by tool, tool_call_id)
+    qualify min(key) over alike = max(key) over alike
+        and (min(request) over alike <> max(request) over alike) is not true
+        and started_at > min(if(effect_no is null, null, started_at)) over alike
+        and 5 * seconds < max(if(effect_no is null, null, seconds)) over alike
+),
 idle as (
     select
         acts.*, source, returned_id, coalesce(key->>0, call_value) as first_value, count_effects, closes_at,
@@ -13,6 +31,8 @@ idle as (
             as is_still_owed,
         returned_id is not null
             and row_number() over (partition by operation_no, returned_id order by call_no) > 1 as is_echo,
+        returned_id is null and call_no in (from replays)
+            and not (count_effects > 0 and is_still_owed) as is_replay,
         coalesce(
             next_effect.effect_at <= closes_at or digest(request, tool) in (
                 select digest(request, tool) from acts semi join effectless using (request) where effect_no is not null
@@ -54,7 +74,7 @@ select
     call_no,
     case
         when status <> 'ok' then 'no_effect'
-        when is_told or is_echo then 'absorbed'
+        when is_told or is_echo or is_replay then 'absorbed'
         when is_blind or call_no in (select call_no from unmatched_calls)
             or is_unverifiable(source, shifted_at, closes_at)
             or is_among_unread(source, coalesce(returned_id, first_value)) then 'unverified'
@@ -65,5 +85,5 @@ select
         when may_be_repeat then 'unverified'
         else 'lost'
     end as outcome,
-    may_be_repeat and (count_effects = 0 or may_be_another) as is_twin,
+    may_be_repeat and not is_replay and (count_effects = 0 or may_be_another) as is_twin,
 from idle;

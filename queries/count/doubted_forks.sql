@@ -48,7 +48,7 @@ select
         when act.effect_no in (from reused_strays) or original.effect_no in (from reused_strays) then 'reused_id'
         when act.effect_no in (from uncalled) or original.effect_no in (from uncalled) then 'uncalled'
         when forks.sign is null then 'reported'
-        when forks.sign = 'shared_id' and not act.is_unique then 'shared_id'
+        when forks.sign in ('shared_id', 'woken') and not act.is_unique then forks.sign
         -- One caller may have sent two rightful requests.
         when forks.sign = 'two_roots' and not act.is_unique and act.message_id is null
             and act.run_no not in (select run_no from runs where has_failed) then 'one_trace'

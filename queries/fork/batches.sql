@@ -13,6 +13,23 @@ where call_no is not null and ask is not null;
 -- One row is one batch. It `is_blind` if one of its messages does not say what it wants, and so may want anything.
 create table batches (run_no ubigint, is_blind boolean);
 
+-- Its consumer's span says so. Where each has two links, one is to something else than a message.
+-- Only if any: from spans where count_messages > 1
+insert into batches
+with consumers as (
+    select run_no, max(count_messages) as count_served
+    from span_tree
+    semi join (from runs where has_work) using (run_no)
+    where kind = 'consumer'
+    group by run_no
+    qualify count_served > 1 and not bool_and(count_served is not distinct from 2) over (partition by min(queue))
+)
+select run_no, not bool_and(has_expects)
+from consumers
+join logged_calls using (run_no)
+join tools using (tool)
+group by run_no;
+
 -- The run made several calls, and an idle task that came with its own may have wanted one. Where tasks that come
 -- together get a run each, the workers are concurrent, and that one's was only sampled out.
 -- Only if any: from idle_tasks where has_call_log() and has_role('tasks')
@@ -44,6 +61,7 @@ select run_no, bool_or(wanted is null)
 from (select *, digest(worker_name, tool, wanted) as handle from calls) as call
 asof join companions on call.handle = companions.handle and call.delivered_at + reach >= companions.delivered_at
 where call.delivered_at - reach <= companions.delivered_at and started_at <= held_until
+    and run_no not in (select run_no from batches)
 group by run_no
 qualify count(*) over () > 10 * (select count(*) from traced where is_concurrent);
 

@@ -45,3 +45,11 @@ from (
     full join replays using (act_no)
 ) as continued
 where acts.act_no = continued.act_no;
+
+-- Each cycle of a workflow may want the same again, so it is a request of its own.
+-- Only if any: from cycles
+update acts
+set request = request || ' since ' || cycle_since, is_request_known = false,
+    operation_no = operation_of(tool, key, act_no, is_unique, request || ' since ' || cycle_since)
+from (select run_no, cycle_since from runs join cycles using (trace_no)) as cycled
+where acts.run_no = cycled.run_no and not is_unique;

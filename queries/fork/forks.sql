@@ -26,6 +26,8 @@ with tested as (
             then rivals('no_lineage', any_cause())
         when is_same_call and a.is_checkpointed and (a.traceparent = b.traceparent) is not true
             then rivals('checkpointed', ['timeout_retry', 'library_retry', 'restart_replay'])
+        when is_same_call and a.retried_after = 'unknown'
+            then rivals('attempts_unknown', ['timeout_retry', 'library_retry'])
         when is_same_call and a.retried_after is not null then sign_of('attempt_failed', 'timeout_retry')
         when is_same_call
             then sign_of('one_call', 'library_retry', observed :=
@@ -49,6 +51,10 @@ with tested as (
             follows_failure, sign_of('after_failure', 'timeout_retry', variant := failure_variant),
             rivals('waited_apart', ['model_loop', 'parallel_calls'])
         )
+        -- A durable runtime replays the response too. It suspends a call that waits, and one that takes too long.
+        when a.is_paused and a.tool_call_id = b.tool_call_id and strlen(a.tool_call_id) > 10 and a.is_listed
+            and b.is_listed and a.turn_no <> b.turn_no
+            then rivals('suspended', ['timeout_retry', 'restart_replay'])
 
         -- One run, after a failure
         when is_same_run and follows_failure and are_both_listed is not true
@@ -113,6 +119,8 @@ with tested as (
         when (a.is_contested or b.is_contested)
             and (is_same_task or (a.request_id <> b.request_id and not a.is_guessed))
             then rivals('no_lineage', any_cause())
+        when (a.is_task_guessed or b.is_task_guessed) and a.request_id <> b.request_id and not has_role('tasks')
+            then rivals('no_lineage', any_cause())
         when a.task_no is null and a.crashed_process_no is not null
             then sign_of('crash_nearby', 'restart_replay')
         when a.task_no is null or b.task_no is null
@@ -159,6 +167,8 @@ with tested as (
                 are_runs_certain and b.trace = 'whole'
                 and a.last_span_at > greatest(b.began_at, b.taken_at) + 4 * clock_jitter())
 
+        when is_overtaken then sign_of('overtaken', 'multi_instance', variant := 'lease_expired')
+
         -- Two tasks in turn: how did the earlier end?
         when was_shut_down and (a.has_failed or has_died is not true) then sign_of('shut_down', 'restart_replay')
         when is_cut_short and a.trace = 'whole' and not (was_seen_later or a.is_watched)
@@ -166,6 +176,7 @@ with tested as (
         when a.has_failed and (a.status = 'failed' or a.first_failure_at >= a.started_at)
             then sign_of('run_failed', 'timeout_retry', variant := failure_variant, observed :=
                 are_tasks_certain and a.status = 'failed' and not a.is_failure_inferred)
+        when a.has_failed and is_unanswered then sign_of('step_failed', 'timeout_retry')
         when has_died
             then sign_of('died', 'restart_replay', observed :=
                 are_tasks_certain and a.is_crash and a.exited_at <= b.began_at and case
@@ -193,6 +204,11 @@ with tested as (
                 -- The events' clock may be some seconds ahead.
                 and (a.next_task_at < a.exited_at
                     or (a.exited_at < least(b.began_at, a.last_span_at + worker_drift())) is not true))
+        -- Checkpoints do not say when a run that failed ended.
+        when a.has_failed and a.is_checkpointed then if(
+            was_seen_later or a.is_watched, sign_of('outlived', 'input_duplicate', variant := 'redelivered'),
+            rivals('no_events', ['restart_replay', 'input_duplicate'])
+        )
         when a.trace = 'broken' and a.exited_at is null
             and not (was_seen_later and (a.has_instance_id or has_role('events')))
             then sign_of('broke_off', 'restart_replay')

@@ -87,7 +87,9 @@ select
         -- A resume may leave no mark in checkpoints, so those after an unanswered call may be the later task's.
         (a.last_span_at > b_surely_began_at and is_unanswered is not true)
         or a.acked_at > b.delivered_at + as_interval(b.resolution_seconds) + clock_jitter()
-        or (a.last_effect_at > b_surely_began_at and (a.exited_at <= b.began_at) is not true)
+        or (a.last_effect_at > b_surely_began_at and (a.exited_at <= b.began_at) is not true
+            -- Only a delivery says when a resume began.
+            and (is_unanswered and b.is_checkpointed and not has_role('tasks')) is not true)
     ) as do_tasks_overlap,
     case
         when b.began_at > a.began_at + exit_after_run() and (a.attempt_from_1 = 1 and b.attempt_from_1 = 1) is not true
@@ -95,6 +97,11 @@ select
         when coalesce(a.attempt_from_1, 1) = 1 and coalesce(b.attempt_from_1, 1) = 1 and second(a.sent_at) = 0
             then 'double_schedule'
     end as overlap_variant,
+    -- The later task had the message first, and let it wait. A count that began anew would show its number twice.
+    a.message_id = b.message_id and b.began_at <= a.began_at + close_in_time()
+        and a.attempt = b.attempt + 1 and b.task_no not in (
+            select task_no from deliveries qualify count(*) over (partition by message_id, attempt) > 1
+        ) and a.worker_name <> b.worker_name as is_overtaken,
 
     -- The earlier task's process
     a.exited_at < a.last_span_at + exit_after_run() as has_exited_at_once,

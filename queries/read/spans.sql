@@ -46,6 +46,9 @@ select
     case when kind = 'consumer' then [
         pair.value for pair in attributes if pair.key in ('messaging.destination.name', 'bullmq.queue.name')
     ][1] end as queue,
+    case when kind = 'consumer' then [
+        try_cast(pair.value as integer) for pair in attributes if pair.key = 'messaging.batch.message_count'
+    ][1] end as count_messages,
     false as is_logged,
     null::varchar as worker, null::varchar as turn, null::boolean as has_status, null::boolean as is_over,
 from patched;

@@ -339,7 +339,7 @@ end;
 -- A run that stops to ask a person has not failed.
 create macro is_interrupt(error) as regexp_matches(
     error,
-    '^[(\[]?([\w.]*\.)?(GraphInterrupt|NodeInterrupt|Interrupt|ApprovalRequired|CallDeferred)\b'
+    '^[(\[]?([\w.]*\.)?(GraphInterrupt|NodeInterrupt|Interrupt|ApprovalRequired|CallDeferred|SuspendedException)\b'
     || '|^This tool call requires confirmation'
 );
 

@@ -55,13 +55,13 @@ asof join (from scoped where is_leading) as leader
 where copy.started_at <= coalesce(leader.ended_at, leader.started_at) + interval 1 second;
 
 -- Two sources of traces may tell of the same calls, in runs that nothing ties together. The one that says more speaks.
--- Two services may race as often, but are not told the same ids.
+-- Two services may race as often, but are not told the same ids. A workflow's history is no service of its own.
 -- Only if any: select 1 from sources where role = 'traces' having count(*) > 1
 insert into copies
 with traced as (
     select
         call_no, tool, source, key_of(match_values) as key, returned_id, executions.started_at, ended_at, message_id,
-        first_response_at,
+        first_response_at, scope = 'temporal' as is_history,
     from executions
     anti join copies using (call_no)
     join runs using (run_no)
@@ -88,8 +88,23 @@ where copy.started_at <= leader.ended_at and (
     (copy.returned_id <> leader.returned_id) is not true
     or copy.returned_id in (select returned_id from told where is_leading)
 )
-qualify count_if(copy.returned_id = leader.returned_id) over (partition by copy.tool, copy.source)
-    > greatest(copy.count_calls / 2, 2);
+qualify count_if(
+    coalesce(copy.returned_id = leader.returned_id, (copy.is_history is true) <> (leader.is_history is true))
+) over (partition by copy.tool, copy.source) > greatest(copy.count_calls / 2, 2);
+
+-- A history does not name the arguments of an activity that has several, and the agent's own trace does.
+-- Only if any: from executions where scope = 'temporal' and arguments ^@ '{"0":'
+insert into copies
+select distinct activity.call_no
+from (
+    select call_no, tool, started_at, ended_at, unnest(match_values(arguments->>'$.*')) as value
+    from executions
+    anti join copies using (call_no)
+    where scope = 'temporal' and arguments ^@ '{"0":' and key_of(match_values) is null
+) as activity
+asof join (from executions anti join copies using (call_no) where scope <> 'temporal' and not is_logged) as traced
+    on activity.tool = traced.tool and value = traced.match_values[1] and activity.ended_at >= traced.started_at
+where activity.started_at <= traced.ended_at;
 
 -- A line that a second log repeats, where no task brought the two together. That of the log which says more stays.
 -- Only if any: select 1 from sources where role = 'calls' having count(*) > 1

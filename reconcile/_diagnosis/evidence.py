@@ -44,6 +44,12 @@ _SIGNS = {
     "replay. The model's responses would decide.",
     "two_workflows": "Another run of a workflow began between calls {earlier_call} and {later_call}: a retry, a reset, "
     "a child or a continuation. Its history shows which.",
+    "woken": "Call {earlier_call} had succeeded, and a signal, a timer or a new run woke its workflow before call "
+    "{later_call}. What the workflow was then asked for would decide.",
+    "attempts_unknown": "One activity made both, and its history does not say how often it was tried. "
+    "A history that is exported once its last attempt is over would decide.",
+    "suspended": "Call {earlier_call} was suspended after it had taken effect, and was replayed. "
+    "Whether it waited or had taken too long would decide.",
     "two_attempts": "Calls {earlier_call} and {later_call} are of two attempts at one activity, which holds the "
     "agent's work. The workflow's history shows why the first ended.",
     "batch": "A run served a batch of messages, and nothing shows which of them this was for.",
@@ -67,6 +73,8 @@ _SIGNS = {
     "that should happen only once.",
     "overlap": "A second task took message {later_message} after {task_gap}, on {later_worker}, "
     "while the first was still at work on {earlier_worker}.",
+    "overtaken": "Message {later_message} waited on {later_worker} until the queue gave it to {earlier_worker} too, "
+    "and both worked on it.",
     "overlap_unnamed": "Two runs overlapped, and nothing shows whether they had one message. "
     "The message id on each trace would decide.",
     "shut_down": "Call {earlier_call} was cut short, though it had taken effect. Its process, on {earlier_worker}, "
@@ -74,6 +82,8 @@ _SIGNS = {
     "cancelled": "Call {earlier_call} was cut short, by a time limit or a shutdown, and the message was delivered "
     "again. Process events would show whether its worker ended then.",
     "run_failed": "A call for it failed ({error}), though it had taken effect. The run ended in error, "
+    "and the message was delivered again.",
+    "step_failed": "The step that made call {earlier_call} failed, though the call had taken effect, "
     "and the message was delivered again.",
     "run_stopped": "A call for it failed ({error}), though it had taken effect. The run ended there, "
     "and the message was delivered again.",
@@ -131,6 +141,7 @@ _DOUBTS = {
     "withdrawn": f"{_REPEAT} `where` leaves out a later state of one of them, which may have been undone.",
     "batched": f"{_REPEAT} Its run may have served several requests, as a batch does.",
     "shared_id": f"{_REPEAT} They may be of two requests.",
+    "woken": f"{_REPEAT} It may have been wanted anew.",
     "reported": f"{_REPEAT} Call {{call_id}} reported making several with these values, so it may have meant to.",
     "unknown_request": "{subject} came {gap} {relative}, with equal values. "
     "Nothing shows whether one request or two lay behind them.",

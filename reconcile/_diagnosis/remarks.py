@@ -29,6 +29,8 @@ _TEXTS = {
     "Export a row for each delivery.",
     "cancelled": "Cancelled requests did not get {effects} of {tool} that they expect. None counts as missing.",
     "other_date": "Most jobs were done before their `due_time`, so it is ignored. Map when a job may start.",
+    "other_message_ids": "{tool} and the queue have no message id in common; they have such as {names}. "
+    "If they cover the same time, map `message_id` to an id that both have.",
     "unused_target": "No tool has effects = {tool!r}, so that source is not audited.",
 }
 
@@ -161,7 +163,7 @@ def _no_message_ids(db: Database, config: Config, source: Source) -> str | None:
     field = source.columns.get("message_id")
     hint = (
         suggest(field, keys, "Fields kept")
-        if field
+        if field and field not in keys
         else f"Fields kept: {listed([k for k in keys if 'id' in k.lower()])}."
     )
     return (
