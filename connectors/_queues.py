@@ -153,18 +153,19 @@ class Nats(Preset):
     roles = ("messages",)
     signs = (
         {"subject": "", "seq": r"\d+$", "time": r"\d{4}-", "data|hdrs": "[A-Za-z0-9+/]+=*$"},
-        {"type": r"io\.nats\.jetstream\.(advisory|metric)\."},
+        {"type": r"io\.nats\.jetstream\.(advisory|metric|api\.v1\.stream_msg_get)"},
     )
-    rows = ("message",)  # the API's answer
+    # What an export has added under these names stands.
     fields = {
-        "payload": "coalesce(base64_text(`data`), `data`)",
-        "headers": r"""object_of([
+        "_data": "`data|message.data`",
+        "payload": "case when `payload` is null then coalesce(base64_text(_data), _data) end",
+        "headers": r"""case when `headers` is null then object_of([
             [split_part(each, ':', 1), trim(each[strpos(each, ':') + 1:])]
-            for each in regexp_extract_all(base64_text(`hdrs`), '(?m)^[^:\r\n]+:[^\r\n]*')
-        ])""",
+            for each in regexp_extract_all(base64_text(`hdrs|message.hdrs`), '(?m)^[^:\r\n]+:[^\r\n]*')
+        ]) end""",
     }
-    columns = {"message_id": "`seq`", "time": "`time`"}
-    excluded = {"not a message": "`seq` is null and `type` ^@ 'io.nats.'"}
+    columns = {"message_id": "`message_id|seq|message.seq`", "time": "`time|message.time`"}
+    excluded = {"not a message": "`seq|message.seq` is null and `type` ^@ 'io.nats.'"}
 
 
 class Celery(Preset):

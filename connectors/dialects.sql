@@ -199,7 +199,7 @@ select
         -- A consumer may name its message only on the link to the producer.
         case when link_pairs is not null then kept_ids(link_pairs) end,
         case
-            when kind = 'consumer' and count_links > 1
+            when kind = 'consumer' and count_links > 1 and not list_contains(keys, 'messaging.message.id')
                 then [{'key': 'messaging.batch.message_count', 'value': count_links::varchar}]
             when span_name ^@ 'HandleSignal:' or span_name ^@ 'HandleUpdate:'
                 then [{'key': 'woken_by', 'value': 'signal'}]

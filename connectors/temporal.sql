@@ -141,7 +141,10 @@ select
     )) || kept([
         {'key': 'temporalRunID', 'value': run_id},
         {'key': 'input_id', 'value': md5(to_json(payloads_in(details->'input')))[:12]},
-        {'key': 'woken_by', 'value': if(regexp_matches(details->>'initiator', '(?i)cron|workflow|decider'), 'cycle', null)}
+        {'key': 'woken_by', 'value': case
+            when (details->>'initiator') ilike '%cron%' then 'cron'
+            when (details->>'initiator') ilike '%workflow' then 'continuation'
+        end}
     ]) as attributes,
 from workflows
 union all by name

@@ -147,14 +147,12 @@ def test_a_sub_agent_with_its_own_trace_is_no_second_delivery(scene):
 
 
 @pytest.mark.parametrize(
-    ("counts", "finding"),
-    [((3, 1), "possible_duplicate"), ((2, 1), "possible_duplicate"), ((2, 2), "duplicate"), ((1, 1), "duplicate")],
+    ("count", "message", "finding"), [(2, None, "possible_duplicate"), (2, "m", "duplicate"), (1, None, "duplicate")]
 )
-def test_a_consumer_span_with_several_links_is_a_batch_unless_each_has_two(bare, counts, finding):
-    for at, count, orders in zip((0, 5000), counts, ("AA", "B"), strict=True):
-        run = bare.task(None, at).run()
-        run.span(at, at + 19, {}, id=run.root, parent="", kind=5)
-        run.spans[-1]["links"] = [{"traceId": f"{at + n:032x}", "spanId": f"{n + 1:016x}"} for n in range(count)]
-        for number, order in enumerate(orders):
-            charge(bare, run, f"{order}{number}", order, at + 2 + 4 * number)
+def test_a_consumer_span_with_several_links_is_a_batch_unless_it_names_its_message(bare, count, message, finding):
+    run = bare.task(None).run()
+    run.span(0, 19, {MESSAGE_ID: message}, id=run.root, parent="", kind=5)
+    run.spans[-1]["links"] = [{"traceId": f"{n + 99:032x}", "spanId": f"{n + 1:016x}"} for n in range(count)]
+    for at in (2, 6):
+        charge(bare, run, f"ch{at}", "A", at)
     assert bare.without("messages", "tasks", "events").audit().findings["finding"].to_list() == [finding]

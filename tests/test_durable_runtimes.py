@@ -45,13 +45,10 @@ def test_the_replay_of_a_call_that_acted_and_was_suspended_is_no_redelivery(dura
     assert durable.unique().found() == ["duplicate a60 undetermined timeout_retry|restart_replay"]
 
 
-def test_a_server_that_hands_the_work_on_does_not_vouch_for_the_process_that_died(bare):
-    bare.message("A")
-    server = bare.task("A", 0, worker="server:1").run()
-    server.span(0, 0.1, {"messaging.message.id": "A"}, id=server.root, parent="", kind=5)
-    bare.task(None, 0.2).run().turn(1).call("A", 1, 2, returns="first")
-    bare.task(None, 60, worker="w1:102").run(end=63).turn(61).call("A", 61, 62, returns="second")
-    bare.task("other", 100, worker="server:1").run(end=101)
-    bare.effect("first", "A", 1.5)
-    bare.effect("second", "A", 61.5)
-    assert bare.without("tasks", "events").unique().found() == ["duplicate second restart_replay likely"]
+def test_a_daily_call_under_one_counted_id_is_no_replay(durable):
+    for day, seconds in enumerate((1, 1, 0.01)):
+        run = durable.task(None, at := 2000 * day).run(end=at + 3).turn(at + 1)
+        run.call("A", at + 1, at + 1 + seconds, returns="sent", id="functions.charge:0")
+    for at in (0, 2000):
+        durable.effect(f"a{at}", "A", at + 1.5)
+    assert durable.found() == ["lost_effect A"]

@@ -276,10 +276,11 @@ def test_the_state_of_an_attempt_is_mapped_beside_its_end():
     assert "crashed" not in group("tasks", f"job_id started_at state \n 1 {start} done").columns
 
 
-def test_of_a_jobs_events_the_successes_are_acknowledgements():
-    events = group(None, EVENTS)
+@pytest.mark.parametrize("steps", ["started acked succeeded", "received succeeded acked"])
+def test_of_a_jobs_events_the_last_is_its_acknowledgement(steps):
+    events = group(None, "\n".join(["job_id type", *(f"{job} {step}" for job in "123" for step in steps.split())]))
     assert keep_starts(events, {"1", "2", "3"})
-    assert events.settings["acknowledged"].value == {"type": "succeeded"}
+    assert events.settings["acknowledged"].value == {"type": steps.split()[-1]}
 
 
 def test_a_workflows_run_is_no_message():

@@ -226,9 +226,15 @@ def test_such_rows_tell_a_redelivery_from_a_restart(bare):
     assert "No row of steps meets `acknowledged`" in " ".join(audit.summary["warnings"])
 
 
-@pytest.mark.parametrize(("attempts", "cause"), [((2, 1), "multi_instance"), ((1, 2, 1), "input_duplicate")])
-def test_a_message_that_waited_in_a_workers_buffer_had_lost_its_lease(bare, attempts, cause):
-    bare.message("A")
+@pytest.mark.parametrize(
+    ("attempts", "usual", "cause"),
+    [((2, 1), 1, "multi_instance"), ((1, 2, 1), 1, "input_duplicate"), ((2, 1), 2, "input_duplicate")],
+    ids=["overtaken", "counted anew", "counted down"],
+)
+def test_a_message_that_waited_in_a_workers_buffer_had_lost_its_lease(bare, attempts, usual, cause):
+    for id in "AB":
+        bare.message(id)
+    serve(bare, "B", 500, "B", attempt=usual)
     for number, attempt in enumerate(attempts):
         serve(bare, "A", 60 * number, "A", attempt=attempt, worker=f"w{number}:101")
     assert bare.without("events").audit().findings["cause"][-1] == cause
@@ -249,3 +255,12 @@ def test_messages_that_only_time_gave_to_two_runs_are_not_blamed(bare):
         serve(bare, None, at, "A")
     audit = bare.without("tasks", "events").unique().audit()
     assert audit.findings.select("finding", "cause").rows() == [("duplicate", "undetermined")]
+
+
+def test_two_last_rows_of_one_delivery_acknowledge_no_other(bare):
+    steps = [("A", "active", 0)]
+    for id, at in (("A", 20), ("B", 30), ("C", 40)):
+        steps += [(id, "active", at), (id, "completed", at + 5), (id, "completed", at + 6)]
+    bare.healthy("A", 20)
+    acks = logging_steps(bare, steps).audit().sql("select second(ack_time) from tasks order by time")
+    assert acks.to_series().to_list() == [None, 25, 35, 45]

@@ -165,14 +165,14 @@ def test_a_unique_operation_stays_a_duplicate_whatever_woke_it(bare):
     ("start", "expected"),
     [
         ({"initiator": "CONTINUE_AS_NEW_INITIATOR_CRON_SCHEDULE"}, []),
-        ({"initiator": "Workflow"}, []),
-        ({"input": payloads({"q": "another"})}, []),
-        ({"initiator": "CONTINUE_AS_NEW_INITIATOR_RETRY"}, ["duplicate"]),
+        ({"initiator": "Workflow", "continuedExecutionRunId": "run-A"}, ["possible_duplicate"]),
+        ({"input": payloads({"q": "another"})}, ["possible_duplicate"]),
+        ({"initiator": "CONTINUE_AS_NEW_INITIATOR_RETRY", "continuedExecutionRunId": "run-A"}, ["duplicate"]),
         ({}, ["duplicate"]),
     ],
     ids=["cron", "continued", "another input", "retry", "started twice"],
 )
-def test_each_cycle_of_a_workflow_is_a_request(bare, start, expected):
+def test_why_a_run_began_decides_whether_its_repeat_is_a_duplicate(bare, start, expected):
     first, second = History("A"), History("A", 7200)
     second[0]["workflowExecutionStartedEventAttributes"] |= {"originalExecutionRunId": "next", **start}
     for history, at in ((first, 0), (second, 7200)):
@@ -256,3 +256,15 @@ def test_an_effect_well_before_the_only_attempt_is_of_one_that_died(bare):
     (bare.folder / "sdk.jsonl").write_text("".join(json.dumps(each) + "\n" for each in spans))
     bare.preamble = '[sources.sdk]\nrole = "traces"\npath = "sdk.jsonl"'
     assert bare.found() == ["duplicate a21 timeout_retry likely"]
+
+
+def test_a_history_that_names_the_message_speaks_though_its_arguments_have_no_names(bare):
+    histories = []
+    for number, order in enumerate("ABCA"):
+        histories.append(history := History(order, at := 7200 * number))
+        history[0]["workflowExecutionStartedEventAttributes"]["originalExecutionRunId"] = f"run{number}"
+        history.activity("charge", at + 1, payloads("note", order), at + 2, result=payloads({"id": f"ch{number}"}))
+        history.event("workflowExecutionCompleted", at + 9)
+        bare.task(None, at).run(end=at + 8).call(order, at + 1.1, at + 1.9, returns=f"ch{number}")
+        bare.effect(f"ch{number}", order, at + 1.5)
+    assert audited(bare, *histories).findings.select("finding", "effect_id").rows() == [("duplicate", "ch3")]

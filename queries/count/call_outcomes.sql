@@ -4,21 +4,22 @@ create table call_outcomes as
 with effectless as (
     from acts where effect_no is null
 ),
--- A durable runtime replays a finished call from its journal, at once and under the same id. An id that other values
--- have too was merely counted up.
+-- A durable runtime replays a finished call from its journal, at once and under the same id. An id that other values,
+-- requests or effects have too was merely counted up.
 replays as (
     select call_no
     from (
         select
             call_no, tool, tool_call_id, key, started_at, seconds_between(started_at, ended_at) as seconds, effect_no,
-            if(is_request_known, request, null) as request,
+            if(is_request_known or not is_task_guessed, request_id, null) as request_id,
         from (select call_no, tool_call_id, started_at, ended_at from logged_calls where strlen(tool_call_id) > 10)
         join acts using (call_no)
         where tool_call_id in (select tool_call_id from logged_calls semi join effectless using (call_no))
     )
     window alike as (partition by tool, tool_call_id)
     qualify min(key) over alike = max(key) over alike
-        and (min(request) over alike <> max(request) over alike) is not true
+        and (min(request_id) over alike <> max(request_id) over alike) is not true
+        and count(effect_no) over alike = 1
         and started_at > min(if(effect_no is null, null, started_at)) over alike
         and 5 * seconds < max(if(effect_no is null, null, seconds)) over alike
 ),

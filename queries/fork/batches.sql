@@ -13,20 +13,12 @@ where call_no is not null and ask is not null;
 -- One row is one batch. It `is_blind` if one of its messages does not say what it wants, and so may want anything.
 create table batches (run_no ubigint, is_blind boolean);
 
--- Its consumer's span says so. Where each has two links, one is to something else than a message.
+-- Its consumer's span says so.
 -- Only if any: from spans where count_messages > 1
 insert into batches
-with consumers as (
-    select run_no, max(count_messages) as count_served
-    from span_tree
-    semi join (from runs where has_work) using (run_no)
-    where kind = 'consumer'
-    group by run_no
-    qualify count_served > 1 and not bool_and(count_served is not distinct from 2) over (partition by min(queue))
-)
 select run_no, not bool_and(has_expects)
-from consumers
-join logged_calls using (run_no)
+from logged_calls
+semi join (from span_tree where count_messages > 1) using (run_no)
 join tools using (tool)
 group by run_no;
 

@@ -46,10 +46,10 @@ from (
 ) as continued
 where acts.act_no = continued.act_no;
 
--- Each cycle of a workflow may want the same again, so it is a request of its own.
--- Only if any: from cycles
+-- Each tick of a workflow's schedule is a request of its own.
+-- Only if any: from cycles where ticked_at is not null
 update acts
-set request = request || ' since ' || cycle_since, is_request_known = false,
-    operation_no = operation_of(tool, key, act_no, is_unique, request || ' since ' || cycle_since)
-from (select run_no, cycle_since from runs join cycles using (trace_no)) as cycled
-where acts.run_no = cycled.run_no and not is_unique;
+set request = request || ' at ' || ticked_at, is_request_known = false,
+    operation_no = operation_of(tool, key, act_no, is_unique, request || ' at ' || ticked_at)
+from (select run_no, ticked_at from runs join cycles using (trace_no)) as ticked
+where acts.run_no = ticked.run_no and ticked_at is not null and not is_unique;

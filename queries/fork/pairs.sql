@@ -97,11 +97,6 @@ select
         when coalesce(a.attempt_from_1, 1) = 1 and coalesce(b.attempt_from_1, 1) = 1 and second(a.sent_at) = 0
             then 'double_schedule'
     end as overlap_variant,
-    -- The later task had the message first, and let it wait. A count that began anew would show its number twice.
-    a.message_id = b.message_id and b.began_at <= a.began_at + close_in_time()
-        and a.attempt = b.attempt + 1 and b.task_no not in (
-            select task_no from deliveries qualify count(*) over (partition by message_id, attempt) > 1
-        ) and a.worker_name <> b.worker_name as is_overtaken,
 
     -- The earlier task's process
     a.exited_at < a.last_span_at + exit_after_run() as has_exited_at_once,
@@ -123,6 +118,13 @@ select
     )) and a.acked_at is null and greatest(a.last_response_at, a.last_call_at) <= a.ended_at as is_cut_short,
     is_cut_short and a.exited_at < least(a.last_span_at + late_effect() / 4, b.began_at + exit_after_run())
         and (a.next_task_at < a.exited_at) is not true as was_shut_down,
+    -- The later task had the message first, and let it wait. A count that began anew would show its number twice.
+    a.message_id = b.message_id and a.worker_name <> b.worker_name and b.began_at <= a.began_at + close_in_time()
+        and b.attempt = (select mode(attempt) from deliveries) and b.attempt_from_1 = 1 and a.attempt_from_1 = 2
+        and b.task_no not in (
+            select task_no from deliveries qualify count(*) over (partition by message_id, attempt) > 1
+        )
+        and not a.has_failed and has_died is not true as is_overtaken,
 from ordered
 cross join habits
 join witnesses as a on a.act_no = case when is_swapped then ordered.act_no else relative_act_no end

@@ -60,8 +60,28 @@ where sign not in ('attempt_failed', 'two_attempts', 'both_listed') and cause <>
     from forks
     join woken as a on a.act_no = earlier_act_no
     join woken as b on b.act_no = later_act_no and a.trace_no = b.trace_no
-    where a.status = 'ok' and a.ended_at <= b.started_at and a.count_failures = b.count_failures and (
-        b.count_signals > least(a.count_signals, 1) or b.count_timers > a.count_timers
-        or (not a.is_history and (sign = 'two_workflows' or b.started_at > a.ended_at + close_in_time()))
+    where a.status = 'ok' and a.ended_at <= b.started_at and a.count_failures = b.count_failures and case
+        when sign = 'two_workflows' then not a.is_history  -- a history's is a reset, which applies the signals again
+        else b.count_signals > least(a.count_signals, 1) or b.count_timers > a.count_timers
+            or (not a.is_history and b.started_at > a.ended_at + close_in_time())
+    end
+);
+
+-- So may a continuation, or a start with another input.
+-- Only if any: from cycles
+update forks
+set sign = 'woken', cause = 'undetermined', variant = null, confidence = null,
+    candidates = ['model_loop', 'input_duplicate']
+where act_no in (
+    with cycled as (
+        from witnesses join cycles using (trace_no) where not is_unique
+    )
+    select forks.act_no
+    from forks
+    join cycled as a on a.act_no = earlier_act_no
+    join cycled as b on b.act_no = later_act_no
+    where a.status = 'ok' and (
+        a.input_id <> b.input_id
+        or (a.begun_at is not distinct from b.begun_at and a.continued_at is distinct from b.continued_at)
     )
 );

@@ -9,7 +9,7 @@ select
     file,  -- The file that holds it
     position_of(place) as position,  -- Where in that file
 from queued_messages
-anti join (from task_lives where is_queued) using (message_id)
+anti join task_lives using (message_id)
 left join files on part_no = place.part_no
 where is_in_period(sent_at)
 order by sent_at, message_id;

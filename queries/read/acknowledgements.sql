@@ -25,7 +25,9 @@ from (
         select
             *,
             row_number() over (partition by source, message_id, lane, is_ack order by happened_at, worker) as step_no,
-            2 * sum(is_ack::integer) over own = count(*) over own as is_even,
+            2 * sum(is_ack::integer) over own = count(*) over own
+                -- Some logs have two such rows for one delivery.
+                and avg(is_ack::integer) over (partition by source) <= 0.55 as is_even,
         from laned
         window own as (partition by source, message_id, lane)
     ),

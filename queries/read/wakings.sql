@@ -23,9 +23,11 @@ from (
 )
 window so_far as (partition by trace_no order by started_at);
 
--- One row is one history's trace, and the start of its cycle: a tick of its schedule, a continuation, or a use of the
--- workflow's id for another input. A retry stays in its cycle.
-create table cycles (trace_no ubigint, cycle_since timestamp);
+-- One row is one history of a message: when its schedule last ticked, when its workflow was started and with what, and
+-- when it last continued as new. A retry changes none of these.
+create table cycles (
+    trace_no ubigint, ticked_at timestamp, begun_at timestamp, input_id varchar, continued_at timestamp
+);
 
 -- Only if any: from parts where format = 'temporal'
 insert into cycles
@@ -34,18 +36,18 @@ with histories as (
         trace_id, min(started_at) as started_at, min(message_id) as message_id,
         min([pair.value for pair in attributes if pair.key = 'workflow_id'][1]) as workflow_id,
         min([pair.value for pair in attributes if pair.key = 'input_id'][1]) as input_id,
-        bool_or(list_contains(attributes, {'key': 'woken_by', 'value': 'cycle'})) as is_woken,
+        min([pair.value for pair in attributes if pair.key = 'woken_by'][1]) as woken_by,
+        bool_or(not list_contains([pair.key for pair in attributes], 'continued_run_id')) as is_first,
     from mapped_spans
     where scope = 'temporal' and excluded is null and parent_id is null
     group by trace_id
-),
-marked as (
-    select
-        *, is_woken or (message_id = workflow_id and input_id <> lag(input_id) over own) as opens_cycle,
-    from histories
-    where message_id is not null
-    window own as (partition by message_id order by started_at)
 )
-select digest(trace_id), max(if(opens_cycle, started_at, null)) over (partition by message_id order by started_at) as since
-from marked
-qualify since is not null;
+select
+    digest(trace_id), max(if(woken_by = 'cron', started_at, null)) over so_far,
+    max(if(is_first, started_at, null)) over so_far,
+    -- A queue knows better whether two starts are of one message.
+    arg_max(input_id, started_at) filter (is_first and message_id = workflow_id and not has_queue()) over so_far,
+    max(if(woken_by = 'continuation', started_at, null)) over so_far,
+from histories
+where message_id is not null
+window so_far as (partition by message_id order by started_at);

@@ -54,6 +54,24 @@ asof join (from scoped where is_leading) as leader
         and copy.started_at + interval 1 second >= leader.started_at
 where copy.started_at <= coalesce(leader.ended_at, leader.started_at) + interval 1 second;
 
+-- A history does not name the arguments of an activity that has several, and the agent's own trace does.
+-- Only if any: from executions where scope = 'temporal' and arguments ^@ '{"0":'
+update executions
+set match_values = named_values
+from (
+    select activity.call_no, min(traced.match_values) as named_values
+    from (
+        select *, match_values(arguments->>'$.*') as given, unnest(given) as value
+        from executions
+        where scope = 'temporal' and arguments ^@ '{"0":' and key_of(match_values) is null
+    ) as activity
+    asof join (from executions where scope <> 'temporal' and not is_logged) as traced
+        on activity.tool = traced.tool and value = traced.match_values[1] and activity.ended_at >= traced.started_at
+    where activity.started_at <= traced.ended_at and list_has_all(given, traced.match_values)
+    group by activity.call_no
+) as named
+where executions.call_no = named.call_no;
+
 -- Two sources of traces may tell of the same calls, in runs that nothing ties together. The one that says more speaks.
 -- Two services may race as often, but are not told the same ids. A workflow's history is no service of its own.
 -- Only if any: select 1 from sources where role = 'traces' having count(*) > 1
@@ -91,20 +109,6 @@ where copy.started_at <= leader.ended_at and (
 qualify count_if(
     coalesce(copy.returned_id = leader.returned_id, (copy.is_history is true) <> (leader.is_history is true))
 ) over (partition by copy.tool, copy.source) > greatest(copy.count_calls / 2, 2);
-
--- A history does not name the arguments of an activity that has several, and the agent's own trace does.
--- Only if any: from executions where scope = 'temporal' and arguments ^@ '{"0":'
-insert into copies
-select distinct activity.call_no
-from (
-    select call_no, tool, started_at, ended_at, unnest(match_values(arguments->>'$.*')) as value
-    from executions
-    anti join copies using (call_no)
-    where scope = 'temporal' and arguments ^@ '{"0":' and key_of(match_values) is null
-) as activity
-asof join (from executions anti join copies using (call_no) where scope <> 'temporal' and not is_logged) as traced
-    on activity.tool = traced.tool and value = traced.match_values[1] and activity.ended_at >= traced.started_at
-where activity.started_at <= traced.ended_at;
 
 -- A line that a second log repeats, where no task brought the two together. That of the log which says more stays.
 -- Only if any: select 1 from sources where role = 'calls' having count(*) > 1

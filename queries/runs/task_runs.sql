@@ -5,11 +5,11 @@ with gathered as (
         task_no,
         count(*) as count_runs,
         arg_min(runs.message_id, seniority) as message_id,
-        arg_min(trace_id, precedence) as trace_id,
+        arg_min(trace_id, seniority + if(has_work, 0, 1::hugeint << 120)) as trace_id,
         arg_min(run_no, seniority + if(len(worker_names) > 0, 0, 1::hugeint << 120)) as named_run_no,
-        arg_min(process_name, precedence) as process_name,
-        arg_min(coalesce(runs.worker, host || ':' || pid, host, instance_id), precedence) as worker,
-        arg_min(pid, precedence) as pid,
+        arg_min(process_name, seniority) as process_name,
+        arg_min(coalesce(runs.worker, host || ':' || pid, host, instance_id), seniority) as worker,
+        arg_min(pid, seniority) as pid,
         arg_min(version, seniority) as version,
         bool_or(instance_id is not null) as has_instance_id,
         min(started_at) as started_at,
@@ -32,11 +32,7 @@ with gathered as (
         bool_and(is_by_worker) as is_by_worker,
         place_of(min(order_of(place))) as place,
     from run_tasks
-    join (
-        -- A server that only hands the work on outlives the process that does it.
-        select *, then_by(started_at, run_no) as seniority, seniority + if(has_work, 0, 1::hugeint << 120) as precedence
-        from runs
-    ) as runs using (run_no)
+    join (select *, then_by(started_at, run_no) as seniority from runs) as runs using (run_no)
     group by task_no
 )
 select

@@ -41,7 +41,9 @@ def keep_starts(group: Group, traced: Collection[str]) -> bool:
         return False
     doubt = f'Is there one row whose {step.name} is "{start}" each time a worker begins a job? Left out: {others}.'
     group.settings["where"] = Guess("where", {step.name: start}, f"{why}, and this one is a start", doubt)
-    if end := max(filter(words.ACKNOWLEDGED.rank, sorted(step.counts)), key=words.ACKNOWLEDGED.rank, default=None):
+    # A queue may acknowledge before the work, or after its success.
+    lasts = Counter(rows[-1].value(step.name) or "" for rows in table.index(job.name).values())
+    if end := next((value for value, _ in lasts.most_common() if value in words.ACKNOWLEDGED), None):
         group.settings["acknowledged"] = Guess("acknowledged", {step.name: end}, "this one ends a job")
     group.job, group.table = job.name, Table(table.index(step.name)[start])
     return True

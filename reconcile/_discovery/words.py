@@ -43,9 +43,7 @@ DUE = Words(
 BORN = Words(r"created?|inserted|(en)?queued")
 ENQUEUED = Words(r"(en)?queued?")
 CLAIMED = Words(r"claim(ed)?|dequeued|leased|picked|taken|reserved delivered|received|start(ed)?|began|fetched")
-ACKNOWLEDGED = Words(
-    r"^((job|task|message)_)?ack(ed|nowledged)?$ ^((job|task|message|run)_)?(succe(ss|eded)|completed?|done)$"
-)
+ACKNOWLEDGED = Words(r"^((job|task|message|run)_)?(ack(ed|nowledged)?|succe(ss|eded)|completed?|done)$")
 START = Words(
     r"(?<!not_)(start(ed)?|begin|began|begun)$ (?<!not_)(active|running|executing|processing|in_progress|doing)$ "
     r"(claimed|dequeued|leased|picked(_up)?|reserved)$ ^((job|task|message)_)?(received|fetched)$"
