@@ -32,10 +32,11 @@ def test_a_call_that_is_replayed_much_later_is_no_loss(durable, seconds, is_coun
     assert durable.audit().findings["finding"].to_list() == [finding]
 
 
-def test_a_call_that_was_suspended_has_not_failed(durable):
-    durable.task(None, 0).run(end=3).turn(1).call("A", 1, 2, error=SUSPENDED)
+@pytest.mark.parametrize(("error", "verdict"), [(SUSPENDED, "clean"), ("shop.SuspendedException: account", "findings")])
+def test_a_call_that_its_runtime_suspended_has_not_failed(durable, error, verdict):
+    durable.task(None, 0).run(end=3).turn(1).call("A", 1, 2, error=error)
     durable.effect("a", "A", 1.5)
-    assert durable.audit().verdict == "clean"
+    assert durable.audit().verdict == verdict
 
 
 def test_the_replay_of_a_call_that_acted_and_was_suspended_is_no_redelivery(durable):

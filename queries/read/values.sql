@@ -339,8 +339,8 @@ end;
 -- A run that stops to ask a person has not failed.
 create macro is_interrupt(error) as regexp_matches(
     error,
-    '^[(\[]?([\w.]*\.)?(GraphInterrupt|NodeInterrupt|Interrupt|ApprovalRequired|CallDeferred|SuspendedException)\b'
-    || '|^This tool call requires confirmation'
+    '^[(\[]?([\w.]*\.)?(GraphInterrupt|NodeInterrupt|Interrupt|ApprovalRequired|CallDeferred)\b'
+    || '|^This tool call requires confirmation|^restate\.[\w.]*SuspendedException'
 );
 
 create macro is_timeout(text) as regexp_matches(text, '(?i)time.?out|timed out|deadline|in time|cancel');
