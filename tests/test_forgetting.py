@@ -1,5 +1,6 @@
 """What is forgotten is gone from the disk, stays gone, and leaves nobody accused."""
 
+import base64
 import io
 import json
 import os
@@ -154,10 +155,10 @@ def test_in_a_call_log_only_her_lines_go_and_a_longer_name_is_someone_elses(tmp_
     ]
 
 
-def add_source(config, role, lines, name=None):
+def add_source(config, role, lines, name=None, format="jsonl"):
     name = name or role
     (config.parent / f"{name}.log").write_text("".join(json.dumps(line) + "\n" for line in lines))
-    append(config, f'\n[sources.{name}]\nrole = "{role}"\npath = "{name}.log"\nformat = "jsonl"\n')
+    append(config, f'\n[sources.{name}]\nrole = "{role}"\npath = "{name}.log"\nformat = "{format}"\n')
 
 
 def stored(config, source):
@@ -373,3 +374,22 @@ def test_lists_stay_in_step_at_any_depth_and_across_tools():
     record = {"a": [{"id": [1, 42], "price": [5, 6]}], "id": [42, 7], "b": "[1,2]", "c": [3, 4], "lone": 9}
     left = json.loads(asking.without_asks(json.dumps(record), {"id"}, {"42"}.__contains__, in_step))
     assert left == {"a": [{"id": [1], "price": [5]}], "id": [7], "b": "[2]", "c": [4], "lone": None}
+
+
+def test_a_shared_message_keeps_her_in_no_encoded_copy(scene):
+    def encoded(text):
+        return base64.b64encode(text.encode()).decode()
+
+    run = scene.task("m", 0, ack=9).run(end=8).turn(1)
+    for order, customer in (("A", "ann@x.com"), ("B", "bob@x.com")):
+        run.call(order, 1.1, 2, returns=f"ch-{order}")
+        scene.effect(f"ch-{order}", order, 1.5, customer=customer)
+    data, headers = encoded('{"orders": ["A", "B"]}'), encoded("NATS/1.0\r\nReply-To: ann@x.com\r\n\r\n")
+    message = {"subject": "orders", "seq": 1, "message_id": "m", "time": iso(0), "hdrs": headers, "data": data}
+    config = scene.expecting().write()
+    add_source(config, "messages", [message], "stream", "nats")
+    assert reconcile.audit("2026-08", config).verdict == "clean"
+    assert files_with(config.parent / ".reconcile", data)
+    assert forget(config, "--forget-customer", "ann@x.com", "--yes").returncode == 0
+    assert [files_with(config.parent / ".reconcile", each) for each in (data, headers)] == [[], []]
+    assert reconcile.audit("2026-08", config).verdict == "clean"

@@ -1,9 +1,10 @@
 """Finds a name in JSON text by its hash, and replaces it. words.sql splits text into the same words."""
 
+import base64
 import json
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -14,6 +15,7 @@ _ESCAPED = re.compile(r"\\+u[dD][89abAB][0-9a-fA-F]{2}\\+u[0-9a-fA-F]{4}|\\+u[0-
 # A plain key, or a quote, ends a phrase; an escape is only a space. A mail address is one word.
 _END = r'"[A-Za-z_]+\\*"\s*:|"'
 _TOKEN = re.compile(rf"(?P<end>{_END})|" r"\\+(?:u[0-9a-fA-F]{4}|[nrtbf])|(?P<word>\+?\w+(?:(?:[.@+-]|%40)\w+)*)")
+_BASE64 = re.compile(r'(?<=")[A-Za-z0-9+/]{6,}={0,2}(?=\\*")')
 
 
 def describe(salt: str, name: str) -> dict[str, Any]:
@@ -46,6 +48,22 @@ def masked(text: str, erasure: Erasure) -> str:
         return text if mentions else piece
 
     return "".join(map(replaced, re.split(f"({_END})", _unescaped(text))))
+
+
+def without_encoded(text: str, erasures: Collection[Erasure]) -> str:
+    """A queue's row holds its payload twice, and the copy in base64 would keep what the other loses."""
+    payload = None
+    with suppress(ValueError, KeyError, TypeError):
+        payload = json.loads(json.loads(text)["record"])["payload"]
+
+    def left(found: re.Match[str]) -> str:
+        with suppress(ValueError):
+            plain = base64.b64decode(found[0]).decode()
+            if plain == payload or any(is_named_in(plain, each) for each in erasures):
+                return ""
+        return found[0]
+
+    return _BASE64.sub(left, text)
 
 
 def is_name(value: str, erasure: Erasure) -> bool:

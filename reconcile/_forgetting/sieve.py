@@ -12,7 +12,7 @@ from reconcile._database import connect, create_table, literal, read_parquet, re
 from reconcile._disk import publish, sha256
 from reconcile._forgetting.asking import asking_keys, customer_keys, lists_in_step, with_alias, without_asks
 from reconcile._forgetting.bench import Bench, moment, open_bench
-from reconcile._forgetting.names import alias, is_name, masked
+from reconcile._forgetting.names import alias, is_name, masked, without_encoded
 from reconcile._schema import SHAPES
 from reconcile._store.erasures import mark
 from reconcile._store.ingest import Ingested, Progress, ingest_sources
@@ -115,6 +115,7 @@ def _rewritten(bench: Bench, config: Config, erasures: list[Erasure]) -> list[tu
     in_step, naming = lists_in_step(config), customer_keys(config)
 
     def rewrite(text: str, message_id: str | None, erasure_nos: list[int] | None) -> str:
+        text = without_encoded(text, [erasures[no] for no in erasure_nos or [] if erasures[no].name["is_searched"]])
         if message_id is not None:
             row = json.loads(text)
             row["record"] = without_asks(
