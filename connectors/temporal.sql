@@ -140,7 +140,6 @@ select
         flattened('input.', payloads_in(details->'input')[1])
     )) || kept([
         {'key': 'temporalRunID', 'value': run_id},
-        {'key': 'input_id', 'value': md5(to_json(payloads_in(details->'input')))[:12]},
         {'key': 'woken_by', 'value': case
             when (details->>'initiator') ilike '%cron%' then 'cron'
             when (details->>'initiator') ilike '%workflow' then 'continuation'

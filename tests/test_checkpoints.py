@@ -378,8 +378,8 @@ def test_a_sub_agent_that_hands_back_on_resuming_is_no_second_worker(tmp_path):
     assert findings.filter(finding="duplicate")["candidates"].to_list() == ["restart_replay|input_duplicate"]
 
 
-@pytest.mark.parametrize(("ending", "cause"), [("die", "restart_replay"), ("fail", "timeout_retry")])
-def test_checkpoints_alone_show_why_a_step_was_resumed(tmp_path, ending, cause):
+@pytest.mark.parametrize(("ending", "cause"), [("die", "undetermined"), ("fail", "timeout_retry")])
+def test_checkpoints_alone_show_a_step_that_failed_and_no_death(tmp_path, ending, cause):
     with graphs.sqlite(tmp_path / "graph.db") as saver:
         shop = Shop(tmp_path, saver)
 

@@ -46,10 +46,11 @@ def test_the_replay_of_a_call_that_acted_and_was_suspended_is_no_redelivery(dura
     assert durable.unique().found() == ["duplicate a60 undetermined timeout_retry|restart_replay"]
 
 
-def test_a_daily_call_under_one_counted_id_is_no_replay(durable):
-    for day, seconds in enumerate((1, 1, 0.01)):
+@pytest.mark.parametrize(("id", "count_done"), [("functions.charge:0", 1), ("call_for_charge", 2)])
+def test_a_daily_call_under_one_id_is_no_replay(durable, id, count_done):
+    for day, seconds in enumerate([*[1] * count_done, 0.01]):
         run = durable.task(None, at := 2000 * day).run(end=at + 3).turn(at + 1)
-        run.call("A", at + 1, at + 1 + seconds, returns="sent", id="functions.charge:0")
-    for at in (0, 2000):
+        run.call("A", at + 1, at + 1 + seconds, returns="sent", id=id)
+    for at in range(0, 2000 * count_done, 2000):
         durable.effect(f"a{at}", "A", at + 1.5)
     assert durable.found() == ["lost_effect A"]

@@ -211,7 +211,7 @@ def test_a_row_of_its_own_acknowledges_a_delivery(bare):
     audit = bare.audit()
     acks = audit.sql("select message_id, list(second(ack_time) order by time) from tasks group by all")
     assert dict(acks.rows()) == {
-        **{"died": [None, 9], "quick": [9, 12], "both": [7, 9], "named": [7, None]},
+        **{"died": [None, 9], "quick": [9, 12], "both": [None, 7], "named": [7, None]},
         **{"relayed": [7], "foreign": [None], "cut": [None], "rounded": [4]},
     }
 
@@ -255,12 +255,3 @@ def test_messages_that_only_time_gave_to_two_runs_are_not_blamed(bare):
         serve(bare, None, at, "A")
     audit = bare.without("tasks", "events").unique().audit()
     assert audit.findings.select("finding", "cause").rows() == [("duplicate", "undetermined")]
-
-
-def test_two_last_rows_of_one_delivery_acknowledge_no_other(bare):
-    steps = [("A", "active", 0)]
-    for id, at in (("A", 20), ("B", 30), ("C", 40)):
-        steps += [(id, "active", at), (id, "completed", at + 5), (id, "completed", at + 6)]
-    bare.healthy("A", 20)
-    acks = logging_steps(bare, steps).audit().sql("select second(ack_time) from tasks order by time")
-    assert acks.to_series().to_list() == [None, 25, 35, 45]

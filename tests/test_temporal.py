@@ -166,18 +166,18 @@ def test_a_unique_operation_stays_a_duplicate_whatever_woke_it(bare):
     [
         ({"initiator": "CONTINUE_AS_NEW_INITIATOR_CRON_SCHEDULE"}, []),
         ({"initiator": "Workflow", "continuedExecutionRunId": "run-A"}, ["possible_duplicate"]),
-        ({"input": payloads({"q": "another"})}, ["possible_duplicate"]),
+        ({"initiator": "CONTINUE_AS_NEW_INITIATOR_CRON_SCHEDULE", "after": "Failed"}, ["possible_duplicate"]),
         ({"initiator": "CONTINUE_AS_NEW_INITIATOR_RETRY", "continuedExecutionRunId": "run-A"}, ["duplicate"]),
-        ({}, ["duplicate"]),
+        ({}, ["possible_duplicate"]),
     ],
-    ids=["cron", "continued", "another input", "retry", "started twice"],
+    ids=["cron", "continued", "cron after a failure", "retry", "started again"],
 )
 def test_why_a_run_began_decides_whether_its_repeat_is_a_duplicate(bare, start, expected):
     first, second = History("A"), History("A", 7200)
     second[0]["workflowExecutionStartedEventAttributes"] |= {"originalExecutionRunId": "next", **start}
     for history, at in ((first, 0), (second, 7200)):
         charge(bare, history, "A", at + 1, f"a{at}")
-        history.event("workflowExecutionCompleted", at + 5)
+        history.event(f"workflowExecution{start.get('after', 'Completed')}", at + 5)
     assert audited(bare.without("traces"), first, second).findings["finding"].to_list() == expected
 
 
@@ -262,7 +262,9 @@ def test_a_history_that_names_the_message_speaks_though_its_arguments_have_no_na
     histories = []
     for number, order in enumerate("ABCA"):
         histories.append(history := History(order, at := 7200 * number))
-        history[0]["workflowExecutionStartedEventAttributes"]["originalExecutionRunId"] = f"run{number}"
+        history[0]["workflowExecutionStartedEventAttributes"] |= {"originalExecutionRunId": f"run{number}"} | (
+            {"continuedExecutionRunId": "run0"} if number == 3 else {}
+        )
         history.activity("charge", at + 1, payloads("note", order), at + 2, result=payloads({"id": f"ch{number}"}))
         history.event("workflowExecutionCompleted", at + 9)
         bare.task(None, at).run(end=at + 8).call(order, at + 1.1, at + 1.9, returns=f"ch{number}")

@@ -4,17 +4,20 @@ create table call_outcomes as
 with effectless as (
     from acts where effect_no is null
 ),
--- A durable runtime replays a finished call from its journal, at once and under the same id. An id that other values,
--- requests or effects have too was merely counted up.
+-- A durable runtime replays a finished call from its journal, at once and under the same id. An id was merely counted
+-- up if it ends in a small number, or if other values, requests or effects have it too.
 replays as (
     select call_no
     from (
         select
             call_no, tool, tool_call_id, key, started_at, seconds_between(started_at, ended_at) as seconds, effect_no,
             if(is_request_known or not is_task_guessed, request_id, null) as request_id,
-        from (select call_no, tool_call_id, started_at, ended_at from logged_calls where strlen(tool_call_id) > 10)
+        from (select call_no, tool_call_id, started_at, ended_at from logged_calls)
         join acts using (call_no)
-        where tool_call_id in (select tool_call_id from logged_calls semi join effectless using (call_no))
+        where tool_call_id in (
+            select tool_call_id from logged_calls semi join effectless using (call_no)
+            where strlen(tool_call_id) > 10 and not regexp_matches(tool_call_id, '[\W_]\d{1,4}$')
+        )
     )
     window alike as (partition by tool, tool_call_id)
     qualify min(key) over alike = max(key) over alike

@@ -46,7 +46,7 @@ from (
 ) as continued
 where acts.act_no = continued.act_no;
 
--- Each tick of a workflow's schedule is a request of its own.
+-- A tick of a workflow's schedule is a request of its own, unless the run before it failed.
 -- Only if any: from cycles where ticked_at is not null
 update acts
 set request = request || ' at ' || ticked_at, is_request_known = false,

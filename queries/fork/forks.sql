@@ -176,7 +176,7 @@ with tested as (
         when a.has_failed and (a.status = 'failed' or a.first_failure_at >= a.started_at)
             then sign_of('run_failed', 'timeout_retry', variant := failure_variant, observed :=
                 are_tasks_certain and a.status = 'failed' and not a.is_failure_inferred)
-        when a.has_failed and is_unanswered then sign_of('step_failed', 'timeout_retry')
+        when has_step_failed and is_unanswered then sign_of('step_failed', 'timeout_retry')
         when has_died
             then sign_of('died', 'restart_replay', observed :=
                 are_tasks_certain and a.is_crash and a.exited_at <= b.began_at and case
@@ -188,7 +188,7 @@ with tested as (
         when a.acked_at is not null
             then sign_of('acknowledged', 'input_duplicate', variant := 'redelivered', observed :=
                 are_tasks_certain and a.trace = 'whole' and a.status = 'ok' and is_fresh_start
-                and not is_overlap_of_clocks)
+                and not is_overlap_of_clocks and not a.has_failed)
         when a.trace = 'whole' and a.status = 'failed' and greatest(a.last_response_at, a.last_call_at) <= a.ended_at
             and a.last_response_at is not null
             then sign_of('run_stopped', 'timeout_retry', variant := failure_variant)
@@ -205,10 +205,11 @@ with tested as (
                 and (a.next_task_at < a.exited_at
                     or (a.exited_at < least(b.began_at, a.last_span_at + worker_drift())) is not true))
         -- Checkpoints do not say when a run that failed ended.
-        when a.has_failed and a.is_checkpointed then if(
+        when has_step_failed then if(
             was_seen_later or a.is_watched, sign_of('outlived', 'input_duplicate', variant := 'redelivered'),
             rivals('no_events', ['restart_replay', 'input_duplicate'])
         )
+        when is_resume_undated and not a.has_failed then rivals('resumed_unseen', ['restart_replay', 'multi_instance'])
         when a.trace = 'broken' and a.exited_at is null
             and not (was_seen_later and (a.has_instance_id or has_role('events')))
             then sign_of('broke_off', 'restart_replay')

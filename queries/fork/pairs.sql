@@ -25,6 +25,9 @@ select
     a.delegation_no is distinct from b.delegation_no as are_agents_apart,
     a.call_no is null or b.call_no is null as has_unlogged_call,
     a.is_checkpointed and a.ended_at is null and not a.is_paused as is_unanswered,
+    -- Only a delivery says when a resume began. One between the two may have left the error in their checkpoint.
+    (is_unanswered and b.is_checkpointed and not has_role('tasks')) is true as is_resume_undated,
+    a.is_checkpointed and a.has_failed and (a.redelivered_at < b.taken_at) is not true as has_step_failed,
     b.started_at < a.ended_at as do_calls_overlap,
     -- By the responses' own clock, since a tool's may be ahead.
     least(a.answered_at, a.started_at) - clock_jitter() as a_asked_by,
@@ -88,8 +91,7 @@ select
         (a.last_span_at > b_surely_began_at and is_unanswered is not true)
         or a.acked_at > b.delivered_at + as_interval(b.resolution_seconds) + clock_jitter()
         or (a.last_effect_at > b_surely_began_at and (a.exited_at <= b.began_at) is not true
-            -- Only a delivery says when a resume began.
-            and (is_unanswered and b.is_checkpointed and not has_role('tasks')) is not true)
+            and not is_resume_undated)
     ) as do_tasks_overlap,
     case
         when b.began_at > a.began_at + exit_after_run() and (a.attempt_from_1 = 1 and b.attempt_from_1 = 1) is not true

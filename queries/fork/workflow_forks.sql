@@ -67,7 +67,7 @@ where sign not in ('attempt_failed', 'two_attempts', 'both_listed') and cause <>
     end
 );
 
--- So may a continuation, or a start with another input.
+-- So may a new cycle. A schedule ticks after a failure too.
 -- Only if any: from cycles
 update forks
 set sign = 'woken', cause = 'undetermined', variant = null, confidence = null,
@@ -80,8 +80,5 @@ where act_no in (
     from forks
     join cycled as a on a.act_no = earlier_act_no
     join cycled as b on b.act_no = later_act_no
-    where a.status = 'ok' and (
-        a.input_id <> b.input_id
-        or (a.begun_at is not distinct from b.begun_at and a.continued_at is distinct from b.continued_at)
-    )
+    where a.cycle_since is distinct from b.cycle_since and (a.status = 'ok' or b.is_scheduled)
 );

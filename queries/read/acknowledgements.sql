@@ -1,5 +1,5 @@
--- In a log of a job's steps, a row of its own acknowledges a delivery. Where each delivery of a message has one, they
--- pair in order. Otherwise one is of the latest delivery before it. A worker that both name keeps its own.
+-- In a log of a job's steps, a row of its own acknowledges a delivery. It is of the latest delivery before it, and
+-- where the two take turns, that holds within one tick of the clock too. A worker that both name keeps its own.
 -- Only if any: from records where excluded = 'acknowledgement'
 update records
 set second_at = paired.acked_at, second_earlier_at = paired.earlier_at
@@ -25,9 +25,8 @@ from (
         select
             *,
             row_number() over (partition by source, message_id, lane, is_ack order by happened_at, worker) as step_no,
-            2 * sum(is_ack::integer) over own = count(*) over own
-                -- Some logs have two such rows for one delivery.
-                and avg(is_ack::integer) over (partition by source) <= 0.55 as is_even,
+            lead(happened_at) over (partition by source, message_id, lane, is_ack order by happened_at) as next_at,
+            2 * sum(is_ack::integer) over own = count(*) over own as is_even,
         from laned
         window own as (partition by source, message_id, lane)
     ),
@@ -35,7 +34,8 @@ from (
         select taken.*, ack.happened_at as acked_at, ack.earlier_at as acked_earlier_at
         from (from numbered where is_even and not is_ack) as taken
         join (from numbered where is_ack) as ack using (source, message_id, lane, step_no)
-        qualify bool_and(taken.happened_at < ack.until) over (partition by source, message_id, lane)
+        qualify bool_and(taken.happened_at < ack.until and (taken.next_at < ack.happened_at) is not true)
+            over (partition by source, message_id, lane)
     ),
     by_time as (
         select taken.*, ack.happened_at as acked_at, ack.earlier_at as acked_earlier_at

@@ -23,31 +23,33 @@ from (
 )
 window so_far as (partition by trace_no order by started_at);
 
--- One row is one history of a message: when its schedule last ticked, when its workflow was started and with what, and
--- when it last continued as new. A retry changes none of these.
-create table cycles (
-    trace_no ubigint, ticked_at timestamp, begun_at timestamp, input_id varchar, continued_at timestamp
-);
+-- One row is one history of a message, and when its cycle began: by a tick of its schedule, a continuation, or a start
+-- under an id that may be used again. A retry stays in its cycle. `ticked_at` counts only the ticks after a success.
+create table cycles (trace_no ubigint, ticked_at timestamp, cycle_since timestamp, is_scheduled boolean);
 
 -- Only if any: from parts where format = 'temporal'
 insert into cycles
 with histories as (
     select
-        trace_id, min(started_at) as started_at, min(message_id) as message_id,
+        trace_id, min(started_at) as started_at, min(message_id) as message_id, count(error) > 0 as has_failed,
         min([pair.value for pair in attributes if pair.key = 'workflow_id'][1]) as workflow_id,
-        min([pair.value for pair in attributes if pair.key = 'input_id'][1]) as input_id,
         min([pair.value for pair in attributes if pair.key = 'woken_by'][1]) as woken_by,
         bool_or(not list_contains([pair.key for pair in attributes], 'continued_run_id')) as is_first,
     from mapped_spans
     where scope = 'temporal' and excluded is null and parent_id is null
     group by trace_id
+),
+marked as (
+    select
+        *,
+        woken_by = 'cron' and lag(has_failed) over (partition by message_id order by started_at) is not true as is_fresh,
+        -- A queue knows whether two starts are of one message.
+        woken_by is not null or (is_first and message_id = workflow_id and not has_queue()) as opens_cycle,
+    from histories
+    where message_id is not null
 )
 select
-    digest(trace_id), max(if(woken_by = 'cron', started_at, null)) over so_far,
-    max(if(is_first, started_at, null)) over so_far,
-    -- A queue knows better whether two starts are of one message.
-    arg_max(input_id, started_at) filter (is_first and message_id = workflow_id and not has_queue()) over so_far,
-    max(if(woken_by = 'continuation', started_at, null)) over so_far,
-from histories
-where message_id is not null
+    digest(trace_id), max(if(is_fresh, started_at, null)) over so_far,
+    max(if(opens_cycle, started_at, null)) over so_far, bool_or(woken_by = 'cron') over so_far,
+from marked
 window so_far as (partition by message_id order by started_at);

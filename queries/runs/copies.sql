@@ -59,7 +59,7 @@ where copy.started_at <= coalesce(leader.ended_at, leader.started_at) + interval
 update executions
 set match_values = named_values
 from (
-    select activity.call_no, min(traced.match_values) as named_values
+    select activity.call_no, arg_min(traced.match_values, list_position(given, value)) as named_values
     from (
         select *, match_values(arguments->>'$.*') as given, unnest(given) as value
         from executions
@@ -68,6 +68,7 @@ from (
     asof join (from executions where scope <> 'temporal' and not is_logged) as traced
         on activity.tool = traced.tool and value = traced.match_values[1] and activity.ended_at >= traced.started_at
     where activity.started_at <= traced.ended_at and list_has_all(given, traced.match_values)
+        and (activity.returned_id <> traced.returned_id) is not true
     group by activity.call_no
 ) as named
 where executions.call_no = named.call_no;

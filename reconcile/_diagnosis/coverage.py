@@ -131,6 +131,7 @@ _SETTLERS = {
     "woken": [("", "Give each call a value that names what was asked, such as a request's id, and add it to `match`.")],
     "attempts_unknown": [("", "Export the workflow's history again once the activity's last attempt is over.")],
     "suspended": [("", "Look in the runtime's journal for why the call was suspended.")],
+    "resumed_unseen": [("", "Add the queue's deliveries as a source with the role tasks.")],
     "batch": [_OWN_SPANS],
     "batched": [_OWN_SPANS],
     "reported": [("", "Add to `match` a field that tells one call's records apart, or list each in `expects`.")],

@@ -85,6 +85,8 @@ _SIGNS = {
     "and the message was delivered again.",
     "step_failed": "The step that made call {earlier_call} failed, though the call had taken effect, "
     "and the message was delivered again.",
+    "resumed_unseen": "Call {earlier_call} has no answer in the checkpoints, and its step was run again. "
+    "Deliveries and process events would show whether its worker had died, or was still at it.",
     "run_stopped": "A call for it failed ({error}), though it had taken effect. The run ended there, "
     "and the message was delivered again.",
     "gave_up": "A call for it failed ({error}), though it had taken effect. The run shows no error, "

@@ -44,7 +44,10 @@ def keep_starts(group: Group, traced: Collection[str]) -> bool:
     # A queue may acknowledge before the work, or after its success.
     lasts = Counter(rows[-1].value(step.name) or "" for rows in table.index(job.name).values())
     if end := next((value for value, _ in lasts.most_common() if value in words.ACKNOWLEDGED), None):
-        group.settings["acknowledged"] = Guess("acknowledged", {step.name: end}, "this one ends a job")
+        doubt = f'Is "{end}" written only for a job that the queue will not deliver again? If not, narrow acknowledged.'
+        is_sure = not any(each.name in words.STATUS or each.name in words.ERROR for each in table if each is not step)
+        why = "this one ends a job"
+        group.settings["acknowledged"] = Guess("acknowledged", {step.name: end}, why, None if is_sure else doubt)
     group.job, group.table = job.name, Table(table.index(step.name)[start])
     return True
 
