@@ -12,9 +12,9 @@ def charge(scene, history, order, at, id):
     scene.effect(id, order, at + 0.5)
 
 
-def audited(scene, *histories, message_id="workflow_id"):
+def audited(scene, *histories, message_id="workflow_id", has_queue=False):
     scene.preamble = f'[sources.runs]\nrole = "traces"\npath = "runs.jsonl"\ncolumns.message_id = "{message_id}"'
-    folder = scene.without("events", "tasks", "messages").write().parent
+    folder = scene.without("events", "tasks", *["messages"] * (not has_queue)).write().parent
     (folder / "runs.jsonl").write_text("".join(json.dumps({"events": each}) + "\n" for each in histories))
     return scene.audit()
 
@@ -270,3 +270,15 @@ def test_a_history_that_names_the_message_speaks_though_its_arguments_have_no_na
         bare.task(None, at).run(end=at + 8).call(order, at + 1.1, at + 1.9, returns=f"ch{number}")
         bare.effect(f"ch{number}", order, at + 1.5)
     assert audited(bare, *histories).findings.select("finding", "effect_id").rows() == [("duplicate", "ch3")]
+
+
+def test_ticks_do_not_hide_a_repeat_of_what_a_message_expects_once(bare):
+    histories = [History("A", at) for at in (0, 7200)]
+    for number, history in enumerate(histories):
+        started = {"originalExecutionRunId": f"run{number}", "initiator": "CronSchedule"}
+        history[0]["workflowExecutionStartedEventAttributes"] |= started
+        charge(bare, history, "A", 7200 * number + 1, f"a{number}")
+        history.event("workflowExecutionCompleted", 7200 * number + 5)
+    bare.message("A", orders=["A"])
+    audit = audited(bare.without("traces").expecting(), *histories, has_queue=True)
+    assert audit.findings["finding"].to_list() == ["possible_duplicate"]

@@ -46,10 +46,12 @@ from (
 ) as continued
 where acts.act_no = continued.act_no;
 
--- A tick of a workflow's schedule is a request of its own, unless the run before it failed.
+-- A tick of a workflow's schedule is a request of its own, unless the run before it failed, or the queue
+-- says how often the operation is wanted.
 -- Only if any: from cycles where ticked_at is not null
 update acts
 set request = request || ' at ' || ticked_at, is_request_known = false,
     operation_no = operation_of(tool, key, act_no, is_unique, request || ' at ' || ticked_at)
 from (select run_no, ticked_at from runs join cycles using (trace_no)) as ticked
-where acts.run_no = ticked.run_no and ticked_at is not null and not is_unique;
+where acts.run_no = ticked.run_no and ticked_at is not null and not is_unique
+    and digest(request_id, tool) not in (select digest(request_id, tool) from expectations);

@@ -71,6 +71,8 @@ def _columns(group: Group, tools: list[Section]) -> Iterator[Guess]:
         # A record's key is most often its customer.
         or (group.format, ours, theirs) == ("kafka", "request_id", "key")
     ]
+    if group.role == "traces" and columns.get("message_id") == "workflow_id":
+        doubts.append("Is a workflow_id ever used for another request? If so, map an id of its input, as in input.id.")
     if amount and amount.is_like(r"\d{3,}") and amount.share(lambda text: len(text) > 3) > 0.5:
         doubts.append(f"Amounts are taken as major units, and those in {amount.name} look like cents.")
     if columns or doubts:
