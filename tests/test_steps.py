@@ -19,3 +19,9 @@ def test_a_table_that_is_left_empty_is_the_one_that_its_query_makes(bare, monkey
     bare.healthy("A", 0, has_effect=False)
     bare.audit()
     assert {"executions", "forks", "cases", "run_offers", "prices"} <= seen
+
+
+def test_the_largest_tables_are_spent_before_linking_begins():
+    """One later mention of the spans would keep them in memory, and add a fifth to a large audit's peak."""
+    readers, linking = _steps.readers(_steps.STEPS), _steps.STEPS.index("link/id_links")
+    assert [table for table in ("records", "spans", "ancestors", "executions") if max(readers[table]) >= linking] == []

@@ -14,11 +14,11 @@ where call_no is not null and ask is not null;
 create table batches (run_no ubigint, is_blind boolean);
 
 -- Its consumer's span says so.
--- Only if any: from spans where count_messages > 1
+-- Only if any: from runs where is_batch
 insert into batches
 select run_no, not bool_and(has_expects)
 from logged_calls
-semi join (from span_tree where count_messages > 1) using (run_no)
+semi join (from runs where is_batch) using (run_no)
 join tools using (tool)
 group by run_no;
 

@@ -34,6 +34,7 @@ gathered as (
         bool_or(has_lost_parent) as has_lost_parent,
         bool_or(kind in ('model', 'tool')) as has_work,
         bool_or(kind = 'consumer') as has_consumer,
+        bool_or(count_messages > 1) is true as is_batch,
         -- With no span around the agent, each response and each call is a trace, and its end is not the task's.
         bool_or(is_root and kind in ('model', 'tool') and is_logged is not true) as is_fragment,
         bool_or(is_root and error is not null and not is_interrupt(error)) as has_failed,
