@@ -255,3 +255,11 @@ def test_messages_that_only_time_gave_to_two_runs_are_not_blamed(bare):
         serve(bare, None, at, "A")
     audit = bare.without("tasks", "events").unique().audit()
     assert audit.findings.select("finding", "cause").rows() == [("duplicate", "undetermined")]
+
+
+def test_a_killed_run_is_of_the_delivery_that_came_again_though_none_names_a_worker_or_an_end(bare):
+    bare.message("m")
+    bare.task("m", 0, worker=None).run().turn(1).call("A", 1.1, 2, returns="first")
+    bare.effect("first", "A", 1.5)
+    serve(bare, "m", 3600, "A", ack=False, worker=None)
+    assert bare.without("events").found() == ["duplicate A3600 restart_replay likely"]

@@ -53,13 +53,15 @@ delivery_asks as (
 named_deliveries as (
     from deliveries semi join unsettled using (message_id)
 ),
--- No run names its message. Or too few do, and it was never acknowledged, so its run may have died with its root.
+-- No run names its message. Or too few do, and another delivery followed or was acknowledged, so its run may have died
+-- with its root.
 unclaimed as (
     from deliveries
     left join (select message_id, count(*) as count_runs from named_work group by message_id) using (message_id)
+    window own as (partition by message_id)
     qualify count_runs is null or (
-        count_runs < count(*) over (partition by message_id) and acked_at is null
-        and count(acked_at) over (partition by message_id) > 0
+        count_runs < count(*) over own and acked_at is null
+        and (count(acked_at) over own > 0 or task_no < max(task_no) over own)
     )
 ),
 offers as (
