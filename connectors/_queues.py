@@ -152,7 +152,7 @@ class PubSub(Preset):
 class Nats(Preset):
     roles = ("messages",)
     signs = (
-        {"subject": "", "seq": r"\d+$", "time": r"\d{4}-", "data|hdrs": "[A-Za-z0-9+/]+=*$"},
+        {"subject": "", "seq": r"\d+(\.0)?$", "time": r"\d{4}-", "data|hdrs": "[A-Za-z0-9+/]+=*$"},
         {"type": r"io\.nats\.jetstream\.(advisory|metric|api\.v1\.stream_msg_get)"},
     )
     # What an export has added under these names stands.

@@ -528,6 +528,7 @@ def test_nats_messages_and_advisories(read):
     message = {"subject": "orders", "seq": 1, "hdrs": headers, "data": encoded("tea"), "time": "2026-08-10T12:00:00Z"}
     advisory = {"type": "io.nats.jetstream.advisory.v1.nak", "stream_seq": 1}
     answer = {"type": "io.nats.jetstream.api.v1.stream_msg_get_response", "message": message | {"seq": 2}}
+    assert read("nats", message | {"seq": 1.0})[0]["record"]["payload"] == "tea"
     rows = read("nats", message, advisory, answer, message | {"message_id": "own"})
     assert table(rows, "message_id") == [("1",), "not a message", ("2",), ("own",)]
     assert rows[2]["record"]["message"]["seq"] == 2
