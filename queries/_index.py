@@ -49,10 +49,9 @@ def update_index(config: Config, store: Store, progress: Progress) -> list[Path]
 
 def _folder(config: Config, store: Store) -> Path:
     """Keys depend on the mapping, so each mapping has its own index, and only the latest stays."""
-    mapping = [(each.name, each.role, each.columns, each.where, each.timezone) for each in config.sources.values()]
-    spellings = [
-        (each.aliases, each.date_order, each.decimal_mark, each.acknowledged) for each in config.sources.values()
-    ]
+    sources = config.sources.values()
+    mapping = [(each.name, each.role, each.columns, each.where, each.acknowledged, each.timezone) for each in sources]
+    spellings = [(each.aliases, each.date_order, each.decimal_mark) for each in sources]
     inputs = installation(), mapping, spellings, config.tools, config.durations
     folder = store.folder / "cache" / f"index-{hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]}"
     for stale in set(folder.parent.glob("index-*")) - {folder}:

@@ -108,6 +108,8 @@ create macro as_one_column(texts) as [
 create macro ask_of(key, texts, asked) as
     case when len(asked) = len(texts) then key else key_of(list_select(texts, asked)) end;
 
+create macro attribute_of(attributes, wanted) as [pair.value for pair in attributes if pair.key = wanted][1];
+
 -- A message's due time. A date in a far future stands for none.
 create macro due_of(role, second_at) as case when role = 'messages' and year(second_at) <= 2200 then second_at end;
 

@@ -7,8 +7,8 @@ insert into checkpointed
 with told as (
     select
         digest(trace_id, span_id) as span_no,
-        min([pair.value for pair in attributes if pair.key = 'checkpoint.response'][1]) as response,
-        min([pair.value for pair in attributes if pair.key = 'checkpoint.not_before'][1]::timestamp) as not_before,
+        min(attribute_of(attributes, 'checkpoint.response')) as response,
+        min(attribute_of(attributes, 'checkpoint.not_before')::timestamp) as not_before,
     from mapped_spans
     where scope = 'langgraph.checkpoints'
     group by all

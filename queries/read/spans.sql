@@ -41,14 +41,12 @@ select
     case when name in (select tool from tools) then arguments end as arguments,
     case when name in (select tool from tools) then result end as result,
     -- Temporal keeps all attempts in one span, and says how the one before the last failed.
-    case when kind = 'tool' then [pair.value for pair in attributes if pair.key = 'retried_after'][1] end
-        as retried_after,
+    case when kind = 'tool' then attribute_of(attributes, 'retried_after') end as retried_after,
     case when kind = 'consumer' then [
         pair.value for pair in attributes if pair.key in ('messaging.destination.name', 'bullmq.queue.name')
     ][1] end as queue,
-    case when kind = 'consumer' then [
-        try_cast(pair.value as integer) for pair in attributes if pair.key = 'messaging.batch.message_count'
-    ][1] end as count_messages,
+    case when kind = 'consumer' then try_cast(attribute_of(attributes, 'messaging.batch.message_count') as integer) end
+        as count_messages,
     false as is_logged,
     null::varchar as worker, null::varchar as turn, null::boolean as has_status, null::boolean as is_over,
 from patched;

@@ -8,17 +8,17 @@ create table wakings (
 -- Only if any: from workflow_runs
 insert into wakings
 select distinct
-    trace_no, started_at, count(*) filter (woken_by = 'signal') over so_far,
-    count(*) filter (woken_by = 'timer') over so_far, count(*) filter (woken_by is null) over so_far,
+    trace_no, started_at, count(if(woken_by = 'signal', 1, null)) over so_far,
+    count(if(woken_by = 'timer', 1, null)) over so_far, count(if(woken_by is null, 1, null)) over so_far,
 from (
     select distinct
         digest(trace_id) as trace_no, span_id, started_at,
-        [pair.value for pair in attributes if pair.key = 'woken_by'][1] as woken_by,
+        attribute_of(attributes, 'woken_by') as woken_by,
     from mapped_spans
     where contains(scope, 'temporal') and excluded is null and (woken_by in ('signal', 'timer') or (
         -- The tracer's span for the end of a run.
         error is not null and scope <> 'temporal'
-        and not list_contains([pair.key for pair in attributes], 'temporalActivityID')
+        and attribute_of(attributes, 'temporalActivityID') is null
     ))
 )
 window so_far as (partition by trace_no order by started_at);
@@ -32,9 +32,9 @@ insert into cycles
 with histories as (
     select
         trace_id, min(started_at) as started_at, min(message_id) as message_id, count(error) > 0 as has_failed,
-        min([pair.value for pair in attributes if pair.key = 'workflow_id'][1]) as workflow_id,
-        min([pair.value for pair in attributes if pair.key = 'woken_by'][1]) as woken_by,
-        bool_or(not list_contains([pair.key for pair in attributes], 'continued_run_id')) as is_first,
+        min(attribute_of(attributes, 'workflow_id')) as workflow_id,
+        min(attribute_of(attributes, 'woken_by')) as woken_by,
+        bool_or(attribute_of(attributes, 'continued_run_id') is null) as is_first,
     from mapped_spans
     where scope = 'temporal' and excluded is null and parent_id is null
     group by trace_id

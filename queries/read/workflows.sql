@@ -6,7 +6,7 @@ create table workflow_runs (trace_no ubigint, workflow_since timestamp, is_histo
 insert into workflow_runs
 select digest(trace_id), min(started_at), bool_or(scope = 'temporal')
 from (
-    select trace_id, scope, started_at, [pair.value for pair in attributes if pair.key = 'temporalRunID'][1] as run_id
+    select trace_id, scope, started_at, attribute_of(attributes, 'temporalRunID') as run_id
     from mapped_spans
     where contains(scope, 'temporal') and excluded is null
 )
@@ -51,7 +51,7 @@ create table missing_runs (source varchar, ended_at timestamp);
 insert into missing_runs
 select source, min(started_at)
 from (
-    select source, started_at, [pair.value for pair in attributes if pair.key = 'continued_run_id'][1] as run_id
+    select source, started_at, attribute_of(attributes, 'continued_run_id') as run_id
     from mapped_spans
     where scope = 'temporal' and excluded is null
 )
