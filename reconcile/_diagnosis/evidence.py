@@ -42,9 +42,9 @@ _SIGNS = {
     "The model's responses would decide.",
     "waited_apart": "Call {later_call} had waited for a person only since call {earlier_call} was over, so it is no "
     "replay. The model's responses would decide.",
-    "two_workflows": "Another run of a workflow began between calls {earlier_call} and {later_call}: a retry, a reset, "
-    "a child or a continuation. Its history shows which.",
-    "woken": "Call {earlier_call} had succeeded, and a signal, a timer or a new run woke its workflow before call "
+    "two_workflows": "Calls {earlier_call} and {later_call} are of two runs of a workflow: a retry, a reset, a child, "
+    "a continuation or a second start. Their histories show which.",
+    "woken": "A signal, a timer or a new run woke the workflow, which made call {earlier_call} and then "
     "{later_call}. What the workflow was then asked for would decide.",
     "attempts_unknown": "One activity made both, and its history does not say how often it was tried. "
     "A history that is exported once its last attempt is over would decide.",
