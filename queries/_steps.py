@@ -18,7 +18,8 @@ PUBLISHED = (
     *("lineage", "calls", "effects", "tasks", "undelivered"),
     *("daily", "trend", "bridge", "events", "rejected", "timeline"),
 )
-WORDS = ("macros", "read/values", "window/whole")
+_WORDS = "moments numbers evidence fields match_values workers pairing times amounts respelling reprs errors"
+WORDS = (*(f"words/{name}" for name in _WORDS.split()), "window/whole")
 """They define what the steps share."""
 # A step that needs much memory comes while little is held: targets before spans, and lineage before its peers.
 _FOLDERS = {
@@ -33,8 +34,8 @@ _FOLDERS = {
     """,
     "runs": """
         descent span_tree tool_spans payloads executions recovery trace_contexts runs failed_scopes run_tasks approvals
-        resumptions turns listed_turns copies pauses shortfalls logged_calls unconfirmed_calls processes task_runs
-        unexplained habits task_processes task_lives
+        resumptions turns listed_turns copies copies_across_traces copies_across_logs stray_lines pauses shortfalls
+        logged_calls unconfirmed_calls processes task_runs unexplained habits task_processes task_lives
     """,
     "link": """
         id_links effect_keys clock_pairs clocks shifted_effects call_windows links_by_id links_by_key links_in_span

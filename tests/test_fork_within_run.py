@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from reconcile._diagnosis import coverage, evidence
-from reconcile.queries._steps import text_of
+from reconcile._diagnosis import evidence, next_source
+from reconcile.queries._steps import STEPS, text_of
 
 
 @pytest.fixture
@@ -156,7 +156,7 @@ def test_a_slow_call_that_still_ran_when_the_model_asked_again_may_have_been_giv
 
 
 def test_every_sign_has_its_sentence_and_every_undetermined_one_its_advice():
-    signs = re.findall(r"(sign_of|rivals)\('(\w+)'", text_of("fork/forks") + text_of("fork/amendments"))
+    signs = re.findall(r"(sign_of|rivals)\('(\w+)'", "".join(map(text_of, STEPS)))
     assert len(signs) > 40
     assert {sign for _, sign in signs} <= evidence._SIGNS.keys()
-    assert {sign for kind, sign in signs if kind == "rivals"} <= coverage._SETTLERS.keys()
+    assert {sign for kind, sign in signs if kind == "rivals"} <= next_source._SETTLERS.keys()

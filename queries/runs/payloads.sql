@@ -1,5 +1,5 @@
 -- One row is one execution, with its arguments and result out of their envelopes, and any failure that the result
--- reports. It needs only `tool_spans` and read/values.sql, and no configuration.
+-- reports. It needs only `tool_spans` and words/, and no configuration.
 create macro failure_words() as 'timed ?out|timeout (after|of|exceeded)|(gateway|read|request|connection) ?timeout|'
     || 'deadline.exceeded|econnreset|connection (reset|aborted)|(execution|request|call|tool) failed';
 

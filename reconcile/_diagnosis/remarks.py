@@ -4,7 +4,8 @@ from typing import Any
 
 from reconcile._config import Config, Source
 from reconcile._database import Database, fetch_dicts
-from reconcile._diagnosis.coverage import first_bad_row, traced_tools
+from reconcile._diagnosis.coverage import traced_tools
+from reconcile._diagnosis.gaps import first_bad_row
 from reconcile._diagnosis.refunds import unread_refunds
 from reconcile._diagnosis.spelling import misspelt_paths
 from reconcile._diagnosis.words import counted, length

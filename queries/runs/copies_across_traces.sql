@@ -1,0 +1,56 @@
+-- A history does not name the arguments of an activity that has several, and the agent's own trace does.
+-- Only if any: from executions where scope = 'temporal' and arguments ^@ '{"0":'
+update executions
+set match_values = named_values
+from (
+    select activity.call_no, arg_min(traced.match_values, list_position(given, value)) as named_values
+    from (
+        select *, match_values(arguments->>'$.*') as given, unnest(given) as value
+        from executions
+        where scope = 'temporal' and arguments ^@ '{"0":' and key_of(match_values) is null
+    ) as activity
+    asof join (from executions where scope <> 'temporal' and not is_logged) as traced
+        on activity.tool = traced.tool and value = traced.match_values[1] and activity.ended_at >= traced.started_at
+    where activity.started_at <= traced.ended_at and list_has_all(given, traced.match_values)
+        and (activity.returned_id <> traced.returned_id) is not true
+    group by activity.call_no
+) as named
+where executions.call_no = named.call_no;
+
+-- Two sources of traces may tell of the same calls, in runs that nothing ties together. The one that says more speaks.
+-- Two services may race as often, but are not told the same ids. A workflow's history is no service of its own.
+-- Only if any: select 1 from sources where role = 'traces' having count(*) > 1
+insert into copies
+with traced as (
+    select
+        call_no, tool, source, key_of(match_values) as key, returned_id, executions.started_at, ended_at, message_id,
+        first_response_at, scope = 'temporal' as is_history,
+    from executions
+    anti join copies using (call_no)
+    join runs using (run_no)
+    where not executions.is_logged and call_no not in (select span_no from checkpointed)
+),
+tellers as (
+    select
+        tool, source, count(*) as count_calls,
+        row_number() over (
+            partition by tool
+            order by count(message_id) > 0 desc, count(first_response_at) > 0 desc, count(*) desc, source
+        ) = 1 as is_leading,
+    from traced
+    group by tool, source
+),
+told as (
+    from traced join tellers using (tool, source)
+)
+select copy.call_no
+from (from told where not is_leading) as copy
+asof join (from told where is_leading) as leader
+    on copy.tool = leader.tool and copy.key = leader.key and copy.ended_at >= leader.started_at
+where copy.started_at <= leader.ended_at and (
+    (copy.returned_id <> leader.returned_id) is not true
+    or copy.returned_id in (select returned_id from told where is_leading)
+)
+qualify count_if(
+    coalesce(copy.returned_id = leader.returned_id, (copy.is_history is true) <> (leader.is_history is true))
+) over (partition by copy.tool, copy.source) > greatest(copy.count_calls / 2, 2);

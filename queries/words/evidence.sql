@@ -1,0 +1,8 @@
+-- What the evidence has, and when a want of it means something.
+
+create macro has_call_log() as has_role('traces') or has_role('calls');
+create macro has_queue() as has_role('messages') or has_role('tasks');
+
+-- Whether `count_misses` in a row are too many for chance, among `count_all` that miss at `rate`.
+create macro is_beyond_chance(count_misses, rate, count_all) as
+    count_misses >= 3 and pow(coalesce(rate, 0), count_misses) * count_all < 0.02;

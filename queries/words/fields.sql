@@ -1,0 +1,25 @@
+-- Values inside a row, a document or a span.
+
+create macro member_of(document, pointer) as try(json_extract_string(document, pointer));
+
+-- Without the cast, a constant null would give a text and not a list.
+create macro elements_of(document) as case
+    when starts_with(ltrim(document), '[') then try(json_extract_string(document, '$[*]'))::varchar[]
+    when document is not null then [document]
+end;
+
+create macro filled_members(prefix, object) as [
+    {'name': prefix || member[1], 'text': member[2]}
+    for member in list_zip(json_keys(object), object->>'$.*') if trim(member[2]) <> ''
+];
+
+create macro only_value(texts) as case when len(texts) = 1 then texts[1] end;
+
+create macro idempotency_keys_in(arguments) as json_extract_string(
+    case when contains(arguments, 'idempotency') then arguments end, ['idempotency_key', 'idempotencyKey']
+);
+
+create macro attribute_of(attributes, wanted) as [pair.value for pair in attributes if pair.key = wanted][1];
+
+-- OpenTelemetry joins a record's topic, partition and offset with points.
+create macro kafka_id(message_id) as nullif(regexp_replace(message_id, '\.(\d+)\.(\d+)$', ':\1:\2'), message_id);
