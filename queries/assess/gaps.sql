@@ -51,7 +51,14 @@ witnessed as (
     left join sidelined_calls using (call_no)
     where outcome = 'unverified' and source is not null
     union all
-    select case when is_pending then 'pending_requests' else 'unverified_requests' end, source, asked_at
+    select
+        case
+            when is_pending then 'pending_requests'
+            when (request_id, tool, ask) in (select (request_id, tool, ask) from rivalled_requests)
+                then 'rivalled_requests'
+            else 'unverified_requests'
+        end,
+        source, asked_at,
     from unmet_expectations
     anti join (select request_id, tool, ask from found where finding = 'missing_effect') using (request_id, tool, ask)
     where source is not null

@@ -2,6 +2,7 @@
 -- Empty unless any: from unmet_expectations
 create table missing_effects as
 select *, unnest(range(1, count_missing + 1)) as copy_no from unmet_expectations
+anti join rivalled_requests using (request_id, tool, ask)
 where not is_pending and not is_unverifiable(source, asked_at, last_seen_at)
     and not is_among_unread(source, ask->>0);
 

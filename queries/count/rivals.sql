@@ -4,6 +4,12 @@ create table rivals (call_no bigint, effect_no bigint);
 
 create view bereft_calls as from call_outcomes where outcome = 'lost' or (outcome = 'unverified' and is_twin);
 
+create macro spare_among(equal_acts) as table
+select effect_no, tool, key, ask, shifted_at
+from query_table(equal_acts)
+qualify method = 'task_window' or (method = 'task_wants' and not is_inside)
+    or (method = 'match_and_time' and (status = 'failed' or count(*) over (partition by call_no) > 1));
+
 -- Only if any: from bereft_calls
 insert into rivals
 with calls as (
@@ -13,13 +19,8 @@ with calls as (
     join clocks using (source)
     where returned_id is null and status = 'ok'
 ),
-spare as (
-    select effect_no, tool, key, shifted_at
-    from acts
-    semi join calls using (tool, key)
-    qualify method = 'task_window' or (method = 'task_wants' and not is_inside)
-        or (method = 'match_and_time' and (status = 'failed' or count(*) over (partition by call_no) > 1))
-)
+alike as (from acts semi join calls using (tool, key)),
+spare as (from spare_among(alike))
 select call_no, effect_no
 from calls
 asof join spare on calls.tool = spare.tool and calls.key = spare.key and opens_at <= shifted_at
@@ -32,3 +33,26 @@ where shifted_at <= closes_at + late_effect();
 
 -- Only if any: from rivals
 update call_outcomes set outcome = 'unverified' where call_no in (select call_no from rivals);
+
+-- So it is with an operation that seems missing, where another request got such an effect while this one's task was at
+-- work unseen.
+create table rivalled_requests (request_id varchar, tool varchar, ask varchar, effect_no bigint);
+
+create view bereft_tasks as from unserved_tasks semi join unmet_expectations using (request_id, tool, ask);
+
+-- Only if any: from bereft_tasks
+insert into rivalled_requests
+with alike as (from acts semi join bereft_tasks using (tool, ask)),
+spare as (from spare_among(alike))
+select task.request_id, task.tool, task.ask, effect_no
+from bereft_tasks as task
+asof join spare on task.tool = spare.tool and task.ask = spare.ask and opens_at <= shifted_at
+where shifted_at <= closes_at
+union
+select task.request_id, task.tool, task.ask, effect_no
+from spare
+asof join bereft_tasks as task on task.tool = spare.tool and task.ask = spare.ask and opens_at <= shifted_at
+where shifted_at <= closes_at;
+
+-- Only if any: from rivalled_requests
+insert into rivals (effect_no) select effect_no from rivalled_requests;

@@ -162,6 +162,8 @@ with tested as (
         -- Two tasks at once
         when do_tasks_overlap and (a.message_id is null or b.message_id is null)
             then rivals('overlap_unnamed', ['input_duplicate', 'multi_instance'])
+        when do_tasks_overlap and is_only_inside_later_call
+            then rivals('inside_later_call', ['library_retry', 'multi_instance'])
         when do_tasks_overlap
             then sign_of('overlap', 'multi_instance', variant := overlap_variant, observed :=
                 are_runs_certain and b.trace = 'whole'
@@ -173,6 +175,8 @@ with tested as (
         when was_shut_down and (a.has_failed or has_died is not true) then sign_of('shut_down', 'restart_replay')
         when is_cut_short and a.trace = 'whole' and not (was_seen_later or a.is_watched)
             then rivals('cancelled', ['timeout_retry', 'restart_replay'])
+        -- A log shows only that the call failed, and not that the run did.
+        when a.trace = 'log' and a.has_failed and was_killed_at_once then sign_of('died', 'restart_replay')
         when a.has_failed and (a.status = 'failed' or a.first_failure_at >= a.started_at)
             then sign_of('run_failed', 'timeout_retry', variant := failure_variant, observed :=
                 are_tasks_certain and a.status = 'failed' and not a.is_failure_inferred)

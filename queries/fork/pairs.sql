@@ -93,6 +93,10 @@ select
         or (a.last_effect_at > b_surely_began_at and (a.exited_at <= b.began_at) is not true
             and not is_resume_undated)
     ) as do_tasks_overlap,
+    -- Nothing shows the earlier task at work but an effect that the later call may have made itself.
+    a.call_no is null and a.shifted_at + a.resolution > b.started_at and a.shifted_at <= b.ended_at
+        and a.traceparent is null and a.acked_at is null and not a.is_watched
+        and (a.last_span_at > b.began_at) is not true as is_only_inside_later_call,
     case
         when b.began_at > a.began_at + exit_after_run() and (a.attempt_from_1 = 1 and b.attempt_from_1 = 1) is not true
             then 'lease_expired'
@@ -106,6 +110,8 @@ select
         and a.acked_at is null
         and (a.trace <> 'whole' or has_exited_at_once or (a.is_waiting and (a.call_no is null or a.is_paused)))
         and (a.next_task_at < a.exited_at) is not true as has_died,
+    has_died and has_exited_at_once and not regexp_matches(a.exit_reason, '^exit code (0|[1-9]\d?|1[01]\d|255)$')
+        as was_killed_at_once,
     (
         a.next_task_at < a.process_seen_at + clock_jitter()
         or a.process_seen_at >= coalesce(a.last_span_at, b.began_at) + exit_after_run()

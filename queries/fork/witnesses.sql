@@ -107,7 +107,7 @@ select
         and (repeated.request_id in (select request_id from expectations)) is not true as may_be_wanted,
     repeated.call_no is not null and is_inside and not is_checkpointed and (
         method in ('returned_id', 'trace_context', 'idempotency_key')
-            or (method = 'match_and_time' and count_makers = 1)
+            or (method = 'match_and_time' and count_makers = 1 and not (status = 'failed' and has_unseen_neighbour))
     ) as is_firm,
     -- Within a minute or a day, someone else may have made it.
     method in ('match_and_time', 'time') and resolution > interval 1 second as is_coarse,

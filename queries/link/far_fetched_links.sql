@@ -14,10 +14,14 @@ delete from links where effect_no in (
         join lags using (source)
         join tools using (tool, source)
         where not is_inside and returned_id is null and (is_implausible or is_too_late and not is_unique)
+    ),
+    holders as (
+        from suspect_calls
+        where (failure in ('refusal', 'pause')) is not true
+        qualify closes_at = max(closes_at) over (partition by tool, key order by opens_at)
     )
     select effect_no
     from outside
-    asof join (from suspect_calls where (failure in ('refusal', 'pause')) is not true) as call
-        on outside.tool = call.tool and outside.key = call.key and shifted_at >= opens_at
+    asof join holders as call on outside.tool = call.tool and outside.key = call.key and shifted_at >= opens_at
     where shifted_at <= closes_at and (is_implausible or outside.request_id <> call.request_id)
 );

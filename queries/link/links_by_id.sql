@@ -17,11 +17,11 @@ anti join links using (call_no)
 where returned_excluded is null and returned_effect_no is null;
 
 -- Gives calls' slots their loose effects. Tools that match one target by the same fields take turns, as one tool does.
-create macro paired_calls(call_slots) as table
+create macro paired_calls(call_slots, among := 'loose_effects') as table
 with alike_slots as (
     select * replace (first_alike(tool) as tool) from query_table(call_slots)
 ),
 alike_effects as (
-    select distinct effect_no, first_alike(tool) as tool, key, shifted_at from loose_effects
+    select distinct effect_no, first_alike(tool) as tool, key, shifted_at from query_table(among)
 )
 select effect_no, slot_no from paired(alike_slots, alike_effects);

@@ -26,11 +26,11 @@ from slots
 asof join loose_effects as effect on slots.tool = effect.tool and slots.key = effect.key and reaches_from <= shifted_at
 where shifted_at <= closes_at;
 
-create macro landed_late(slots) as table
+create macro landed_late(slots, among := 'loose_effects') as table
 select
     effect_no, tool, call_no, task_no, case when call.key is null then 'time' else 'match_and_time' end,
     shifted_at <= closes_at, 1,
-from paired_calls(slots)
+from paired_calls(slots, among := among)
 join (select call_no, task_no, tool, key, closes_at from suspect_calls) as call on call_no = slot_no
 join (select effect_no, tool, shifted_at from hard_effects) using (effect_no, tool)
 qualify row_number() over (partition by call_no order by shifted_at, effect_no) = 1;
@@ -49,6 +49,21 @@ with owed_slots as (
     window request as (partition by request_id, tool, key)
 )
 from landed_late(owed_slots);
+
+-- Where they are too many, those go first that no call may have made as a silent retry.
+create view unheld_effects as
+select effect.*
+from loose_effects as effect
+asof left join (
+    select tool, key, opens_at, max(closes_at) over (partition by tool, key order by opens_at) as held_until
+    from suspect_calls
+) as call on effect.tool = call.tool and effect.key = call.key and shifted_at >= opens_at
+where (shifted_at <= held_until) is not true;
+
+-- Only if any: select 1 from loose_effects semi join free_calls using (tool, key)
+--   left join (select effect_no as unheld_no from unheld_effects) on effect_no = unheld_no
+--   group by tool, key having count(unheld_no) between 1 and count(*) - 1
+insert into links from landed_late(late_slots, among := 'unheld_effects');
 
 -- Only if any: from loose_effects semi join free_calls using (tool)
 insert into links from landed_late(late_slots);

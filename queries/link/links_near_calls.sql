@@ -13,7 +13,17 @@ with calls as (
     qualify row_number() over (partition by tool, call_keys.key, opens_at order by call_no desc) = 1
 ),
 tasks as (
-    select * from wanting_tasks qualify row_number() over (partition by tool, ask, began_at order by task_no desc) = 1
+    -- One that lies within another would hide it.
+    from (from wanting_tasks qualify closes_at = max(closes_at) over (partition by tool, ask order by began_at))
+    qualify row_number() over (partition by tool, ask, began_at order by task_no desc) = 1
+),
+-- A log with one time for a call does not say how long it took.
+unmeasured as (
+    select call_no, task_no, tool, key, opens_at, taken_at, call_no in (select call_no from free_calls) as is_free
+    from suspect_calls
+    join (select task_no, taken_at from suspect_tasks where is_run_certain) using (task_no)
+    where ended_at is null and status <> 'open' and (failure in ('refusal', 'pause')) is not true
+        and (returned_id is null or not is_free)
 ),
 silent as (
     select task_no, tool, ask, began_at, last_span_at
@@ -53,13 +63,18 @@ options as (
     asof join silent on effect.tool = silent.tool and effect.ask = silent.ask and shifted_at + resolution >= began_at
     where shifted_at <= last_span_at
     union all
-    -- A task that was sampled out, and not erased by a kill, may have had a call whose effect landed late.
+    -- A task whose spans were sampled out or lost, and not erased by a kill, may have had a call whose effect landed late.
     select effect_no, effect.tool, null, task_no, 'task_wants', 6
     from loose_effects as effect
     asof join tasks on effect.tool = tasks.tool and effect.ask = tasks.ask and shifted_at >= began_at
-    where is_sampled_out and shifted_at <= closes_at + late_effect()
+    where lacks_spans and shifted_at <= closes_at + late_effect()
+    union all
+    select effect_no, effect.tool, call_no, task_no, 'match_and_time', if(is_free, 7, 8)
+    from loose_effects as effect
+    asof join unmeasured on effect.tool = unmeasured.tool and effect.key = unmeasured.key and shifted_at <= opens_at
+    where shifted_at + resolution >= greatest(taken_at, opens_at - close_in_time())
 )
--- So late, a person is a rival to the task.
-select effect_no, tool, call_no, task_no, method, false, case when priority = 6 then 2 else 1 end
+-- So late, or beside the call's own effect, a person is a rival.
+select effect_no, tool, call_no, task_no, method, false, if(priority in (6, 8), 2, 1)
 from options
 qualify row_number() over (partition by effect_no order by priority, tool) = 1;

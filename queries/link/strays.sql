@@ -87,6 +87,16 @@ undisturbed as (
     asof left join crashes on shifted_at - exit_after_run() <= crashes.exited_at
     where not has_role('tasks') and (exited_at <= shifted_at + resolution + longest_run) is not true
 ),
+-- Where messages are served without a trace, so may a redelivery be, and no exit need show it.
+sampling as (
+    select has_call_log() and count_if(trace = 'none') >= greatest(3, 0.03 * count(*))
+    from task_lives
+    semi join links using (task_no)
+    where not has_role('tasks')
+),
+asked as (
+    select digest(tool, ask) from expectations semi join loose using (tool, ask)
+),
 retried as (
     select effect_no, min(if(sent_at < delivered_at, sent_at, began_at - close_in_time())) as tried_since
     from links
@@ -128,6 +138,7 @@ judged as (
             not has_role('tasks') and crashed_process_no is not null
             or if(is_unique, has_equal, has_linked_neighbour)
                 and if(has_role('tasks'), precedes_retry, not (has_role('events') and has_role('messages')))
+            or (from sampling) and (has_linked_neighbour or digest(tool, ask) in (from asked))
         ) is true as may_be_erased,
     from placed
     left join company using (effect_no, tool)

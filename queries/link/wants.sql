@@ -17,8 +17,8 @@ create macro is_ruled_out(request, wanted_tool) as exists (
 -- One row is one incomplete task and an operation that its request wants.
 create view wanting_tasks as
 select
-    task_no, request_id, tool, ask, began_at,
-    trace = 'none' and (exited_at < task.latest_at + late_effect() / 4) is not true as is_sampled_out,
+    task_no, request_id, tool, ask, began_at, acked_at is not null as is_acknowledged,
+    (trace = 'none' or has_holes) and (exited_at < task.latest_at + late_effect() / 4) is not true as lacks_spans,
     task.opens_at - resolution - clock_jitter() as opens_at,
     -- A target may commit a moment after its caller has died.
     task.closes_at + case when task.closes_at = exited_at then exit_after_run() else clock_jitter() end as closes_at,
@@ -28,6 +28,15 @@ join wants using (request_id)
 join tools using (tool)
 join clocks using (source)
 where is_incomplete;
+
+-- Those of them that have logged no call for it, and have no effect yet.
+create view unserved_tasks as
+from wanting_tasks
+anti join (
+    select task_no, tool, ask from logged_calls semi join suspect_tasks using (task_no) where not is_paused
+    union
+    select task_no, tool, ask from suspect_links
+) using (task_no, tool, ask);
 
 -- One row is one suspect call and a key that it may have had: its own, or that of its effect or its request.
 create view call_keys as

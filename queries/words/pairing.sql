@@ -1,8 +1,8 @@
--- Gives each slot (slot_no, tool, key, opens_at, closes_at, preference) at most one of the effects
--- (effect_no, tool, key, shifted_at) that it holds. Overlapping slots of a key form an island, in which slots
--- and effects are paired in order of time, so that the work is a sort however often a key repeats.
-create macro paired(slots, loose_effects) as table
-with edges as (
+-- Overlapping slots (slot_no, tool, key, opens_at, closes_at) of a key form an island, which `island_at` names.
+create macro on_islands(slots) as table
+select
+    *, max(case when is_first then opens_at end) over (partition by tool, key order by opens_at, slot_no) as island_at,
+from (
     select
         *,
         opens_at > max(closes_at) over (
@@ -10,12 +10,21 @@ with edges as (
         ) is not false as is_first,
     from query_table(slots)
     where key is not null
-),
-slots_on_islands as (
-    select
-        *,
-        max(case when is_first then opens_at end) over (partition by tool, key order by opens_at, slot_no) as island_at,
-    from edges
+);
+
+-- The slots that hold an effect. Any other would only keep a slot around it from its own.
+create macro holding(slots, loose_effects) as table
+select slot.*
+from query_table(slots) as slot
+asof join query_table(loose_effects) as effect
+    on slot.tool = effect.tool and slot.key = effect.key and slot.opens_at <= effect.shifted_at
+where effect.shifted_at <= slot.closes_at;
+
+-- Gives each slot, which has a `preference` too, at most one of the effects (effect_no, tool, key, shifted_at) that it
+-- holds. On an island they are paired in order of time, so that the work is a sort however often a key repeats.
+create macro paired(slots, loose_effects) as table
+with slots_on_islands as (
+    from on_islands(slots)
 ),
 islands as (
     select tool, key, island_at, max(closes_at) as closes_at from slots_on_islands group by tool, key, island_at

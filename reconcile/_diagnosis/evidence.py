@@ -97,6 +97,8 @@ _SIGNS = {
     "outlived": "The first run ended and its process lived on, yet the work came in again {task_gap} after it.",
     "broke_off": "The trace of the first task breaks off, as when its process dies, and the work was replayed.",
     "vanished": "The process of the first task, on {earlier_worker}, was never seen again, and the work was replayed.",
+    "inside_later_call": "Both came during call {later_call}, and the task before it has no end on record. "
+    "Whether that was still at work would decide.",
     "no_exit": "The first run finished, no process ended then, and the work came in again {task_gap} after it.",
     "exit_nearby": "A process ended just as the first run finished, and the work was replayed. "
     "The trace does not name its process.",

@@ -48,6 +48,8 @@ _GAPS = {
     "would show. Check the tool's name, and that its executions are traced.",
     "rivalled_calls": "The source {source} has no sure effect for {calls} from {first} to {last}: an equal one nearby "
     "may be theirs, or another request's. Set `returns`, so that ids decide.",
+    "rivalled_requests": "The source {source} has no sure effect for {operations} that requests expect, from {first} "
+    "to {last}: an equal one may be theirs, or another request's. Keep the traces of all tasks.",
     "unsure_failures": "The source {source} has {effects} from {first} to {last} whose calls seem to have failed, "
     "beside an equal call that succeeded or in a trace with holes. Check whether the agent knows of them.",
     "missing_runs": "The source {source} lacks {runs} of workflows that went on in a new run, from {first} to {last}. "

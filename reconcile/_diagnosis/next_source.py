@@ -56,6 +56,7 @@ _SETTLERS = {
     "no_lineage": [_TRACES, _DELIVERIES, _ALL_SPANS],
     "overlap_unnamed": [("", "Record the message id on each trace, and map it as message_id.")],
     "no_events": [_EVENTS, ("", "Name the process in each delivery's worker, or map ack_time.")],
+    "inside_later_call": [_EVENTS, _ALL_SPANS],
     "no_end": [_TRACES, _EVENTS, _ALL_SPANS],
 }
 

@@ -1,0 +1,127 @@
+"""Calls and tasks with equal values that lie within one another. A short one must not hide the long one around it."""
+
+import random
+
+import pytest
+from call_logs import audited, line, request
+from scene import found
+
+
+def untraced(scene, message, at, until, **task):
+    return scene.task(message, at, ack=until, worker=f"{message}{at}:1", **task)
+
+
+def traced(scene, message, at, until, **call):
+    run = untraced(scene, message, at - 1, until + 1.1).run(end=until + 1)
+    run.turn(at - 0.1).call("A", at, until, **(call or {"result": "done"}))
+
+
+@pytest.fixture
+def shop(scene):
+    scene.tool.clear()
+    return scene.expecting()
+
+
+def asks(scene, **times):
+    for name, at in times.items():
+        scene.message(name, at, orders=["A"])
+
+
+def effects(scene, **times):
+    for name, at in times.items():
+        scene.effect(name, "A", at)
+
+
+def test_a_slow_task_acts_after_the_one_that_took_its_message_has_died(shop):
+    asks(shop.without("traces"), m=0)
+    untraced(shop, "m", 0, 76, attempt=1)
+    shop.task("m", 60, worker="w2:202", attempt=2)
+    shop.kill(64, "w2:202")
+    effects(shop, quick=63, slow=72)
+    assert shop.found() == ["duplicate slow multi_instance lease_expired likely"]
+
+
+def test_what_a_slow_task_did_twice_is_no_orphan_beside_a_short_one(shop):
+    asks(shop.without("traces"), slow=0, short=10)
+    untraced(shop, "slow", 0, 76)
+    untraced(shop, "short", 10, 14)
+    effects(shop, short=12, first=70, second=72)
+    assert [each.split()[:2] for each in shop.found()] == [["duplicate", "second"]]
+
+
+def test_a_long_call_leaves_a_short_task_the_only_effect_that_it_could_have_made(shop):
+    asks(shop, long=0, short=4)
+    traced(shop, "long", 1, 22)
+    untraced(shop, "short", 4, 8)
+    effects(shop, short=5, long=14)
+    assert shop.found() == ["untraced_effect short"]
+
+
+def test_an_effect_in_a_failed_call_may_be_that_of_an_untraced_task(shop):
+    asks(shop, unseen=0, failed=3)
+    untraced(shop, "unseen", 0, 16)
+    traced(shop, "failed", 4, 18, error="503")
+    effects(shop, either=9)
+    audit = shop.audit()
+    assert (audit.verdict, found(audit)) == ("incomplete", [])
+    assert any("no sure effect for 1 operation" in gap for gap in audit.summary["coverage"]["gaps"])
+
+
+def test_a_short_loss_does_not_take_the_effect_of_the_long_call_around_it(shop):
+    asks(shop, long=0, lost=7)
+    traced(shop, "long", 1, 59)
+    traced(shop, "lost", 8, 9)
+    effects(shop, long=48)
+    assert shop.audit().findings.select("finding", "request_id").rows() == [("lost_effect", "r-lost")]
+
+
+def test_a_task_that_finished_takes_an_effect_before_one_that_was_killed(shop):
+    asks(shop.without("traces"), done=0, killed=2)
+    untraced(shop, "done", 0, 5)
+    shop.task("killed", 2, worker="w2:202")
+    shop.kill(4, "w2:202")
+    untraced(shop, "killed", 62, 67)
+    effects(shop, done=3, replayed=65)
+    assert shop.found() == []
+
+
+def test_a_timeout_takes_the_late_effect_that_no_silent_retry_explains(shop):
+    asks(shop, m=0)
+    run = untraced(shop, "m", 0, 20).run(end=19)
+    run.turn(0.9).call("A", 1, 11, error="ReadTimeout").turn(11.9).call("A", 12, 17, result="done")
+    effects(shop, retry=13, silent=16, late=27)
+    assert shop.found() == ["duplicate silent library_retry certain", "duplicate late timeout_retry likely"]
+
+
+def test_a_silent_retry_may_be_all_that_shows_a_task_whose_end_is_unknown(shop):
+    asks(shop.without("events"), m=0)
+    shop.task("m", 0, worker="w2:202")
+    traced(shop, "m", 61, 68)
+    effects(shop, first=62, second=67)
+    assert "duplicate second undetermined library_retry|multi_instance" in shop.found()
+
+
+def test_a_line_written_when_a_slow_call_returned_has_an_effect_from_early_in_its_task(logged):
+    for number in range(12):
+        request(logged, f"bg{number}", (number - 6) * 1000 + 500, 2)
+    request(logged, "slow", 0, 11, ack=65)
+    log = [line(f"bg{number}", (number - 6) * 1000 + 502.5, message_id=f"bg{number}") for number in range(12)]
+    logged.tool.clear()
+    assert found(audited(logged, [*log, line("slow", 63, message_id="slow")])) == []
+
+
+@pytest.mark.parametrize("traced_share", [0, 0.5, 1])
+def test_equal_requests_that_each_acted_once_are_never_accused(shop, traced_share):
+    chance = random.Random(traced_share)
+    for story in range(100):
+        for number in range(chance.randint(1, 4)):
+            at = story * 1000 + chance.uniform(0, 10)
+            until = at + chance.choice([1, 3, 25]) * chance.uniform(0.5, 1)
+            name = f"m{story}-{number}"
+            asks(shop, **{name: at - 1})
+            if chance.random() < traced_share:
+                traced(shop, name, at, until)
+            else:
+                untraced(shop, name, at - 1, until + 1)
+            effects(shop, **{name: chance.uniform(at, until)})
+    assert {each.split()[0] for each in shop.found()} <= {"untraced_effect"}
