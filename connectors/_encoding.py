@@ -19,6 +19,7 @@ _MARKS = {
     codecs.BOM_UTF8: "utf-8",
 }
 _UNMARKED = {rb"(?:[\t\n\r -~]\0){8}": "utf-16-le", rb"(?:\0[\t\n\r -~]){8}": "utf-16-be"}
+_ESCAPE = re.compile(rb"(?i)\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))")
 _WORD = re.compile(rb"[A-Za-z\x80-\xff]+")
 _SIGNS = "\xa0€£¥¢§©®™°±×·•…–—‘’‚“”„«»‹›´№"  # noqa: RUF001
 
@@ -101,6 +102,17 @@ def recode(source: Path, target: Path, encoding: str, newline: str | None) -> No
     ):
         while chunk := text.read(_CHUNK):
             out.write(chunk.replace("\ufeff", "").replace("\0", "").encode(errors="replace"))
+
+
+def has_half_characters(path: Path) -> bool:
+    """JavaScript may cut a text inside an emoji. It writes the half as an escape, which DuckDB takes for no JSON."""
+    with path.open("rb") as lines:
+        return any(found[1] for line in lines for found in _ESCAPE.finditer(line))
+
+
+def replace_half_characters(source: Path, target: Path) -> None:
+    with source.open("rb") as lines, target.open("wb") as out:
+        out.writelines(_ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], line) for line in lines)
 
 
 def _substitute(error: UnicodeError) -> tuple[str, int]:

@@ -185,3 +185,6 @@ def _make_utf8(file: Unpacked, head: bytes, named: str | None) -> None:
     if encoding or ends_lines_with_cr or b"\0" in head:
         source, file.path = file.path, file.scratch / "recoded"
         _encoding.recode(source, file.path, encoding or "utf-8", None if ends_lines_with_cr else "")
+    if file.is_suspect and _encoding.has_half_characters(file.path):
+        source, file.path = file.path, file.scratch / "whole"
+        _encoding.replace_half_characters(source, file.path)

@@ -188,8 +188,13 @@ def insert_rows(db: Database, name: str, rows: Iterable[Sequence[Any]]) -> None:
     """As one JSON text, since DuckDB takes a second to parse the values of a few thousand rows."""
     if texts := [[None if value is None else str(value) for value in row] for row in rows]:
         cells = ", ".join(f"cells[{number}]" for number in range(1, len(texts[0]) + 1))
-        listed = f"{literal(json.dumps(texts))}::json::varchar[][]"
+        listed = f"{literal(_whole(json.dumps(texts, ensure_ascii=False)))}::json::varchar[][]"
         db.execute(f"insert into {name} select {cells} from (select unnest({listed}) as cells)")
+
+
+def _whole(text: str) -> str:
+    """A store may name a file whose name was not UTF-8."""
+    return text.encode(errors="replace").decode()
 
 
 def fetch_dicts(db: Database, query: str) -> list[dict[str, Any]]:

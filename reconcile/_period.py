@@ -36,9 +36,9 @@ def choose_period(
         fix = "Give one of --month 2026-08, --month last, --since 7d, or --from and --to."
         raise ReconcileError("the period", "it must be given in exactly one way", fix)
     if month:
-        return _month(month, now)
+        return _month(str(month), now)
     if since:
-        return _between(_ago(since, now), now)
+        return _between(_ago(str(since), now), now)
     if not start:
         raise ReconcileError("--to", "the period has no start", "Add --from, as in --from 2026-08-01.")
     return _between(read_moment("--from", str(start), zone), read_moment("--to", str(end), zone) if end else now)

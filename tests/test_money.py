@@ -266,3 +266,14 @@ def test_resolve_says_which_case_it_reopens_and_how_to_close_it(target):
     again = command(*shlex.split(said.partition("run: reconcile")[2]))
     assert (again.returncode, "Warning" in again.stdout) == (0, False)
     assert target.audit().findings["open_amount"].to_list() == [0, 0]
+
+
+@pytest.mark.parametrize(("reversed", "still_open"), [(None, 10), ("10.00", 0)])
+def test_the_twin_of_a_new_charge_after_a_refund_is_a_duplicate(target, reversed, still_open):
+    target.effect("refunded", "A", 1, reversed="10.00", reversed_at=50)
+    target.effect("anew", "A", 9999, reversed=reversed, reversed_at=reversed and 20000)
+    target.effect("twin", "A", 10001)
+    assert target.audit().findings.select("effect_id", "finding", "open_amount").rows() == [
+        ("anew", "possible_duplicate", None),
+        ("twin", "duplicate", still_open),
+    ]

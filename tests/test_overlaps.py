@@ -1,5 +1,6 @@
 """Calls and tasks with equal values that lie within one another. A short one must not hide the long one around it."""
 
+import json
 import random
 
 import pytest
@@ -125,3 +126,52 @@ def test_equal_requests_that_each_acted_once_are_never_accused(shop, traced_shar
                 untraced(shop, name, at - 1, until + 1)
             effects(shop, **{name: chance.uniform(at, until)})
     assert {each.split()[0] for each in shop.found()} <= {"untraced_effect"}
+
+
+@pytest.mark.parametrize(("own", "finding"), [({}, "possible_duplicate"), ({"B": 5.5}, "duplicate")])
+def test_a_silent_retry_is_only_possible_beside_an_untraced_task_with_nothing_to_show(scene, own, finding):
+    scene.tool.clear()
+    asks(scene, traced=0, unseen=0)
+    traced(scene, "traced", 1, 4)
+    untraced(scene, "unseen", 0.5, 6)
+    effects(scene, first=2, second=3)
+    for order, at in own.items():
+        scene.effect(order, order, at)
+    assert scene.found()[0] == f"{finding} second library_retry likely"
+
+
+def test_without_a_queue_the_effects_of_sampled_out_requests_are_no_duplicates(bare):
+    chance = random.Random(0)
+    for number in range(100):
+        at, name = number * 3 + chance.uniform(0, 6), f"e{number}"
+        if chance.random() < 0.7:
+            traced(bare, name, at, at + 1, returns=name)
+        effects(bare, **{name: at + 0.5})
+    assert {each.split()[0] for each in bare.without("messages", "tasks", "events").found()} == {
+        *("possible_duplicate", "untraced_effect")
+    }
+
+
+def test_without_deliveries_the_effect_of_a_sampled_out_replay_is_no_orphan(shop):
+    for number in range(3):
+        shop.message(f"unseen{number}", 5000 + number * 2000, orders=[number])
+        shop.effect(f"unseen{number}", number, 5002 + number * 2000)
+    asks(shop.without("tasks"), m=0)
+    traced(shop, "m", 1, 2)
+    effects(shop, first=1.5, replayed=62)
+    assert [each for each in shop.found() if not each.startswith("untraced")] == ["possible_duplicate replayed"]
+
+
+@pytest.mark.parametrize(("exit", "cause"), [({"signal": "SIGKILL"}, "restart_replay"), ({"code": 1}, "timeout_retry")])
+def test_a_logged_failure_just_before_a_kill_does_not_show_that_the_run_failed(logged, exit, cause):
+    logged.message("m", 0)
+    logged.task("m", 0)
+    logged.event("start", -100)
+    logged.event("exit", 12, **exit)
+    logged.task("m", 60, ack=65, worker="w2:202")
+    effects(logged, first=5, second=62)
+    rows = [line("A", 1, end=11, error="ReadTimeout", worker="w1:101"), line("A", 61, "second", 63, worker="w2:202")]
+    logged.folder.mkdir()
+    (logged.folder / "log.jsonl").write_text("".join(json.dumps(row | {"message_id": "m"}) + "\n" for row in rows))
+    logged.preamble = '[sources.log]\nrole = "calls"\npath = "log.jsonl"'
+    assert [each.split()[:3] for each in logged.found()] == [["duplicate", "second", cause]]

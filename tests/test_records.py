@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import zipfile
 from decimal import Decimal
 
@@ -206,3 +207,39 @@ def test_a_redis_stream_brings_its_ids_and_times(bare, dump):
         ("1786363200000-0", "r1", 12),
         ("1786363200000-1", "r1", 12),
     ]
+
+
+@pytest.mark.parametrize("half", ["\ud83d", "\ude00", "\ud83d\ud83d", "\\\ud83d"])
+@pytest.mark.parametrize("saved", [json.dumps, lambda rows: "\n".join(map(json.dumps, rows))], ids=["json", "jsonl"])
+def test_a_text_that_was_cut_inside_an_emoji_is_read(tmp_path, half, saved):
+    rows = [row | {"order": "😀 \\ud83d", "note": f"cut {half}"} for row in ROWS]
+    audit = audit_file(tmp_path, saved(rows))
+    assert audit.findings.select("finding", "match_values").rows() == [("duplicate", "😀 \\ud83d")]
+
+
+def test_a_name_that_is_not_utf8_is_refused_and_leaves_the_store_usable(tmp_path):
+    (tmp_path / "a.csv").write_text(CSV)
+    (misnamed := tmp_path / "M\udce4rz.csv").write_text(CSV)
+    with pytest.raises(reconcile.ReconcileError, match=r"M.rz\.csv: has a name that is not UTF-8\. Rename it"):
+        audit_file(tmp_path, None, "*.csv")
+    misnamed.rename(tmp_path / "März.csv")
+    assert audit_file(tmp_path, None, "*.csv").findings.height == 1
+
+
+@pytest.mark.parametrize(
+    ("empty", "days", "verdict"),
+    [("b.csv", 24, "incomplete"), ("b.csv", 31, "clean"), ("b.jsonl", 24, "clean")],
+)
+def test_an_export_of_no_bytes_is_a_gap_where_days_have_no_rows(tmp_path, empty, days, verdict):
+    rows = "".join(f"{day},2026-08-{day:02}T10:00:00Z,{day}\n" for day in range(1, days + 1))
+    (tmp_path / "a.csv").write_text("id,time,order\n" + rows)
+    (tmp_path / empty).touch()
+    os.utime(tmp_path / empty, (1790000000, 1790000000))  # in September
+    audit = audit_file(tmp_path, None, "[ab].*")
+    assert audit.verdict == verdict
+    assert verdict == "clean" or "b.csv is empty, and target has no rows on 7 days" in audit.summary["warnings"][0]
+
+
+def test_a_source_whose_rows_all_fall_outside_its_format_is_not_called_empty(tmp_path):
+    audit = audit_file(tmp_path, CSV, settings='format = "stripe"')
+    assert "has 2 rows, and none that counts" in audit.summary["warnings"][0]

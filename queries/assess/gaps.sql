@@ -115,9 +115,12 @@ witnessed as (
     left join queued_messages using (message_id)
     where has_role('messages') and message_id is not null and is_listed is not true
 )
-select 'empty_source' as kind, source, null::varchar as setting, null::varchar as example
+select
+    if(count_stored > 0, 'uncounted_source', 'empty_source') as kind, source, null::varchar as setting,
+    null::varchar as example, count_stored as count_rows,
 from held
-where count_rows = 0
+left join (select source, sum(count_rows) as count_stored from parts group by source) using (source)
+where held.count_rows = 0
 union all by name
 select 'silent_source' as kind, source from held
 where count_rows > 0 and count_in_period = 0 and role <> 'events'
@@ -225,6 +228,28 @@ join operations using (operation_no)
 join tools using (tool)
 where count_effects + count_pending > count_originals and is_in_period(moment)
 group by source;
+
+-- An export that failed leaves a file of no bytes. A log may rightly be empty.
+-- Only if any: from parts where fingerprint ^@ '0:'
+insert into gaps by name
+with empty_files as (
+    select source, arg_max(file, (modified_ns, file)) as file, make_timestamp(max(modified_ns) // 1000) as written_at
+    from parts
+    semi join tools using (source)
+    where fingerprint ^@ '0:' and regexp_matches(file, '(?i)\.([ct]sv|json|parquet|xlsx|zip)(\.gz)?$')
+    group by source
+),
+days as (
+    select
+        source, file, day_of(least(period_end(), written_at)) - day_of(period_start()) as count_days,
+        count_if(count_in_period > 0 and day < day_of(written_at)) as count_filled,
+    from empty_files
+    join source_days using (source)
+    group by source, file, written_at
+)
+select 'empty_file' as kind, source, file as example, count_days - count_filled as count_rows
+from days
+where count_days > count_filled;
 
 -- Only if any: from dropped_fields
 insert into gaps by name

@@ -63,14 +63,17 @@ asked_prices as (
     group by all
     having count(distinct (amount, currency)) = 1
 ),
+-- A repeat that may take a refunded original's place uses that refund up.
 credits as (
     select
-        operation_no, currency, sum(reversed_amount)::decimal(38, 9) as credit,
-        count_if(is_reversed and amount is null) as count_undone,
+        operation_no, currency,
+        greatest(sum(reversed_amount - if(doubt is null, 0, amount)), 0)::decimal(38, 9) as credit,
+        count_if(is_reversed and amount is null) - count_if(doubt is not null and amount is null) as count_undone,
     from acts
     semi join valued using (operation_no)
-    anti join forks using (act_no)
+    left join doubted_forks as fork using (act_no)
     join refundable using (effect_no)
+    where fork.act_no is null or doubt = 'after_reversal'
     group by operation_no, currency
 ),
 joined as (

@@ -27,6 +27,14 @@ refunded as (
     join (select effect_no, currency from target_records where is_reversed or reversed_amount > 0) using (effect_no)
     group by operation_no
 ),
+-- The effects before which all of their operation's were given back, and when the last was.
+cleared as (
+    select act_no, max(reversed_at) over earlier as cleared_at
+    from (from acts semi join refunded using (operation_no) where is_unique)
+    join (select effect_no, is_reversed, reversed_at from target_records) using (effect_no)
+    window earlier as (partition by operation_no order by act_no rows between unbounded preceding and 1 preceding)
+    qualify bool_and(is_reversed) over earlier
+),
 reused_strays as (
     select effect_no from strays semi join reused_ids using (effect_no)
 ),
@@ -35,6 +43,10 @@ uncalled as (
 ),
 rivalled as (
     select effect_no from rivals
+),
+by_id as (values ('returned_id'), ('trace_context'), ('idempotency_key')),
+idled as (
+    select act_no from witnesses where has_idle_neighbour and method = 'match_and_time'
 ),
 coarse as (
     select act_no from witnesses where is_coarse and (has_unseen_neighbour or resolution > late_effect())
@@ -53,8 +65,8 @@ select
         when forks.sign = 'two_roots' and not act.is_unique and act.message_id is null
             and act.run_no not in (select run_no from runs where has_failed) then 'one_trace'
         -- A new order after a full refund is no duplicate, unless the refund is known to have come later.
-        when act.is_unique and target.is_reversed and coalesce(
-            target.reversed_at < act.happened_at + act.resolution,
+        when cleared.act_no is not null and coalesce(
+            cleared_at < act.happened_at + act.resolution,
             act.request <> original.request or own.amount <> target.amount
         ) then 'after_reversal'
         -- No sum says what is still owed.
@@ -69,6 +81,12 @@ select
             -- A call without values may have been for what its request still lacks.
             or (act.method = 'time' and not act.is_inside and act.status = 'ok'
                 and digest(act.request_id, act.tool) in (select digest(request_id, tool) from unmet_expectations))
+        ) then 'guessed_request'
+        -- A request of which no trace tells may have made one of the two.
+        when not act.is_unique and act.task_no = relative.task_no and (
+            forks.sign = 'no_lineage' and (select bool_or(is_sampled) from strays)
+                and not (act.method in (from by_id) and relative.method in (from by_id))
+            or act.call_no = relative.call_no and (act.act_no in (from idled) or relative.act_no in (from idled))
         ) then 'guessed_request'
         when act.effect_no in (from rivalled)
             or (original.effect_no in (from rivalled) and relative.effect_no in (from rivalled))
@@ -88,4 +106,5 @@ join acts as original on original.act_no = original_act_no
 join acts as relative on relative.act_no = relative_act_no
 left join target_records as target on target.effect_no = original.effect_no
 left join target_records as own on own.effect_no = act.effect_no
+left join cleared on cleared.act_no = act.act_no
 left join refunded on refunded.operation_no = original.operation_no;

@@ -69,12 +69,15 @@ interrupts as (
     where interrupted_at is not null
     group by request_id
 ),
--- Incomplete tasks of which nothing says what they wanted.
+-- Incomplete tasks of which nothing says what they wanted. An idle one has no effect to show for its time.
 unseen as (
-    select distinct opens_at as unseen_since, max(closes_at) over (order by opens_at) as unseen_until
+    select distinct
+        opens_at as unseen_since, max(closes_at) over so_far as unseen_until,
+        max(if(task_no in (select task_no from links), null, closes_at)) over so_far as idle_until,
     from task_lives
     anti join expectations using (request_id)
     where is_incomplete and trace <> 'log'
+    window so_far as (order by opens_at)
 ),
 exits as (
     select distinct exited_at as exit_at from processes where exited_at is not null
@@ -101,6 +104,7 @@ select
     -- Another task may as well have made it.
     count_rivals > 1 or (method in ('task_wants', 'task_window') and count_makers > 1) as is_contested,
     (shifted_at <= unseen_until and method <> 'trace_context') is true as has_unseen_neighbour,
+    (shifted_at <= idle_until) is true as has_idle_neighbour,
     -- A request may ask twice for a tool that is not unique, and its message is not there to say.
     not is_unique
         and (repeated.tool in (select tool from tools where has_expects) or not has_role('messages'))

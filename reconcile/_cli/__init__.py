@@ -1,6 +1,7 @@
 """The command line. Heavy imports wait inside the commands, so that --help is quick."""
 
 import atexit
+import errno
 import gc
 import io
 import os
@@ -44,6 +45,9 @@ def main() -> None:
     except Exception as error:
         if str(error) == "Query interrupted":  # what DuckDB makes of Ctrl-C
             sys.exit(130)
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            print("Error: the output: the disk is full. Free some space, and run it again.", file=sys.stderr)
+            sys.exit(2)
         # Left alone, Python would exit with 1, which under --check means findings.
         sys.excepthook(*sys.exc_info())
         print("Error: this is a fault in reconcile. Please report it, with the text above.", file=sys.stderr)

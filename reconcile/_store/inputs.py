@@ -109,6 +109,8 @@ def inputs_of(
     source: Source, place: str, path: Path, name: str, pattern: str | None = None, stamps: Stamps | None = None
 ) -> list[Input]:
     """One for a file, but one for each file in a zip of several, or for each in it that fits `pattern`."""
+    if re.search("[\ud800-\udfff]", name):  # how Python shows such bytes; DuckDB cannot open the file
+        raise ReconcileError(os.fsencode(name).decode(errors="replace"), "has a name that is not UTF-8", "Rename it.")
     with opening(name):
         modified_ns = path.stat().st_mtime_ns
         own, held = (stamps or Stamps()).recall(path, lambda path: (fingerprint(path), members(path, at_least=1)))

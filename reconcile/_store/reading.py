@@ -28,7 +28,8 @@ from reconcile._store.inputs import find_inputs as find_inputs
 from reconcile._store.manifest import Part
 from reconcile.connectors import Connector, File, _registry
 from reconcile.connectors._base import SpanQuery
-from reconcile.connectors._json import TOO_DEEP
+from reconcile.connectors._encoding import has_half_characters
+from reconcile.connectors._json import NOT_JSON, TOO_DEEP
 from reconcile.connectors._limits import DEPTH
 
 _SMALL_BYTES = 1 << 20
@@ -64,7 +65,7 @@ def read_part(input: Input, draft: Path, window: Window | None = None) -> Part:
     check_encoding(input)
     try:
         return _read(input, draft, window, mend=False)
-    except (UnicodeDecodeError, duckdb.InvalidInputException, duckdb.NotImplementedException):
+    except (UnicodeError, duckdb.InvalidInputException, duckdb.NotImplementedException):
         pass  # Most often stray bytes or mixed line ends, and looking for them costs a pass over the file.
     try:
         return _read(input, draft, window, mend=True)
@@ -132,6 +133,8 @@ def _read(input: Input, draft: Path, window: Window | None, *, mend: bool) -> Pa
             shifted = f"line + {window.real_line - window.first_line} as line"
             rows = f"select * replace ({shifted}) from ({rows}) where (line < {window.first_line}) is not true"
         count_rows = write_rows(db, rows, draft)
+        if not mend and _has_bad_json(db, draft) and has_half_characters(file.path):
+            raise UnicodeError
         has_lines = _put_in_order(db, draft)
         is_resumable = (
             connector.resumable and has_lines and file.container in ("jsonl", "csv") and is_plain(input, file)
@@ -164,6 +167,11 @@ def content_hash(shape: str) -> str:
     """Of a row without its place. DuckDB's own hash is the same for texts that differ in a digit or two."""
     columns = ", ".join(f"'{column}': {column}" for column in SHAPES[shape] if column not in ("line", "item"))
     return f"md5_number_lower(to_json({{{columns}}})::varchar)"
+
+
+def _has_bad_json(db: Database, draft: Path) -> bool:
+    query = f"select 1 from {read_parquet([draft])} where problem = {literal(NOT_JSON)} limit 1"
+    return bool(db.execute(query).fetchall())
 
 
 def _put_in_order(db: Database, draft: Path) -> bool:
