@@ -26,7 +26,8 @@ _FOLDERS = {
     "read": """
         records target_sightings target_records target_doubts target_disputes target_names spans rounded_times
         acknowledgements judged_lines distinct_lines log_lines logged_spans resources journal handoffs senders messages
-        expectations delays deliveries lifecycle_events first_rows checkpointed workflows wakings shared_ids
+        expectations delays deliveries lifecycle_events first_rows checkpointed workflows wakings resumed_steps
+        shared_ids
     """,
     "survey": """
         row_counts empty_columns changed_files renamed_keys dropped_fields mixed_messages unread_effects bad_rows

@@ -54,3 +54,56 @@ def test_a_daily_call_under_one_id_is_no_replay(durable, id, count_done):
     for at in range(0, 2000 * count_done, 2000):
         durable.effect(f"a{at}", "A", at + 1.5)
     assert durable.found() == ["lost_effect A"]
+
+
+@pytest.mark.parametrize(("killed_at", "cause"), [(3, "restart_replay"), (30, "library_retry")])
+def test_one_span_over_a_kill_holds_two_attempts(scene, killed_at, cause):
+    scene.message("m")
+    scene.event("start", -100)
+    scene.task("m", 0, ack=12).run(end=11).turn(1).call("A", 1, 10, returns="second")
+    scene.kill(killed_at)
+    scene.effect("first", "A", 2)
+    scene.effect("second", "A", 9)
+    assert scene.audit().findings["cause"].to_list() == [cause]
+
+
+@pytest.mark.parametrize(
+    ("status", "next_step", "finding"),
+    [
+        ("suspended", "act", "restart_replay approval_resume likely"),
+        ("suspended", "check", "model_loop certain"),
+        ("success", "act", "model_loop certain"),
+    ],
+)
+def test_a_suspended_step_of_mastras_runs_its_agent_again(scene, status, next_step, finding):
+    scene.message("m")
+    run = scene.task("m", 0, ack=21).run(end=20)
+    for at, step, ending in ((1, "act", status), (10, next_step, "success")):
+        marks = {"mastra.workflow_step.step_id": step, "mastra.workflow_step.status": ending}
+        run.span(at, at + 5, marks, scope="@mastra/otel-exporter")
+        run.turn(at + 1).call("A", at + 1, at + 2, returns=f"a{at}")
+        scene.effect(f"a{at}", "A", at + 1.5)
+    assert scene.found() == [f"duplicate a10 {finding}"]
+
+
+def test_an_id_that_a_kill_lays_bare_is_no_other_message(scene):
+    scene.without("tasks").message("m")
+    killed = scene.task("m", 0).run()
+    killed.span(0.1, 0.2, {"messaging.message.id": "m"})
+    agent = killed.span(0.3, 3, {"messaging.message.id": "the agent's own"}).last_span
+    killed.turn(1).call("A", 1, 2, returns="first", parent=agent)
+    scene.kill(3.1)
+    scene.task("m", 60, worker="w2:202").run(end=64).turn(61).call("A", 61, 62, returns="second")
+    scene.effect("first", "A", 1.5)
+    scene.effect("second", "A", 61.5)
+    audit = scene.audit()
+    assert (audit.findings["cause"].to_list(), audit.summary["coverage"]["gaps"]) == (["restart_replay"], [])
+
+
+def test_an_approved_call_that_nothing_traces_makes_no_orphan(scene):
+    scene.message("ask", 0, request="r")
+    scene.task("ask", 0, ack=3).run(end=2).turn(1).call("A", 1, 2, logged=False)
+    scene.message("approve", 600, request="r")
+    scene.task("approve", 600, ack=605).run(end=604).turn(603)
+    scene.effect("a", "A", 601)
+    assert scene.found() == ["untraced_effect a"]

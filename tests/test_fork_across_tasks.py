@@ -226,3 +226,14 @@ def test_a_worker_that_once_had_two_tasks_does_not_take_one_at_a_time(replayed, 
     replayed.event("start", -4000)
     replayed.kill(3.2)
     assert replayed.without(*lacking).found() == [f"duplicate second restart_replay {confidence}"]
+
+
+def test_a_process_that_made_the_repeat_itself_did_not_die_between_the_two(scene):
+    scene.event("start", -100)
+    scene.message("m")
+    scene.task("m", 0).run(end=2.1).turn(1).call("A", 1, 2, error="AbortError")
+    scene.task("m", 2.5).run(end=3.5).turn(3).call("A", 3, 3.4, returns="second")
+    scene.kill(4)
+    scene.effect("first", "A", 1.5)
+    scene.effect("second", "A", 3.2)
+    assert scene.found() == ["duplicate second timeout_retry likely"]

@@ -242,6 +242,7 @@ def test_the_traces_may_know_a_record_by_an_id_inside_it(field):
         (["a[b].csv"], ["a[b]c.csv"], ["a[[]b].csv"]),
         (["~me.csv"], [], ["./~me*.csv"]),
         (["hist/bill-fa3e09ab_01a2cff3-5d1e-7abc-af3e-0b1c2d3e4f5a.json"], [], ["hist/bill*.json"]),
+        (["steps/wrun_01MBB1HMNGQ3K5VXH5WNEWKZZA.json"], [], ["steps/wrun*.json"]),
     ],
 )
 def test_a_pattern_takes_next_months_files_and_no_others(names, others, patterns):
@@ -288,3 +289,15 @@ def test_a_workflows_run_is_no_message():
     listed = group("messages", "runId workflowId \n run-a job-1 \n run-b job-1 \n run-c job-2 \n run-d job-3")
     find_queue(Evidence([traces, listed]), [])
     assert traces.columns == {"message_id": "workflow_id"}
+
+
+def test_a_models_reason_to_stop_is_no_process_event():
+    assert guess_role(group(None, "state \n stop \n start").table, "log", ROLES) == "events"
+    assert guess_role(group(None, "output.finishReason \n stop \n stop").table, "log", ROLES) is None
+
+
+@pytest.mark.parametrize(("runs", "key"), [("run_a \n run_b", "run_id"), ("run_x \n run_y", None)])
+def test_a_logs_run_id_names_the_message_if_the_queue_has_it(runs, key):
+    log = group("calls", f"run_id \n {runs}")
+    find_queue(Evidence([log, group("messages", "id \n run_a \n run_b")]), [])
+    assert (log.columns["run_id"], log.columns.get("message_id")) == ("run_id", key)

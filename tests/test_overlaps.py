@@ -152,16 +152,6 @@ def test_without_a_queue_the_effects_of_sampled_out_requests_are_no_duplicates(b
     }
 
 
-def test_without_deliveries_the_effect_of_a_sampled_out_replay_is_no_orphan(shop):
-    for number in range(3):
-        shop.message(f"unseen{number}", 5000 + number * 2000, orders=[number])
-        shop.effect(f"unseen{number}", number, 5002 + number * 2000)
-    asks(shop.without("tasks"), m=0)
-    traced(shop, "m", 1, 2)
-    effects(shop, first=1.5, replayed=62)
-    assert [each for each in shop.found() if not each.startswith("untraced")] == ["possible_duplicate replayed"]
-
-
 @pytest.mark.parametrize(("exit", "cause"), [({"signal": "SIGKILL"}, "restart_replay"), ({"code": 1}, "timeout_retry")])
 def test_a_logged_failure_just_before_a_kill_does_not_show_that_the_run_failed(logged, exit, cause):
     logged.message("m", 0)

@@ -252,3 +252,43 @@ def test_the_advice_for_a_tool_that_no_trace_holds_is_about_the_tool(bare):
     bare.effect("a1", "A", 2)
     bare.effect("a2", "A", 3)
     assert "Name the tool" in bare.audit().summary["coverage"]["next_source"]["advice"]
+
+
+def sampled_without_deliveries(scene):
+    for number in range(3):
+        scene.message(f"unseen{number}", 5000 + number * 2000, orders=[number])
+        scene.effect(f"unseen{number}", number, 5002 + number * 2000)
+    scene.expecting().without("tasks").message("m", orders=["A"])
+    return scene
+
+
+def test_without_deliveries_the_effect_of_a_sampled_out_replay_is_no_orphan(scene):
+    sampled_without_deliveries(scene).task("m").run(end=3).turn(1).call("A", 1, 2, returns="first")
+    scene.effect("first", "A", 1.5)
+    scene.effect("replayed", "A", 62)
+    assert [each for each in scene.found() if not each.startswith("untraced")] == ["possible_duplicate replayed"]
+
+
+def test_without_deliveries_a_sampled_out_task_may_have_acted_during_a_call(scene):
+    sampled_without_deliveries(scene).task("m").run(end=9).turn(1).call("A", 1, 8, returns="second")
+    scene.effect("first", "A", 2)
+    scene.effect("second", "A", 7)
+    assert scene.found()[0].startswith("duplicate second undetermined")
+
+
+def test_with_neither_deliveries_nor_traces_two_messages_are_not_two_workers(bare):
+    bare.unique().without("tasks", "traces", "events")
+    for name, at in (("m1", 0), ("m2", 1)):
+        bare.message(name, at)
+    bare.effect("first", "A", 2)
+    bare.effect("second", "A", 3)
+    assert bare.audit().findings["cause"].to_list() == ["undetermined"]
+
+
+def test_with_neither_deliveries_nor_traces_a_replay_after_a_kill_is_no_orphan(bare):
+    bare.expecting().without("tasks", "traces").event("start", -100)
+    bare.message("m", orders=["A"])
+    bare.kill(3)
+    bare.effect("first", "A", 2)
+    bare.effect("replayed", "A", 62)
+    assert bare.found() == ["possible_duplicate replayed"]

@@ -22,6 +22,20 @@ from (
 ) as retried
 where forks.act_no = retried.act_no;
 
+-- So does a step that waits for a person after its agent has finished.
+-- Only if any: from resumed_steps
+update forks
+set sign = 'step_resumed', cause = 'restart_replay', variant = 'approval_resume', confidence = 'likely'
+where sign = 'asked_again' and act_no in (
+    select forks.act_no
+    from forks
+    join (select act_no, trace_no, started_at from witnesses where interrupted_at is null) as a
+        on a.act_no = earlier_act_no
+    join (select act_no, trace_no, started_at from witnesses) as b on b.act_no = later_act_no
+    join resumed_steps as step on step.trace_no = a.trace_no and step.trace_no = b.trace_no
+    where a.started_at between step.started_at and suspended_at and b.started_at between resumed_at and step.ended_at
+);
+
 -- A stalled task that fails after its successor has finished brings the message back too, with no process dying.
 -- Only if any: from forks where sign = 'vanished'
 update forks

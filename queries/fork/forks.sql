@@ -22,10 +22,14 @@ create table forks as
 with tested as (
     select *, case
         -- One call. With sampled traces and no deliveries, a task that nothing shows could have made the other effect.
-        when is_same_call and (select bool_or(is_sampled) from strays) and (a.traceparent = b.traceparent) is not true
+        when is_same_call and ((select bool_or(is_sampled) from strays) or (from sampling))
+            and (a.traceparent = b.traceparent) is not true
             then rivals('no_lineage', any_cause())
         when is_same_call and a.is_checkpointed and (a.traceparent = b.traceparent) is not true
             then rivals('checkpointed', ['timeout_retry', 'library_retry', 'restart_replay'])
+        -- A durable runtime may write one span over all the attempts at a step.
+        when is_same_call and a.is_crash and a.exited_at between a.shifted_at and b.shifted_at
+            and a.exited_at + exit_after_run() < a.ended_at then sign_of('died', 'restart_replay')
         when is_same_call and a.retried_after = 'unknown'
             then rivals('attempts_unknown', ['timeout_retry', 'library_retry'])
         when is_same_call and a.retried_after is not null then sign_of('attempt_failed', 'timeout_retry')
@@ -154,6 +158,10 @@ with tested as (
                 case when a.request_id <> b.request_id and a.is_request_known and b.is_request_known
                     then 'another_request' else 'another_message' end,
                 'input_duplicate', variant := 'resubmitted', observed := are_runs_certain and is_fresh_start)
+
+        -- Without deliveries or a trace, nothing shows when a task was at work, or which message it had.
+        when not has_role('tasks') and a.trace = 'none' and (a.is_guessed or do_tasks_overlap) and has_died is not true
+            then rivals('no_lineage', any_cause())
 
         -- A redelivery of which no clock knows
         when a.is_undated or b.is_undated

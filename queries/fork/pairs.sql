@@ -106,8 +106,10 @@ select
 
     -- The earlier task's process
     a.exited_at < a.last_span_at + exit_after_run() as has_exited_at_once,
-    a.exited_at <= b.began_at + exit_after_run()
-        and a.acked_at is null
+    -- The events' clock may be ahead, but a process does not replay what it died of.
+    a.exited_at <= b.began_at + if(a.process_name = b.process_name, clock_jitter(), exit_after_run())
+        as has_exited_between,
+    has_exited_between and a.acked_at is null
         and (a.trace <> 'whole' or has_exited_at_once or (a.is_waiting and (a.call_no is null or a.is_paused)))
         and (a.next_task_at < a.exited_at) is not true as has_died,
     has_died and has_exited_at_once and not regexp_matches(a.exit_reason, '^exit code (0|[1-9]\d?|1[01]\d|255)$')
@@ -124,7 +126,7 @@ select
     a.status = 'failed' and not a.has_timed_out and (is_cancellation(a.error) or (
         a.is_failure_inferred and not a.has_result and a.process_name is not null
     )) and a.acked_at is null and greatest(a.last_response_at, a.last_call_at) <= a.ended_at as is_cut_short,
-    is_cut_short and a.exited_at < least(a.last_span_at + late_effect() / 4, b.began_at + exit_after_run())
+    is_cut_short and has_exited_between and a.exited_at < a.last_span_at + late_effect() / 4
         and (a.next_task_at < a.exited_at) is not true as was_shut_down,
     -- The later task had the message first, and let it wait. A count that began anew would show its number twice.
     a.message_id = b.message_id and a.worker_name <> b.worker_name and b.began_at <= a.began_at + close_in_time()

@@ -12,6 +12,13 @@ where is_queued
 group by message_id
 having min(coalesce(attempt_from_1, 1)) > 1;
 
+-- One row, of whether messages are served without a trace. With no deliveries on record, so may a redelivery be.
+create table sampling as
+select has_call_log() and coalesce(count_if(trace = 'none'), 0) >= greatest(3, 0.1 * count(*)) as hides_tasks
+from task_lives
+semi join links using (task_no)
+where not has_role('tasks') and is_queued;
+
 -- One row is one effect that no call and no task accounts for. It is an orphan only if the evidence would have shown
 -- them.
 -- Empty unless any: from loose_effects
@@ -87,13 +94,6 @@ undisturbed as (
     asof left join crashes on shifted_at - exit_after_run() <= crashes.exited_at
     where not has_role('tasks') and (exited_at <= shifted_at + resolution + longest_run) is not true
 ),
--- Where messages are served without a trace, so may a redelivery be, and no exit need show it.
-sampling as (
-    select has_call_log() and count_if(trace = 'none') >= greatest(3, 0.03 * count(*))
-    from task_lives
-    semi join links using (task_no)
-    where not has_role('tasks')
-),
 asked as (
     select digest(tool, ask) from expectations semi join loose using (tool, ask)
 ),
@@ -137,7 +137,10 @@ judged as (
         (
             not has_role('tasks') and crashed_process_no is not null
             or if(is_unique, has_equal, has_linked_neighbour)
-                and if(has_role('tasks'), precedes_retry, not (has_role('events') and has_role('messages')))
+                and if(
+                    has_role('tasks'), precedes_retry,
+                    not (has_role('events') and has_role('messages') and has_call_log())
+                )
             or (from sampling) and (has_linked_neighbour or digest(tool, ask) in (from asked))
         ) is true as may_be_erased,
     from placed
@@ -145,7 +148,7 @@ judged as (
 )
 select
     effect_no, tool, is_sampled, is_uncalled is true as is_uncalled,
-    case when not is_sampled then crashed_process_no end as crashed_process_no,
+    case when not (is_sampled or (from sampling)) then crashed_process_no end as crashed_process_no,
     coalesce(has_equal and is_unique, false) as has_equal,
     coalesce(has_linked_neighbour, false) as has_linked_neighbour,
     (has_call_log() or has_queue())

@@ -48,6 +48,25 @@ tree as (
 )
 from tree;
 
+-- One attribute may hold the message's id near the root, and an id of its own further down, which a kill lays bare.
+create view bared_ids with (defer_binding) as
+select distinct trace_no, message_id
+from (from spans where message_id is not null and parent_no is not null and not has_remote_parent) as span
+anti join deliveries using (message_id)
+where kind = 'other' and parent_no not in (select span_no from spans);
+
+-- Only if any: from spans anti join deliveries using (message_id) where message_id is not null and has_queue()
+update spans
+set message_id = null
+from (
+    from bared_ids
+    where trace_no in (
+        select trace_no from spans semi join deliveries using (message_id)
+        group by trace_no having min(message_id) = max(message_id)
+    )
+) as bared
+where spans.trace_no = bared.trace_no and spans.message_id = bared.message_id;
+
 -- One row is one span that has children, with the top of its branch and what it passes on.
 -- Empty unless any: from spans
 create table ancestors as from ancestry();

@@ -71,6 +71,14 @@ successors as (
     qualify bool_or(is_by_message and seconds_between(next_task_at, last_span_at) > resolution_seconds + 0.1)
         over (partition by worker_name) is not true
 ),
+-- A call that one message left pending may have run for the next, where nothing traces an approved call.
+approving as (
+    select later.task_no
+    from task_runs as later
+    asof join (from task_runs where has_holes and trace = 'whole') as asking
+        on later.request_id = asking.request_id and later.began_at > asking.began_at
+    where later.message_id <> asking.message_id
+),
 lived as (
     select
         identified.* replace (
@@ -103,7 +111,7 @@ lived as (
         has_paused and has_acks as is_held,
         is_held or broke_off_by is not null as is_waiting,
         case trace
-            when 'whole' then has_holes or loses_spans or is_waiting or not has_work
+            when 'whole' then has_holes or loses_spans or is_waiting or not has_work or task_no in (from approving)
             when 'log' then acked_at is null
             else true
         end as is_incomplete,

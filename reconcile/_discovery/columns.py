@@ -232,7 +232,8 @@ class _Columns:
 
     def kind(self) -> str | None:
         found = [field for field in self.free() if field.share(re.compile(_LIFE).fullmatch) >= 0.5]
-        return found[0].name if found else None
+        # A model's answer ends with "stop" too.
+        return next((field.name for field in found if not re.search("(?i)(finish|stop).?reason", field.name)), None)
 
     def tool(self) -> str | None:
         def fits(field: Field) -> bool:

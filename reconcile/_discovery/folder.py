@@ -16,7 +16,8 @@ _NO_EVIDENCE = re.compile(r"(?i)\.(toml|md|rst|html?|pdf|docx?|pptx?|png|jpe?g|g
 _MONTHS = (
     "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?"
 )
-_HASH = r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|[\da-f]{8,}|[a-f]*\d[\da-f]{5,}"
+_ULID = r"0[\da-hjkmnp-tv-z]{25}"
+_HASH = rf"{_ULID}|[\da-f]{{8}}(-[\da-f]{{4}}){{3}}-[\da-f]{{12}}|[\da-f]{{8,}}|[a-f]*\d[\da-f]{{5,}}"
 # Dates, serial numbers, hashes, and the marks of a second download.
 _CHANGING = re.compile(rf"(?i)(?<![^\W_])({_HASH}|{_MONTHS}|copy)(?![^\W\d_])|(?<![a-su-z])\d+|\d+(?![\da-su-y])")
 _RUN = re.compile(r"[-_ (]*\0([-_ .:()TZ]*\0)*Z?\)?")

@@ -44,6 +44,7 @@ def find_queue(evidence: Evidence, targets: Iterable[Group]) -> None:
         if group.role in (None, "effects") and _precedes_calls(group, evidence):
             group.role = "messages"
     _share_key(evidence)
+    _name_runs(evidence)
     _place_starts(starts, free, is_final=True)
     for group in evidence.having(*_QUEUE):
         keep_own_jobs(group, evidence)
@@ -168,6 +169,16 @@ def _share_key(evidence: Evidence) -> None:
             named = (each for each in group.ids("message_id") for key in keys if each.share(key.counts.get) >= 0.8)
             if found := next(named, None):
                 group.learn("message_id", found, "the traces name it")
+
+
+def _name_runs(evidence: Evidence) -> None:
+    """A durable runtime gives a run the id by which it was queued."""
+    queued = {value for each in evidence.having(*_QUEUE) if (own := each.column("message_id")) for value in own.counts}
+    for log in evidence.having("calls"):
+        run = None if log.column("message_id") else log.column("run_id")
+        if run and not run.is_number and run.share(queued.__contains__) >= 0.8:
+            log.known["run_id"] = Guess("run_id", run.name, "by name and form")
+            log.learn("message_id", run, "it holds the queue's ids")
 
 
 def _message_ids(group: Group) -> list[Field]:
