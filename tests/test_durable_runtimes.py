@@ -56,13 +56,12 @@ def test_a_daily_call_under_one_id_is_no_replay(durable, id, count_done):
     assert durable.found() == ["lost_effect A"]
 
 
-@pytest.mark.parametrize(("killed_at", "cause"), [(3, "restart_replay"), (30, "library_retry")])
-def test_one_span_over_a_kill_holds_two_attempts(scene, killed_at, cause):
-    scene.message("m")
-    scene.event("start", -100)
-    scene.task("m", 0, ack=12).run(end=11).turn(1).call("A", 1, 10, returns="second")
-    scene.kill(killed_at)
-    scene.effect("first", "A", 2)
+@pytest.mark.parametrize(("started_at", "cause"), [(2.5, "undetermined"), (-100, "library_retry")])
+def test_a_span_that_is_older_than_its_process_may_hold_two_attempts(scene, started_at, cause):
+    scene.message("m", 1)
+    scene.event("start", started_at)
+    scene.task("m", 1, ack=12).run(end=11).turn(1.5).call("A", 1.5, 10, returns="second")
+    scene.effect("first", "A", 1.75)
     scene.effect("second", "A", 9)
     assert scene.audit().findings["cause"].to_list() == [cause]
 

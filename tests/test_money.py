@@ -268,12 +268,22 @@ def test_resolve_says_which_case_it_reopens_and_how_to_close_it(target):
     assert target.audit().findings["open_amount"].to_list() == [0, 0]
 
 
+@pytest.mark.parametrize("first_price", ["10.00", "25.00", "4.00"])
 @pytest.mark.parametrize(("reversed", "still_open"), [(None, 10), ("10.00", 0)])
-def test_the_twin_of_a_new_charge_after_a_refund_is_a_duplicate(target, reversed, still_open):
-    target.effect("refunded", "A", 1, reversed="10.00", reversed_at=50)
+def test_the_twin_of_a_new_charge_after_a_refund_is_a_duplicate(target, first_price, reversed, still_open):
+    target.effect("refunded", "A", 1, amount=first_price, reversed=first_price, reversed_at=50)
     target.effect("anew", "A", 9999, reversed=reversed, reversed_at=reversed and 20000)
     target.effect("twin", "A", 10001)
     assert target.audit().findings.select("effect_id", "finding", "open_amount").rows() == [
         ("anew", "possible_duplicate", None),
         ("twin", "duplicate", still_open),
     ]
+
+
+def test_a_repeat_that_is_recorded_as_refunded_leaves_room_for_a_new_charge(target):
+    target.effect("refunded", "A", 1, reversed="10.00", reversed_at=50)
+    target.effect("twin", "A", 2)
+    target.effect("anew", "A", 9999)
+    assert target.audit().findings["finding"].to_list() == ["duplicate", "duplicate"]
+    assert command("resolve", "twin", "--as", "refunded", "--config", target.write()).returncode == 0
+    assert target.audit().findings["finding"].to_list() == ["duplicate", "possible_duplicate"]

@@ -50,6 +50,16 @@ def test_what_a_slow_task_did_twice_is_no_orphan_beside_a_short_one(shop):
     assert [each.split()[:2] for each in shop.found()] == [["duplicate", "second"]]
 
 
+@pytest.mark.parametrize("times", [{"late": 20}, {"once": 11, "twice": 13}])
+def test_a_short_task_gets_what_it_expects_before_the_long_one_gets_more(shop, times):
+    asks(shop.without("traces"), slow=0)
+    shop.message("short", 10, orders=["A"] * len(times))
+    untraced(shop, "slow", 0, 76)
+    untraced(shop, "short", 10, 14)
+    effects(shop, slow=70, **times)
+    assert shop.found() == []
+
+
 def test_a_long_call_leaves_a_short_task_the_only_effect_that_it_could_have_made(shop):
     asks(shop, long=0, short=4)
     traced(shop, "long", 1, 22)
@@ -102,13 +112,19 @@ def test_a_silent_retry_may_be_all_that_shows_a_task_whose_end_is_unknown(shop):
     assert "duplicate second undetermined library_retry|multi_instance" in shop.found()
 
 
-def test_a_line_written_when_a_slow_call_returned_has_an_effect_from_early_in_its_task(logged):
-    for number in range(12):
-        request(logged, f"bg{number}", (number - 6) * 1000 + 500, 2)
-    request(logged, "slow", 0, 11, ack=65)
-    log = [line(f"bg{number}", (number - 6) * 1000 + 502.5, message_id=f"bg{number}") for number in range(12)]
+@pytest.mark.parametrize(
+    ("outcome", "findings"), [({}, []), ({"error": "409 exists"}, ["orphan_effect slow1", "orphan_effect slower1"])]
+)
+def test_a_line_written_when_a_slow_call_returned_has_an_effect_from_early_in_its_task(logged, outcome, findings):
     logged.tool.clear()
-    assert found(audited(logged, [*log, line("slow", 63, message_id="slow")])) == []
+    log = []
+    for number, at in enumerate(range(-5500, 6000, 1000)):
+        request(logged, f"bg{number}", at, 2)
+        log.append(line(f"bg{number}", at + 2.5, message_id=f"bg{number}"))
+    for name, at in (("slow", 0), ("slower", 5)):
+        request(logged, name, at, 11, order="A", ack=65, worker=name)
+        log.append(line("A", at + 63, message_id=name, **outcome))
+    assert found(audited(logged, log)) == findings
 
 
 @pytest.mark.parametrize("traced_share", [0, 0.5, 1])

@@ -254,26 +254,30 @@ def test_the_advice_for_a_tool_that_no_trace_holds_is_about_the_tool(bare):
     assert "Name the tool" in bare.audit().summary["coverage"]["next_source"]["advice"]
 
 
-def sampled_without_deliveries(scene):
+def sampled_without_deliveries(scene, since=5000):
     for number in range(3):
-        scene.message(f"unseen{number}", 5000 + number * 2000, orders=[number])
-        scene.effect(f"unseen{number}", number, 5002 + number * 2000)
+        scene.message(f"unseen{number}", since + number * 2000, orders=[number])
+        scene.effect(f"unseen{number}", number, since + 2 + number * 2000)
     scene.expecting().without("tasks").message("m", orders=["A"])
     return scene
 
 
-def test_without_deliveries_the_effect_of_a_sampled_out_replay_is_no_orphan(scene):
+@pytest.mark.parametrize(("at", "findings"), [(62, ["possible_duplicate replayed"]), (1800, [])])
+def test_without_deliveries_the_effect_of_a_sampled_out_replay_is_neither_an_orphan_nor_clean(scene, at, findings):
     sampled_without_deliveries(scene).task("m").run(end=3).turn(1).call("A", 1, 2, returns="first")
     scene.effect("first", "A", 1.5)
-    scene.effect("replayed", "A", 62)
-    assert [each for each in scene.found() if not each.startswith("untraced")] == ["possible_duplicate replayed"]
+    scene.effect("replayed", "A", at)
+    audit = scene.audit()
+    assert [each for each in found(audit) if not each.startswith("untraced")] == findings
+    assert any("1 effect" in gap and "sampled" in gap for gap in audit.summary["coverage"]["gaps"])
 
 
-def test_without_deliveries_a_sampled_out_task_may_have_acted_during_a_call(scene):
-    sampled_without_deliveries(scene).task("m").run(end=9).turn(1).call("A", 1, 8, returns="second")
+@pytest.mark.parametrize(("since", "cause"), [(5000, "undetermined"), (-20 * DAY, "library_retry")])
+def test_without_deliveries_a_task_sampled_out_that_month_may_have_acted_during_a_call(scene, since, cause):
+    sampled_without_deliveries(scene, since).task("m").run(end=9).turn(1).call("A", 1, 8, returns="second")
     scene.effect("first", "A", 2)
     scene.effect("second", "A", 7)
-    assert scene.found()[0].startswith("duplicate second undetermined")
+    assert scene.found()[0].startswith(f"duplicate second {cause}")
 
 
 def test_with_neither_deliveries_nor_traces_two_messages_are_not_two_workers(bare):

@@ -240,16 +240,31 @@ with empty_files as (
     group by source
 ),
 days as (
-    select
-        source, file, day_of(least(period_end(), written_at)) - day_of(period_start()) as count_days,
-        count_if(count_in_period > 0 and day < day_of(written_at)) as count_filled,
+    select distinct parts.source, reading_no, day_of(happened_at) as day
+    from (select happened_at, place.part_no from target_records semi join empty_files using (source))
+    join parts using (part_no)
+),
+-- How many days a whole export may go without a row, as over a weekend.
+pauses as (
+    select source, max(count_days) as count_usual
+    from (select source, day - lag(day) over (partition by reading_no order by day) - 1 as count_days from days)
+    group by source
+),
+edges as (
+    select source, day_of(period_start()) - 1 as first_day, day_of(least(period_end(), written_at)) as last_day
     from empty_files
-    join source_days using (source)
-    group by source, file, written_at
+),
+marks as (
+    select source, day from days join edges using (source) where day between first_day and last_day
+    union
+    select source, unnest([first_day, last_day]) from edges where first_day < last_day
 )
-select 'empty_file' as kind, source, file as example, count_days - count_filled as count_rows
-from days
-where count_days > count_filled;
+select 'empty_file' as kind, source, any_value(file) as example, max(count_days) as count_rows
+from (select source, day - lag(day) over (partition by source order by day) - 1 as count_days from marks)
+join empty_files using (source)
+join pauses using (source)
+where count_days > coalesce(count_usual, 0)
+group by source;
 
 -- Only if any: from dropped_fields
 insert into gaps by name

@@ -1,6 +1,3 @@
--- From ids alone, so that more evidence leaves it as it is.
-create macro case_id_of(names) as left(md5(to_json(names)::varchar), 12);
-
 -- One row is one effect of a repeated operation that was recorded as refunded, under the id of a case that is not a
 -- duplicate now: as an original, or as what earlier evidence made of it.
 create table recorded_refunds (effect_no bigint, case_id varchar);
@@ -16,7 +13,9 @@ from (
     join (select effect_no, effect_id from target_records) using (effect_no)
 )
 join decided on case_id = case_id_of([kind, tool, effect_id])
-where decision = 'refunded' and not (kind = 'repeat' and act_no in (select act_no from forks));
+where decision = 'refunded' and not (
+    kind = 'repeat' and act_no in (select act_no from doubted_forks where doubt is distinct from 'after_reversal')
+);
 
 create view refundable with (defer_binding) as
 select * exclude (happened_at, traceparent, idempotency_key, is_recorded) replace (
@@ -63,17 +62,21 @@ asked_prices as (
     group by all
     having count(distinct (amount, currency)) = 1
 ),
--- A repeat that may take a refunded original's place uses that refund up.
-credits as (
-    select
-        operation_no, currency,
-        greatest(sum(reversed_amount - if(doubt is null, 0, amount)), 0)::decimal(38, 9) as credit,
-        count_if(is_reversed and amount is null) - count_if(doubt is not null and amount is null) as count_undone,
+-- A repeat that may take a refunded original's place is the original of those after it.
+originals as (
+    select operation_no, effect_no
     from acts
     semi join valued using (operation_no)
     left join doubted_forks as fork using (act_no)
-    join refundable using (effect_no)
     where fork.act_no is null or doubt = 'after_reversal'
+    qualify (act_no < max(fork.act_no) over (partition by operation_no)) is not true
+),
+credits as (
+    select
+        operation_no, currency, sum(reversed_amount)::decimal(38, 9) as credit,
+        count_if(is_reversed and amount is null) as count_undone,
+    from originals
+    join refundable using (effect_no)
     group by operation_no, currency
 ),
 joined as (
@@ -143,7 +146,7 @@ settled as (
             over (partition by request_id, tool) as has_missing_sibling,
         -- However often it was tried, an operation is owed once in a month's report.
         debt_no is not null and count_owed < row_number() over (
-            partition by debt_no, date_trunc('month', day_of(happened_at)) order by amount is null, happened_at, case_id
+            partition by debt_no, month_of(happened_at) order by amount is null, happened_at, case_id
         ) as is_counted,
     from named
     left join decided using (case_id)

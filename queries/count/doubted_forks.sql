@@ -31,9 +31,10 @@ refunded as (
 cleared as (
     select act_no, max(reversed_at) over earlier as cleared_at
     from (from acts semi join refunded using (operation_no) where is_unique)
-    join (select effect_no, is_reversed, reversed_at from target_records) using (effect_no)
+    join (select effect_no, effect_id, is_reversed, reversed_at from target_records) using (effect_no)
+    left join decided on case_id = case_id_of(['repeat', tool, effect_id]) and decision = 'refunded'
     window earlier as (partition by operation_no order by act_no rows between unbounded preceding and 1 preceding)
-    qualify bool_and(is_reversed) over earlier
+    qualify bool_and(is_reversed or decision is not null) over earlier
 ),
 reused_strays as (
     select effect_no from strays semi join reused_ids using (effect_no)
@@ -91,7 +92,7 @@ select
             forks.sign = 'no_lineage' and (select bool_or(is_sampled) from strays)
                 and (not (act.is_inside and relative.is_inside) or digest(act.tool, act.key) in (from recurring))
                 and not (act.method in (from by_id) and relative.method in (from by_id))
-            or act.call_no = relative.call_no and (act.act_no in (from idled) or relative.act_no in (from idled))
+            or forks.sign = 'one_call' and (act.act_no in (from idled) or relative.act_no in (from idled))
         ) then 'guessed_request'
         when act.effect_no in (from rivalled)
             or (original.effect_no in (from rivalled) and relative.effect_no in (from rivalled))

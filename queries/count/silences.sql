@@ -21,7 +21,7 @@ record_times as (
     join clocks using (source)
 ),
 months as (
-    select distinct source, date_trunc('month', day_of(shifted_at)) as month from record_times
+    select distinct source, month_of(shifted_at) as month from record_times
 ),
 stretches as (
     select
@@ -38,7 +38,7 @@ stretches as (
     asof left join record_times as after
         on unanswered.source = after.source and unanswered.shifted_at < after.shifted_at
     left join months
-        on months.source = unanswered.source and months.month = date_trunc('month', day_of(unanswered.shifted_at))
+        on months.source = unanswered.source and months.month = month_of(unanswered.shifted_at)
     where unanswered.source is not null
     group by all
 ),

@@ -22,14 +22,16 @@ create table forks as
 with tested as (
     select *, case
         -- One call. With sampled traces and no deliveries, a task that nothing shows could have made the other effect.
-        when is_same_call and ((select bool_or(is_sampled) from strays) or (from sampling))
-            and (a.traceparent = b.traceparent) is not true
+        when is_same_call and (a.traceparent = b.traceparent) is not true
+            and ((select bool_or(is_sampled) from strays) or month_of(a.shifted_at) in (from sampled_months))
             then rivals('no_lineage', any_cause())
         when is_same_call and a.is_checkpointed and (a.traceparent = b.traceparent) is not true
             then rivals('checkpointed', ['timeout_retry', 'library_retry', 'restart_replay'])
-        -- A durable runtime may write one span over all the attempts at a step.
-        when is_same_call and a.is_crash and a.exited_at between a.shifted_at and b.shifted_at
-            and a.exited_at + exit_after_run() < a.ended_at then sign_of('died', 'restart_replay')
+        -- A durable runtime may write one span over all the attempts at a step. Or the events' clock is off.
+        when is_same_call and a.retried_after is null and (
+            a.exited_at between a.shifted_at and least(b.shifted_at, a.ended_at)
+            or a.process_started_at between a.shifted_at + a.resolution and b.shifted_at
+        ) then rivals('restart_in_call', ['library_retry', 'restart_replay'])
         when is_same_call and a.retried_after = 'unknown'
             then rivals('attempts_unknown', ['timeout_retry', 'library_retry'])
         when is_same_call and a.retried_after is not null then sign_of('attempt_failed', 'timeout_retry')

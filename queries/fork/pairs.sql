@@ -107,8 +107,9 @@ select
     -- The earlier task's process
     a.exited_at < a.last_span_at + exit_after_run() as has_exited_at_once,
     -- The events' clock may be ahead, but a process does not replay what it died of.
-    a.exited_at <= b.began_at + if(a.process_name = b.process_name, clock_jitter(), exit_after_run())
-        as has_exited_between,
+    a.exited_at <= b.began_at + exit_after_run() and (
+        a.process_name = b.process_name and a.exited_at > greatest(b.began_at, b.shifted_at + b.resolution)
+    ) is not true as has_exited_between,
     has_exited_between and a.acked_at is null
         and (a.trace <> 'whole' or has_exited_at_once or (a.is_waiting and (a.call_no is null or a.is_paused)))
         and (a.next_task_at < a.exited_at) is not true as has_died,

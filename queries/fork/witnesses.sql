@@ -69,11 +69,12 @@ interrupts as (
     where interrupted_at is not null
     group by request_id
 ),
--- Incomplete tasks of which nothing says what they wanted. An idle one has no effect to show for its time.
+-- Incomplete tasks of which nothing says what they wanted. An idle one has no call or effect to show for its time.
 unseen as (
     select distinct
         opens_at as unseen_since, max(closes_at) over so_far as unseen_until,
-        max(if(task_no in (select task_no from links), null, closes_at)) over so_far as idle_until,
+        max(if(task_no in (select task_no from acts where task_no is not null), null, closes_at)) over so_far
+            as idle_until,
     from task_lives
     anti join expectations using (request_id)
     where is_incomplete and trace <> 'log'
@@ -111,7 +112,7 @@ select
         and (repeated.request_id in (select request_id from expectations)) is not true as may_be_wanted,
     repeated.call_no is not null and is_inside and not is_checkpointed and (
         method in ('returned_id', 'trace_context', 'idempotency_key')
-            or (method = 'match_and_time' and count_makers = 1 and not (status = 'failed' and has_unseen_neighbour))
+            or (method = 'match_and_time' and count_makers = 1 and not (status = 'failed' and has_idle_neighbour))
     ) as is_firm,
     -- Within a minute or a day, someone else may have made it.
     method in ('match_and_time', 'time') and resolution > interval 1 second as is_coarse,

@@ -22,17 +22,19 @@ claimants as (
     left join suspect_calls as call using (call_no)
     left join wanting_tasks as task on (task.task_no, task.tool, task.ask) = (held.task_no, held.tool, held.ask)
     union all by name
-    select tool, ask as key, task_no, 'task_wants' as method, 1 as count_rivals, opens_at, closes_at
+    select
+        tool, ask as key, task_no, 'task_wants' as method, 1 as count_rivals, opens_at, closes_at,
+        unnest(range(least(count_lacking, 32)::bigint)) as copy_no,
     from unserved_tasks
     semi join loose using (tool, ask)
 ),
 slots as (
-    select *, hash(task_no, call_no) as slot_no from claimants
+    select *, hash(task_no, call_no, held_no, copy_no) as slot_no from claimants
 ),
 islands as (
     select
         tool, key as ask, island_at, max(closes_at) as closes_at,
-        list(slot order by closes_at, task_no, call_no) as slots,
+        list(slot order by closes_at, task_no, call_no, held_no) as slots,
     from on_islands(slots) as slot
     group by tool, key, island_at
     having count(*) <= 32 and count(held_no) between 1 and count(*) - 1

@@ -13,17 +13,11 @@ with calls as (
     qualify row_number() over (partition by tool, call_keys.key, opens_at order by call_no desc) = 1
 ),
 tasks as (
-    -- One that lies within another would hide it.
-    from (from wanting_tasks qualify closes_at = max(closes_at) over (partition by tool, ask order by began_at))
-    qualify row_number() over (partition by tool, ask, began_at order by task_no desc) = 1
+    select * from wanting_tasks qualify row_number() over (partition by tool, ask, began_at order by task_no desc) = 1
 ),
--- A log with one time for a call does not say how long it took.
-unmeasured as (
-    select call_no, task_no, tool, key, opens_at, taken_at, call_no in (select call_no from free_calls) as is_free
-    from suspect_calls
-    join (select task_no, taken_at from suspect_tasks where is_run_certain) using (task_no)
-    where ended_at is null and status <> 'open' and (failure in ('refusal', 'pause')) is not true
-        and (returned_id is null or not is_free)
+-- A task that began later must not hide a long one that is still going.
+outer_tasks as (
+    from tasks qualify closes_at = max(closes_at) over (partition by tool, ask order by began_at)
 ),
 silent as (
     select task_no, tool, ask, began_at, last_span_at
@@ -63,18 +57,20 @@ options as (
     asof join silent on effect.tool = silent.tool and effect.ask = silent.ask and shifted_at + resolution >= began_at
     where shifted_at <= last_span_at
     union all
-    -- A task whose spans were sampled out or lost, and not erased by a kill, may have had a call whose effect landed late.
-    select effect_no, effect.tool, null, task_no, 'task_wants', 6
+    -- A task whose spans were sampled out or lost, and not erased by a kill, may have had a call that landed late.
+    select
+        effect_no, effect.tool, null, task_no, 'task_wants',
+        if((task_no, tasks.tool, tasks.ask) in (select (task_no, tool, ask) from unserved_tasks), 6, 8),
     from loose_effects as effect
     asof join tasks on effect.tool = tasks.tool and effect.ask = tasks.ask and shifted_at >= began_at
     where lacks_spans and shifted_at <= closes_at + late_effect()
     union all
-    select effect_no, effect.tool, call_no, task_no, 'match_and_time', if(is_free, 7, 8)
+    select effect_no, effect.tool, null, task_no, 'task_wants', if(shifted_at <= closes_at, 7, 9)
     from loose_effects as effect
-    asof join unmeasured on effect.tool = unmeasured.tool and effect.key = unmeasured.key and shifted_at <= opens_at
-    where shifted_at + resolution >= greatest(taken_at, opens_at - close_in_time())
+    asof join outer_tasks as task on effect.tool = task.tool and effect.ask = task.ask and shifted_at >= began_at
+    where shifted_at <= closes_at + if(lacks_spans, late_effect(), interval 0 second)
 )
--- So late, or beside the call's own effect, a person is a rival.
-select effect_no, tool, call_no, task_no, method, false, if(priority in (6, 8), 2, 1)
+-- So late, a person is a rival to the task.
+select effect_no, tool, call_no, task_no, method, priority = 7, if(priority in (6, 8, 9), 2, 1)
 from options
 qualify row_number() over (partition by effect_no order by priority, tool) = 1;

@@ -6,7 +6,7 @@ with calls as (
         call_no, task_no, tool, call_keys.key, opens_at, closes_at, status,
         call.key is null as is_keyless,
         count_requested > count(distinct call_no) over (partition by response_no, tool) as has_unlogged_sibling,
-        -- A shorter call or task that began later must not hide a long one that is still going.
+        -- A shorter call that began later must not hide a long one that is still going.
         arg_max(call_no, (closes_at, call_no)) over (partition by tool, call_keys.key order by opens_at, call_no)
             as longest_call_no,
     from suspect_calls as call
@@ -15,13 +15,7 @@ with calls as (
     qualify row_number() over (partition by tool, call_keys.key, opens_at order by call_no desc) = 1
 ),
 tasks as (
-    select
-        task_no, tool, ask, opens_at, closes_at,
-        arg_max(task_no, (closes_at, task_no)) over so_far as longest_task_no,
-        max(closes_at) over so_far as open_until,
-    from wanting_tasks
-    window so_far as (partition by tool, ask order by opens_at, task_no)
-    qualify row_number() over (partition by tool, ask, opens_at order by task_no desc) = 1
+    select * from wanting_tasks qualify row_number() over (partition by tool, ask, opens_at order by task_no desc) = 1
 ),
 neighbours as (
     select
@@ -33,10 +27,7 @@ neighbours as (
         effect.shifted_at <= greatest(latest.closes_at, longest.closes_at) as is_inside,
         latest.has_unlogged_sibling,
         latest.is_keyless,
-        case
-            when effect.shifted_at <= task.closes_at then task.task_no
-            when effect.shifted_at <= task.open_until then longest_task_no
-        end as wanting_task_no,
+        case when effect.shifted_at <= task.closes_at then task.task_no end as wanting_task_no,
         told.call_no as told_call_no,
     from loose_effects as effect
     asof left join calls as latest

@@ -1,4 +1,4 @@
--- An incomplete task that wants an operation, and logged no call for it, takes one leftover effect.
+-- An incomplete task that wants an operation, and is short of it, takes one leftover effect.
 -- Only if any: from loose_effects semi join wants using (tool, ask)
 insert into links
 with open_slots as (

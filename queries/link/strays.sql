@@ -12,12 +12,18 @@ where is_queued
 group by message_id
 having min(coalesce(attempt_from_1, 1)) > 1;
 
--- One row, of whether messages are served without a trace. With no deliveries on record, so may a redelivery be.
-create table sampling as
-select has_call_log() and coalesce(count_if(trace = 'none'), 0) >= greatest(3, 0.1 * count(*)) as hides_tasks
+-- One row is one month in which messages were served without a trace. With no deliveries on record, so may a
+-- redelivery have been.
+create table sampled_months (month date);
+
+-- Only if any: select 1 where has_call_log() and not has_role('tasks')
+insert into sampled_months
+select month_of(began_at)
 from task_lives
 semi join links using (task_no)
-where not has_role('tasks') and is_queued;
+where is_queued
+group by all
+having count_if(trace = 'none') >= greatest(3, 0.1 * count(*));
 
 -- One row is one effect that no call and no task accounts for. It is an orphan only if the evidence would have shown
 -- them.
@@ -64,6 +70,7 @@ placed as (
         -- Exports begin at midnight, and its task may have begun just before.
         day_of(shifted_at - greatest(longest_run, late_effect())) < day_of(shifted_at) as is_after_midnight,
         holes.count_runs is not null as is_in_hole,
+        month_of(shifted_at) in (from sampled_months) as is_month_sampled,
         2 * count_if(tool in (from uncalled_tools) and shifted_at <= busy_until + clock_jitter())
             over monthly >= count(*) over monthly as is_uncalled,
         exists (
@@ -85,7 +92,7 @@ placed as (
         on shifted_at - exit_after_run() <= missing_runs.ended_at
     left join holes on hole_since is not distinct from before.began_at
     asof left join crashes on shifted_at - exit_after_run() <= crashes.exited_at
-    window monthly as (partition by tool, date_trunc('month', day_of(happened_at)))
+    window monthly as (partition by tool, month_of(happened_at))
 ),
 undisturbed as (
     select count(distinct effect_no)
@@ -132,7 +139,7 @@ judged as (
         -- People write in bursts while the agent idles, so a silence in the middle takes more to be a gap.
         count_in_silence >= case when silent_since is null or silent_until is null then 3 else 10 end
             or (silent_since is null and is_after_midnight) as is_in_silence,
-        date_trunc('month', day_of(shifted_at)) not in (select date_trunc('month', day_of(began_at)) from task_times)
+        month_of(shifted_at) not in (select month_of(began_at) from task_times)
             as is_in_empty_month,
         (
             not has_role('tasks') and crashed_process_no is not null
@@ -141,18 +148,19 @@ judged as (
                     has_role('tasks'), precedes_retry,
                     not (has_role('events') and has_role('messages') and has_call_log())
                 )
-            or (from sampling) and (has_linked_neighbour or digest(tool, ask) in (from asked))
         ) is true as may_be_erased,
+        (is_month_sampled and (has_linked_neighbour or digest(tool, ask) in (from asked))) is true as may_be_replay,
     from placed
     left join company using (effect_no, tool)
 )
 select
     effect_no, tool, is_sampled, is_uncalled is true as is_uncalled,
-    case when not (is_sampled or (from sampling)) then crashed_process_no end as crashed_process_no,
+    case when not (is_sampled or is_month_sampled) then crashed_process_no end as crashed_process_no,
     coalesce(has_equal and is_unique, false) as has_equal,
     coalesce(has_linked_neighbour, false) as has_linked_neighbour,
     (has_call_log() or has_queue())
-        and (is_sampled or is_in_hole or is_unreached or is_in_silence or is_in_empty_month) as is_in_gap,
+        and (is_sampled or may_be_replay or is_in_hole or is_unreached or is_in_silence or is_in_empty_month)
+        as is_in_gap,
     (has_call_log() or has_queue()) and not is_in_gap and not may_be_erased and is_uncalled is not true
         and (tool, day_of(shifted_at)) not in (select (tool, day) from unmatched_calls)
         and effect_no not in (select effect_no from disclaimed union all select effect_no from reused_ids) as is_orphan,

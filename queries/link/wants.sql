@@ -29,14 +29,22 @@ join tools using (tool)
 join clocks using (source)
 where is_incomplete;
 
--- Those of them that have logged no call for it, and have no effect yet.
+-- Those of them that have logged fewer calls for it, and have fewer effects, than the request expects.
 create view unserved_tasks as
+select wanting_tasks.*, coalesce(count_expected, 1) - coalesce(count_served, 0) as count_lacking
 from wanting_tasks
-anti join (
-    select task_no, tool, ask from logged_calls semi join suspect_tasks using (task_no) where not is_paused
-    union
-    select task_no, tool, ask from suspect_links
-) using (task_no, tool, ask);
+left join (from expectations semi join suspect_tasks using (request_id)) using (request_id, tool, ask)
+left join (
+    select task_no, tool, ask, greatest(count_if(is_call), count_if(not is_call)) as count_served
+    from (
+        select task_no, tool, ask, true as is_call
+        from logged_calls semi join suspect_tasks using (task_no) where not is_paused
+        union all
+        select task_no, tool, ask, false from suspect_links
+    )
+    group by task_no, tool, ask
+) using (task_no, tool, ask)
+where count_lacking > 0;
 
 -- One row is one suspect call and a key that it may have had: its own, or that of its effect or its request.
 create view call_keys as

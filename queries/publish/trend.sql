@@ -2,7 +2,7 @@
 -- A store that is too large to link whole gives the earlier months that were audited.
 create table trend as
 select
-    date_trunc('month', day_of(happened_at))::date as month,  -- Its first day, in the configured time zone
+    month_of(happened_at)::date as month,  -- Its first day, in the configured time zone
     tool,  -- The tool's name
     count(*) filter (not is_orphan and finding is distinct from 'duplicate')
         as operations,  -- Effects that are neither duplicates nor orphans

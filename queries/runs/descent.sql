@@ -53,6 +53,8 @@ create view bared_ids with (defer_binding) as
 select distinct trace_no, message_id
 from (from spans where message_id is not null and parent_no is not null and not has_remote_parent) as span
 anti join deliveries using (message_id)
+anti join (select trace_no, resource_no from spans where parent_no is null) as root
+    on root.trace_no = span.trace_no and root.resource_no is not distinct from span.resource_no
 where kind = 'other' and parent_no not in (select span_no from spans);
 
 -- Only if any: from spans anti join deliveries using (message_id) where message_id is not null and has_queue()

@@ -77,7 +77,7 @@ approving as (
     from task_runs as later
     asof join (from task_runs where has_holes and trace = 'whole') as asking
         on later.request_id = asking.request_id and later.began_at > asking.began_at
-    where later.message_id <> asking.message_id
+    where later.message_id <> asking.message_id and later.task_no not in (select task_no from logged_calls)
 ),
 lived as (
     select
@@ -95,6 +95,7 @@ lived as (
         ) as is_watched,
         identified.process_name in (select process_name from unheralded)
             and exists (from task_processes) as is_unheralded,
+        processes.started_at as process_started_at,
         exited_at, is_crash, exit_reason, exit_place,
         coalesce(exited_at, seen_at) as process_seen_at,
         next_task_at,

@@ -6,6 +6,7 @@ create macro is_in_period(moment) as moment >= period_start() and moment < perio
 create macro with_zone(moment) as make_timestamptz(epoch_us(moment));
 create macro day_of(moment) as
     (case when period_zone() = 'UTC' then moment else timezone(period_zone(), with_zone(moment)) end)::date;
+create macro month_of(moment) as date_trunc('month', day_of(moment));
 -- How far two clocks that are both kept in time may still differ.
 create macro worker_drift() as 5 * exit_after_run();
 

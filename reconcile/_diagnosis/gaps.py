@@ -9,7 +9,7 @@ from reconcile._diagnosis.words import counted, minute
 _GAPS = {
     "empty_source": "The source {source} is empty, so it shows nothing. Export it again.",
     "uncounted_source": "The source {source} has {rows}, and none that counts. Check its `format` and its `role`.",
-    "empty_file": "The file {example} is empty, and {source} has no rows on {days} of this period. Export it again. "
+    "empty_file": "The file {example} is empty, and {source} has no rows for {days} on end. Export it again. "
     "If nothing happened then, delete it and forget it with `reconcile store --forget-file`.",
     "silent_source": "The source {source} has no rows in this period. Check the period, or add its export.",
     "no_effects": "The source {source} has {rows} in this period, and no effect among them. "

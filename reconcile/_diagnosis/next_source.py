@@ -28,6 +28,7 @@ _SETTLERS = {
     "withdrawn": [("", "Map the state that undoes an effect to reversed, in place of leaving it out with `where`.")],
     "woken": [("", "Give each call a value that names what was asked, such as a request's id, and add it to `match`.")],
     "attempts_unknown": [("", "Export the workflow's history again once the activity's last attempt is over.")],
+    "restart_in_call": [("", "Record each attempt at a step as a call of its own.")],
     "suspended": [("", "Look in the runtime's journal for why the call was suspended.")],
     "resumed_unseen": [("", "Add the queue's deliveries as a source with the role tasks.")],
     "batch": [_OWN_SPANS],
