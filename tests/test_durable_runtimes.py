@@ -56,7 +56,7 @@ def test_a_daily_call_under_one_id_is_no_replay(durable, id, count_done):
     assert durable.found() == ["lost_effect A"]
 
 
-@pytest.mark.parametrize(("started_at", "cause"), [(2.5, "undetermined"), (-100, "library_retry")])
+@pytest.mark.parametrize(("started_at", "cause"), [(2.9, "undetermined"), (-100, "library_retry")])
 def test_a_span_that_is_older_than_its_process_may_hold_two_attempts(scene, started_at, cause):
     scene.message("m", 1)
     scene.event("start", started_at)
