@@ -38,9 +38,10 @@ update call_outcomes set outcome = 'unverified' where call_no in (select call_no
 -- work unseen.
 create table rivalled_requests (request_id varchar, tool varchar, ask varchar, effect_no bigint);
 
-create view bereft_tasks as from unserved_tasks semi join unmet_expectations using (request_id, tool, ask);
+create view bereft_tasks with (defer_binding) as
+from unserved_tasks semi join unmet_expectations using (request_id, tool, ask);
 
--- Only if any: from bereft_tasks
+-- Only if any: from unmet_expectations semi join (from acts where effect_no is not null) using (tool, ask)
 insert into rivalled_requests
 with alike as (from acts semi join bereft_tasks using (tool, ask)),
 spare as (from spare_among(alike))

@@ -1,7 +1,11 @@
 -- A long call or task may have taken the only effect that a short task could have made, and left its own. Where few
 -- overlap they choose again, the first to end first, which serves the most. One row is one of their new links.
--- Empty unless any: from loose_effects semi join unserved_tasks using (tool, ask)
-create table exchanges as
+create table exchanges (
+    effect_no bigint, held_no bigint, tool varchar, call_no bigint, task_no bigint, method varchar, count_rivals bigint
+);
+
+-- Only if any: from loose_effects semi join unserved_tasks using (tool, ask)
+insert into exchanges
 with loose as (
     from loose_effects
     semi join unserved_tasks using (tool, ask)
@@ -58,12 +62,15 @@ chosen as (
         ][1]), []::bigint[]) as taken,
         [slot.held_no for slot in slots] as given_up,
     from offered
+),
+gainful as (
+    select unnest(taken) as effect_no, unnest(slots, max_depth := 2)
+    from chosen
+    -- Nobody is left with less, and no effect is let go.
+    where list_count(taken) > list_count(given_up) and list_has_all(taken, given_up)
+        and list_bool_and([pair[1] is not null or pair[2] is null for pair in list_zip(taken, given_up)])
 )
-select unnest(taken) as effect_no, unnest(slots, max_depth := 2)
-from chosen
--- Nobody is left with less, and no effect is let go.
-where list_count(taken) > list_count(given_up) and list_has_all(taken, given_up)
-    and list_bool_and([pair[1] is not null or pair[2] is null for pair in list_zip(taken, given_up)]);
+select effect_no, held_no, tool, call_no, task_no, method, count_rivals from gainful;
 
 -- Only if any: from exchanges
 delete from links where effect_no in (select held_no from exchanges);

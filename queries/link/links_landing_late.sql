@@ -51,7 +51,7 @@ with owed_slots as (
 from landed_late(owed_slots);
 
 -- Where they are too many, those go first that no call may have made as a silent retry.
-create view unheld_effects as
+create view unheld_effects with (defer_binding) as
 select effect.*
 from loose_effects as effect
 asof left join (

@@ -30,7 +30,7 @@ join clocks using (source)
 where is_incomplete;
 
 -- Those of them that have logged fewer calls for it, and have fewer effects, than the request expects.
-create view unserved_tasks as
+create view unserved_tasks with (defer_binding) as
 select wanting_tasks.*, coalesce(count_expected, 1) - coalesce(count_served, 0) as count_lacking
 from wanting_tasks
 left join (from expectations semi join suspect_tasks using (request_id)) using (request_id, tool, ask)
