@@ -87,14 +87,17 @@ def test_two_runs_under_one_trace_id_are_two_tasks(scene):
     assert scene.found() == ["duplicate c2 input_duplicate redelivered certain"]
 
 
-def test_an_untraced_neighbour_keeps_a_silent_retry_from_certain(scene):
+@pytest.mark.parametrize(("has_own", "finding"), [(True, "duplicate"), (False, "possible_duplicate")])
+def test_an_untraced_neighbour_keeps_a_silent_retry_from_certain_or_may_have_made_one(scene, has_own, finding):
     scene.message("m1")
     scene.task("m1", 0, ack=9).run(end=8).turn(1).call("A", 1.1, 4, returns="c2")
     scene.message("m2", 0.2)
     scene.task("m2", 0.2, ack=5, worker="w2:202")
     scene.effect("c1", "A", 2)
     scene.effect("c2", "A", 3.5)
-    assert scene.found() == ["duplicate c2 library_retry likely"]
+    if has_own:
+        scene.effect("own", "B", 4.5)
+    assert scene.found() == [f"{finding} c2 library_retry likely", *["untraced_effect own"] * has_own]
 
 
 def crash(scene, name, at, worker, exit_at=2.9, acks=(None, 36)):

@@ -280,10 +280,7 @@ def test_the_twin_of_a_new_charge_after_a_refund_is_a_duplicate(target, first_pr
     ]
 
 
-def test_a_repeat_that_is_recorded_as_refunded_leaves_room_for_a_new_charge(target):
-    target.effect("refunded", "A", 1, reversed="10.00", reversed_at=50)
-    target.effect("twin", "A", 2)
-    target.effect("anew", "A", 9999)
-    assert target.audit().findings["finding"].to_list() == ["duplicate", "duplicate"]
-    assert command("resolve", "twin", "--as", "refunded", "--config", target.write()).returncode == 0
-    assert target.audit().findings["finding"].to_list() == ["duplicate", "possible_duplicate"]
+def test_an_amended_order_may_be_charged_before_the_old_price_is_refunded(target):
+    target.effect("old", "A", 1, amount="60.00", reversed="60.00", reversed_at=9060)
+    target.effect("amended", "A", 9000, amount="100.00")
+    assert target.audit().findings.select("finding", "open_amount").rows() == [("possible_duplicate", None)]

@@ -144,16 +144,15 @@ def test_equal_requests_that_each_acted_once_are_never_accused(shop, traced_shar
     assert {each.split()[0] for each in shop.found()} <= {"untraced_effect"}
 
 
-@pytest.mark.parametrize(("own", "finding"), [({}, "possible_duplicate"), ({"B": 5.5}, "duplicate")])
-def test_a_silent_retry_is_only_possible_beside_an_untraced_task_with_nothing_to_show(scene, own, finding):
-    scene.tool.clear()
-    asks(scene, traced=0, unseen=0)
-    traced(scene, "traced", 1, 4)
-    untraced(scene, "unseen", 0.5, 6)
-    effects(scene, first=2, second=3)
-    for order, at in own.items():
-        scene.effect(order, order, at)
-    assert scene.found()[0] == f"{finding} second library_retry likely"
+def test_a_task_that_died_after_one_of_two_calls_takes_no_other_requests_effect(shop):
+    shop.message("twice", 0, orders=["A", "A"])
+    shop.task("twice", 0, worker="w2:202").run().turn(0.9).call("A", 1, 2, result="done")
+    shop.kill(6, "w2:202")
+    traced(shop, "twice", 61, 62)
+    asks(shop, other=0)
+    untraced(shop, "other", 0, 5)
+    effects(shop, first=1.5, other=4, second=61.5)
+    assert [each for each in shop.found() if "other" in each] == ["untraced_effect other"]
 
 
 def test_without_a_queue_the_effects_of_sampled_out_requests_are_no_duplicates(bare):

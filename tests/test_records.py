@@ -227,23 +227,23 @@ def test_a_name_that_is_not_utf8_is_refused_and_leaves_the_store_usable(tmp_path
 
 
 @pytest.mark.parametrize(
-    ("empty", "days", "verdict"),
+    ("empty", "hole"),
     [
-        ("b.csv", range(1, 25), "incomplete"),
-        ("b.csv", range(1, 32), "clean"),
-        ("b.csv", [day for day in range(1, 32) if day % 7 not in (1, 2)], "clean"),
-        ("b.jsonl", range(1, 25), "clean"),
+        ("week9.csv", "from 2026-08-10 10:00 to 2026-08-18 10:00"),
+        ("week11.csv", None),
+        ("week7.csv", None),
+        ("week9.jsonl", None),
     ],
-    ids=["a week is missing", "none is", "closed at weekends", "a log"],
 )
-def test_an_export_of_no_bytes_is_a_gap_where_days_have_no_rows(tmp_path, empty, days, verdict):
-    rows = "".join(f"{day},2026-08-{day:02}T10:00:00Z,{day}\n" for day in days)
-    (tmp_path / "a.csv").write_text("id,time,order\n" + rows)
+def test_an_export_of_no_bytes_is_a_gap_between_its_neighbours(tmp_path, empty, hole):
+    for name, days in (("week8.csv", range(1, 11)), ("week10.csv", range(18, 32))):
+        rows = "".join(f"{day},2026-08-{day:02}T10:00:00Z,{day}\n" for day in days)
+        (tmp_path / name).write_text("id,time,order\n" + rows)
     (tmp_path / empty).touch()
     os.utime(tmp_path / empty, (1790000000, 1790000000))  # in September
-    audit = audit_file(tmp_path, None, "[ab].*")
-    assert audit.verdict == verdict
-    assert verdict == "clean" or "b.csv is empty, and target has no rows for 7 days" in audit.summary["warnings"][0]
+    audit = audit_file(tmp_path, None, "week*")
+    assert audit.verdict == ("incomplete" if hole else "clean")
+    assert not hole or f"{empty} is empty, and target may lack rows {hole}" in audit.summary["warnings"][0]
 
 
 def test_a_source_whose_rows_all_fall_outside_its_format_is_not_called_empty(tmp_path):

@@ -255,7 +255,7 @@ def test_the_advice_for_a_tool_that_no_trace_holds_is_about_the_tool(bare):
 
 
 def sampled_without_deliveries(scene, since=5000):
-    for number in range(3):
+    for number in range(4):
         scene.message(f"unseen{number}", since + number * 2000, orders=[number])
         scene.effect(f"unseen{number}", number, since + 2 + number * 2000)
     scene.expecting().without("tasks").message("m", orders=["A"])
@@ -274,6 +274,8 @@ def test_without_deliveries_the_effect_of_a_sampled_out_replay_is_neither_an_orp
 
 @pytest.mark.parametrize(("since", "cause"), [(5000, "undetermined"), (-20 * DAY, "library_retry")])
 def test_without_deliveries_a_task_sampled_out_that_month_may_have_acted_during_a_call(scene, since, cause):
+    for number in range(26):
+        scene.healthy(f"more{number}", 20000 + number * 100)
     sampled_without_deliveries(scene, since).task("m").run(end=9).turn(1).call("A", 1, 8, returns="second")
     scene.effect("first", "A", 2)
     scene.effect("second", "A", 7)

@@ -229,42 +229,32 @@ join tools using (tool)
 where count_effects + count_pending > count_originals and is_in_period(moment)
 group by source;
 
--- An export that failed leaves a file of no bytes. A log may rightly be empty.
+-- An export that failed leaves a file of no bytes, though a log may rightly be empty. Its time lies between those of
+-- its neighbours by name, and so may just reach into the next period.
 -- Only if any: from parts where fingerprint ^@ '0:'
 insert into gaps by name
-with empty_files as (
-    select source, arg_max(file, (modified_ns, file)) as file, make_timestamp(max(modified_ns) // 1000) as written_at
-    from parts
-    semi join tools using (source)
-    where fingerprint ^@ '0:' and regexp_matches(file, '(?i)\.([ct]sv|json|parquet|xlsx|zip)(\.gz)?$')
-    group by source
+with files as (
+    select
+        source, file, min(happened_at) as first_at, max(happened_at) as last_at,
+        make_timestamp(max(modified_ns) // 1000) as written_at, bool_and(fingerprint ^@ '0:') as is_empty,
+        regexp_extract_all(file, '\d{1,18}')::bigint[] as numbers,
+    from (from parts semi join tools using (source))
+    left join (select place.part_no, happened_at from target_records) using (part_no)
+    group by source, file
 ),
-days as (
-    select distinct parts.source, reading_no, day_of(happened_at) as day
-    from (select happened_at, place.part_no from target_records semi join empty_files using (source))
-    join parts using (part_no)
-),
--- How many days a whole export may go without a row, as over a weekend.
-pauses as (
-    select source, max(count_days) as count_usual
-    from (select source, day - lag(day) over (partition by reading_no order by day) - 1 as count_days from days)
-    group by source
-),
-edges as (
-    select source, day_of(period_start()) - 1 as first_day, day_of(least(period_end(), written_at)) as last_day
-    from empty_files
-),
-marks as (
-    select source, day from days join edges using (source) where day between first_day and last_day
-    union
-    select source, unnest([first_day, last_day]) from edges where first_day < last_day
+holes as (
+    select
+        source, file, coalesce(lag(last_at ignore nulls) over by_name, '1990-01-01') as opens_at,
+        coalesce(lead(first_at ignore nulls) over by_name, written_at) as closes_at,
+    from files
+    window by_name as (partition by source order by len(numbers) = 0, numbers, file)
+    qualify is_empty and regexp_matches(file, '(?i)\.([ct]sv|json|parquet|xlsx|zip)(\.gz)?$')
 )
-select 'empty_file' as kind, source, any_value(file) as example, max(count_days) as count_rows
-from (select source, day - lag(day) over (partition by source order by day) - 1 as count_days from marks)
-join empty_files using (source)
-join pauses using (source)
-where count_days > coalesce(count_usual, 0)
-group by source;
+select
+    'empty_file' as kind, source, file as example, greatest(opens_at, period_start()) as first_at,
+    least(closes_at, period_end()) as last_at,
+from holes
+where first_at + interval 1 day < last_at or is_in_period(opens_at) and is_in_period(closes_at) and first_at < last_at;
 
 -- Only if any: from dropped_fields
 insert into gaps by name

@@ -1,3 +1,6 @@
+-- From ids alone, so that more evidence leaves it as it is.
+create macro case_id_of(names) as left(md5(to_json(names)::varchar), 12);
+
 -- One row is one effect of a repeated operation that was recorded as refunded, under the id of a case that is not a
 -- duplicate now: as an original, or as what earlier evidence made of it.
 create table recorded_refunds (effect_no bigint, case_id varchar);

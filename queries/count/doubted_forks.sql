@@ -29,12 +29,11 @@ refunded as (
 ),
 -- The effects before which all of their operation's were given back, and when the last was.
 cleared as (
-    select act_no, max(reversed_at) over earlier as cleared_at
+    select act_no, max(reversed_at) over earlier as cleared_at, amount <> last(amount) over earlier as is_amended
     from (from acts semi join refunded using (operation_no) where is_unique)
-    join (select effect_no, effect_id, is_reversed, reversed_at from target_records) using (effect_no)
-    left join decided on case_id = case_id_of(['repeat', tool, effect_id]) and decision = 'refunded'
+    join (select effect_no, amount, is_reversed, reversed_at from target_records) using (effect_no)
     window earlier as (partition by operation_no order by act_no rows between unbounded preceding and 1 preceding)
-    qualify bool_and(is_reversed or decision is not null) over earlier
+    qualify bool_and(is_reversed) over earlier
 ),
 reused_strays as (
     select effect_no from strays semi join reused_ids using (effect_no)
@@ -70,10 +69,10 @@ select
         when forks.sign = 'two_roots' and not act.is_unique and act.message_id is null
             and act.run_no not in (select run_no from runs where has_failed) then 'one_trace'
         -- A new order after a full refund is no duplicate, unless the refund is known to have come later.
-        when cleared.act_no is not null and coalesce(
-            cleared_at < act.happened_at + act.resolution,
-            act.request <> original.request or own.amount <> target.amount
-        ) then 'after_reversal'
+        -- An amended order may be charged first.
+        when cleared.act_no is not null and (is_amended or coalesce(
+            cleared_at < act.happened_at + act.resolution, act.request <> original.request
+        )) then 'after_reversal'
         -- No sum says what is still owed.
         when own.currency <> least_currency or own.currency <> greatest_currency
             or own.has_foreign_refund or target.has_foreign_refund then 'other_currency'

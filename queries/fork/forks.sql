@@ -29,7 +29,7 @@ with tested as (
             then rivals('checkpointed', ['timeout_retry', 'library_retry', 'restart_replay'])
         -- A durable runtime may write one span over all the attempts at a step. Or the events' clock is off.
         when is_same_call and a.retried_after is null and (
-            a.exited_at between a.shifted_at and least(b.shifted_at, a.ended_at)
+            a.exited_at between date_trunc('second', a.started_at) and least(b.shifted_at, a.ended_at)
             or a.process_started_at between a.shifted_at + a.resolution and b.shifted_at
         ) then rivals('restart_in_call', ['library_retry', 'restart_replay'])
         when is_same_call and a.retried_after = 'unknown'

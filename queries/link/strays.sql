@@ -18,12 +18,18 @@ create table sampled_months (month date);
 
 -- Only if any: select 1 where has_call_log() and not has_role('tasks')
 insert into sampled_months
-select month_of(began_at)
-from task_lives
-semi join links using (task_no)
-where is_queued
-group by all
-having count_if(trace = 'none') >= greatest(3, 0.1 * count(*));
+from (
+    select
+        month_of(began_at) as month, count(*) as count_tasks,
+        count_if(trace = 'none') >= greatest(3, 0.1 * count_tasks) as is_sampled,
+    from task_lives
+    semi join links using (task_no)
+    where is_queued
+    group by month
+)
+select month
+-- A month that has hardly begun is as the one before.
+qualify is_sampled or count_tasks < 30 and lag(is_sampled) over (order by month);
 
 -- One row is one effect that no call and no task accounts for. It is an orphan only if the evidence would have shown
 -- them.

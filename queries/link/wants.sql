@@ -17,7 +17,8 @@ create macro is_ruled_out(request, wanted_tool) as exists (
 -- One row is one incomplete task and an operation that its request wants.
 create view wanting_tasks as
 select
-    task_no, request_id, tool, ask, began_at, acked_at is not null as is_acknowledged,
+    task_no, request_id, tool, ask, began_at,
+    if((select has_acks from habits), acked_at is not null, redelivered_at is null) as has_finished,
     (trace = 'none' or has_holes) and (exited_at < task.latest_at + late_effect() / 4) is not true as lacks_spans,
     task.opens_at - resolution - clock_jitter() as opens_at,
     -- A target may commit a moment after its caller has died.
@@ -29,13 +30,16 @@ join tools using (tool)
 join clocks using (source)
 where is_incomplete;
 
--- Those of them that have logged fewer calls for it, and have fewer effects, than the request expects.
+-- Those of them that have logged fewer calls for it, and have fewer effects, than the request expects. One that
+-- died after a call may have left the rest to its replay.
 create view unserved_tasks with (defer_binding) as
 select wanting_tasks.*, coalesce(count_expected, 1) - coalesce(count_served, 0) as count_lacking
 from wanting_tasks
 left join (from expectations semi join suspect_tasks using (request_id)) using (request_id, tool, ask)
 left join (
-    select task_no, tool, ask, greatest(count_if(is_call), count_if(not is_call)) as count_served
+    select
+        task_no, tool, ask, count_if(is_call) as count_calls,
+        greatest(count_calls, count_if(not is_call)) as count_served,
     from (
         select task_no, tool, ask, true as is_call
         from logged_calls semi join suspect_tasks using (task_no) where not is_paused
@@ -44,7 +48,11 @@ left join (
     )
     group by task_no, tool, ask
 ) using (task_no, tool, ask)
-where count_lacking > 0;
+where count_lacking > 0 and (has_finished or coalesce(count_calls, 0) = 0);
+
+-- One row is one effect that such a task may yet take.
+create view unserved_slots with (defer_binding) as
+select *, unnest(range(if(has_finished, least(count_lacking, 32), 1)::bigint)) as copy_no from unserved_tasks;
 
 -- One row is one suspect call and a key that it may have had: its own, or that of its effect or its request.
 create view call_keys as

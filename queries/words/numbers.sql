@@ -16,6 +16,3 @@ create macro place_of(number) as {
     'item': nullif(number & 4294967295, 0)::integer
 };
 create macro then_by(moment, number) as (coalesce(epoch_us(moment), 1::bigint << 61)::hugeint << 64) + number;
-
--- A case's id. From ids alone, so that more evidence leaves it as it is.
-create macro case_id_of(names) as left(md5(to_json(names)::varchar), 12);

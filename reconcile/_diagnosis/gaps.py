@@ -9,7 +9,7 @@ from reconcile._diagnosis.words import counted, minute
 _GAPS = {
     "empty_source": "The source {source} is empty, so it shows nothing. Export it again.",
     "uncounted_source": "The source {source} has {rows}, and none that counts. Check its `format` and its `role`.",
-    "empty_file": "The file {example} is empty, and {source} has no rows for {days} on end. Export it again. "
+    "empty_file": "The file {example} is empty, and {source} may lack rows from {first} to {last}. Export it again. "
     "If nothing happened then, delete it and forget it with `reconcile store --forget-file`.",
     "silent_source": "The source {source} has no rows in this period. Check the period, or add its export.",
     "no_effects": "The source {source} has {rows} in this period, and no effect among them. "
@@ -105,7 +105,7 @@ def gaps(db: Database, config: Config) -> list[str]:
 
 
 def _gap(db: Database, config: Config, gap: dict[str, Any]) -> str:
-    nouns = ("row", "task", "call", "operation", "effect", "run", "id", "day")
+    nouns = ("row", "task", "call", "operation", "effect", "run", "id")
     first, last = (gap[key] and minute(gap[key], config.timezone) for key in ("first_at", "last_at"))
     text = _GAPS[gap["kind"]]
     return (text.replace("from {first} to {last}", "at {first}") if first == last else text).format(
