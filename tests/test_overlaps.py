@@ -78,6 +78,14 @@ def test_an_effect_in_a_failed_call_may_be_that_of_an_untraced_task(shop):
     assert any("no sure effect for 1 operation" in gap for gap in audit.summary["coverage"]["gaps"])
 
 
+def test_a_surplus_and_a_want_of_two_untraced_requests_accuse_neither(shop):
+    asks(shop.without("traces"), early=0, late=10)
+    untraced(shop, "early", 0, 3)
+    untraced(shop, "late", 10, 15)
+    effects(shop, late=12, early=14)
+    assert [each.split()[0] for each in shop.found()] == ["possible_duplicate"]
+
+
 def test_a_short_loss_does_not_take_the_effect_of_the_long_call_around_it(shop):
     asks(shop, long=0, lost=7)
     traced(shop, "long", 1, 59)

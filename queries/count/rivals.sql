@@ -7,7 +7,10 @@ create view bereft_calls as from call_outcomes where outcome = 'lost' or (outcom
 create macro spare_among(equal_acts) as table
 select effect_no, tool, key, ask, shifted_at
 from query_table(equal_acts)
-qualify method = 'task_window' or (method = 'task_wants' and not is_inside)
+qualify method = 'task_window'
+    or (method = 'task_wants' and (
+        not is_inside or bool_or(act_no in (select act_no from forks)) over (partition by operation_no)
+    ))
     or (method = 'match_and_time' and (status = 'failed' or count(*) over (partition by call_no) > 1));
 
 -- Only if any: from bereft_calls
@@ -39,7 +42,9 @@ update call_outcomes set outcome = 'unverified' where call_no in (select call_no
 create table rivalled_requests (request_id varchar, tool varchar, ask varchar, effect_no bigint);
 
 create view bereft_tasks with (defer_binding) as
-from unserved_tasks semi join unmet_expectations using (request_id, tool, ask);
+select * replace (closes_at + if(lacks_spans, late_effect(), interval 0 second) as closes_at)
+from unserved_tasks
+semi join unmet_expectations using (request_id, tool, ask);
 
 -- Only if any: from unmet_expectations semi join (from acts where effect_no is not null) using (tool, ask)
 insert into rivalled_requests
