@@ -4,12 +4,14 @@ import gzip
 import json
 import os
 import zipfile
+from dataclasses import replace
 from decimal import Decimal
 
 import duckdb
 import pytest
 
 import reconcile
+from reconcile._store import inputs
 
 ROWS = [
     {"id": "007", "time": "2026-08-01T10:00:00Z", "order": "Zażółć", "amount": "19.90"},
@@ -224,6 +226,17 @@ def test_a_name_that_is_not_utf8_is_refused_and_leaves_the_store_usable(tmp_path
         audit_file(tmp_path, None, "*.csv")
     misnamed.rename(tmp_path / "März.csv")
     assert audit_file(tmp_path, None, "*.csv").findings.height == 1
+
+
+def test_a_store_that_holds_such_a_name_opens(tmp_path, monkeypatch):
+    inputs_of = inputs.inputs_of
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(
+            inputs, "inputs_of", lambda *file: [replace(each, name="M\udce4rz.csv") for each in inputs_of(*file)]
+        )
+        audit_file(tmp_path, CSV)
+    (tmp_path / "export").unlink()
+    assert audit_file(tmp_path, None).findings.height == 1
 
 
 @pytest.mark.parametrize(
