@@ -1,5 +1,10 @@
 """Bad input gets one message with the place and the fix, and leaves earlier outputs whole."""
 
+import subprocess
+import sys
+from datetime import timedelta
+from pathlib import Path
+
 import pytest
 
 import reconcile
@@ -97,3 +102,19 @@ def test_the_command_exits_with_2_and_one_message_and_leaves_earlier_outputs(sce
     assert (run.returncode, run.stdout, run.stderr.count("\n")) == (2, "", 1)
     assert run.stderr.startswith(f"Error: {message}")
     assert (earlier.read_text(), list(earlier.parent.iterdir())) == ("earlier", [earlier])
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_under_the_terminals_output_is_no_fault_of_ours(scene, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    command = [sys.executable, "-m", "reconcile", "audit", "--month", "2026-08", "--config", scene.write()]
+    with Path("/dev/full").open("w") as full:
+        result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, cwd=scene.folder, timeout=120)
+    assert "the disk is full" in result.stderr
+    assert "Traceback" not in result.stderr
+    assert result.returncode == 2
+
+
+def test_a_period_of_another_type_is_refused_like_a_misspelt_one(scene):
+    with pytest.raises(ReconcileError, match="is not a length of time"):
+        reconcile.audit(config=scene.write(), since=timedelta(days=7))

@@ -48,7 +48,6 @@ recurring as (
     select digest(tool, key) from acts where exists (from strays where is_sampled)
     group by tool, key having min(operation_no) <> max(operation_no)
 ),
-by_id as (values ('returned_id'), ('trace_context'), ('idempotency_key')),
 idled as (
     select act_no from witnesses where has_idle_neighbour and method = 'match_and_time'
 ),
@@ -90,7 +89,7 @@ select
         when not act.is_unique and act.task_no = relative.task_no and (
             forks.sign = 'no_lineage' and (select bool_or(is_sampled) from strays)
                 and (not (act.is_inside and relative.is_inside) or digest(act.tool, act.key) in (from recurring))
-                and not (act.method in (from by_id) and relative.method in (from by_id))
+                and not (is_by_id(act.method) and is_by_id(relative.method))
             or forks.sign = 'one_call' and (act.act_no in (from idled) or relative.act_no in (from idled))
         ) then 'guessed_request'
         when act.effect_no in (from rivalled)

@@ -111,7 +111,7 @@ select
         and (repeated.tool in (select tool from tools where has_expects) or not has_role('messages'))
         and (repeated.request_id in (select request_id from expectations)) is not true as may_be_wanted,
     repeated.call_no is not null and is_inside and not is_checkpointed and (
-        method in ('returned_id', 'trace_context', 'idempotency_key')
+        is_by_id(method)
             or (method = 'match_and_time' and count_makers = 1 and not (status = 'failed' and has_idle_neighbour))
     ) as is_firm,
     -- Within a minute or a day, someone else may have made it.

@@ -26,14 +26,15 @@ claimants as (
     left join suspect_calls as call using (call_no)
     left join wanting_tasks as task on (task.task_no, task.tool, task.ask) = (held.task_no, held.tool, held.ask)
     union all by name
-    select tool, ask as key, task_no, copy_no, 'task_wants' as method, 1 as count_rivals, opens_at, closes_at
+    select
+        tool, ask as key, task_no, slot_no as unserved_no, 'task_wants' as method, 1 as count_rivals, opens_at, closes_at
     from unserved_slots
     semi join loose using (tool, ask)
     -- A call that succeeded has a better claim than a task that died.
     where has_finished or digest(tool, ask) not in (select digest(tool, ask) from free_calls where status = 'ok')
 ),
 slots as (
-    select *, hash(task_no, call_no, held_no, copy_no) as slot_no from claimants
+    select *, hash(task_no, call_no, held_no, unserved_no) as slot_no from claimants
 ),
 islands as (
     select

@@ -3,7 +3,7 @@
 insert into links
 with open_slots as (
     select
-        task_no * 32 + copy_no as slot_no, task_no, tool, ask as key, opens_at, latest_at as closes_at,
+        slot_no, task_no, tool, ask as key, opens_at, latest_at as closes_at,
         closes_at as usually_closes_at,
         -- One that never finished may not have got so far.
         if(has_finished, 1, 2) as preference,

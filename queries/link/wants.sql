@@ -52,7 +52,8 @@ where count_lacking > 0 and (has_finished or coalesce(count_calls, 0) = 0);
 
 -- One row is one effect that such a task may yet take.
 create view unserved_slots with (defer_binding) as
-select *, unnest(range(if(has_finished, least(count_lacking, 32), 1)::bigint)) as copy_no from unserved_tasks;
+select *, task_no * 32 + unnest(range(if(has_finished, least(count_lacking, 32), 1)::bigint)) as slot_no
+from unserved_tasks;
 
 -- One row is one suspect call and a key that it may have had: its own, or that of its effect or its request.
 create view call_keys as

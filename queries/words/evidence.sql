@@ -6,3 +6,5 @@ create macro has_queue() as has_role('messages') or has_role('tasks');
 -- Whether `count_misses` in a row are too many for chance, among `count_all` that miss at `rate`.
 create macro is_beyond_chance(count_misses, rate, count_all) as
     count_misses >= 3 and pow(coalesce(rate, 0), count_misses) * count_all < 0.02;
+
+create macro is_by_id(method) as method in ('returned_id', 'trace_context', 'idempotency_key');

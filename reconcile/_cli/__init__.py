@@ -1,7 +1,6 @@
 """The command line. Heavy imports wait inside the commands, so that --help is quick."""
 
 import atexit
-import errno
 import gc
 import io
 import os
@@ -14,7 +13,7 @@ from typing import Annotated
 import typer
 
 from reconcile._cli import archive, audits, discovery, drills, states
-from reconcile._errors import ReconcileError
+from reconcile._errors import NO_ROOM, ReconcileError
 
 _GRACE_SECONDS = 2
 
@@ -45,8 +44,9 @@ def main() -> None:
     except Exception as error:
         if str(error) == "Query interrupted":  # what DuckDB makes of Ctrl-C
             sys.exit(130)
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        if isinstance(error, OSError) and error.errno in NO_ROOM:
             print("Error: the output: the disk is full. Free some space, and run it again.", file=sys.stderr)
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or the last flush fails too, and changes the status
             sys.exit(2)
         # Left alone, Python would exit with 1, which under --check means findings.
         sys.excepthook(*sys.exc_info())

@@ -134,7 +134,7 @@ def _read(input: Input, draft: Path, window: Window | None, *, mend: bool) -> Pa
             rows = f"select * replace ({shifted}) from ({rows}) where (line < {window.first_line}) is not true"
         count_rows = write_rows(db, rows, draft)
         if not mend and _has_bad_json(db, draft) and has_half_characters(file.path):
-            raise UnicodeError
+            raise UnicodeError  # the second reading mends them
         has_lines = _put_in_order(db, draft)
         is_resumable = (
             connector.resumable and has_lines and file.container in ("jsonl", "csv") and is_plain(input, file)

@@ -1,6 +1,5 @@
 """The store's folder: its lock, its parts and its scratch space."""
 
-import errno
 import os
 import shutil
 from collections.abc import Iterable, Iterator
@@ -13,12 +12,11 @@ import duckdb
 from filelock import FileLock
 
 from reconcile._disk import flush_folder, sha256, writing
-from reconcile._errors import ReconcileError
+from reconcile._errors import NO_ROOM, ReconcileError
 from reconcile._store.decisions import forget_decisions
 from reconcile._store.manifest import NAME, Bookmark, Erasure, Part, read_manifest, write_manifest
 from reconcile._store.stamps import Stamps
 
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _MEND = "Run `reconcile ingest` to read its file again, or restore it from a backup."
 
 
@@ -141,7 +139,7 @@ def _full_disk_as_os_error() -> Iterator[None]:
     try:
         yield
     except duckdb.Error as error:
-        for code in _NO_ROOM:
+        for code in NO_ROOM:
             if os.strerror(code) in str(error):
                 raise OSError(code, os.strerror(code)) from error
         raise
