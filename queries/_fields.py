@@ -35,6 +35,13 @@ def value_at(document: str, path: str) -> str:
     return f"as_one_value({values_at(document, path)})" if is_list(path) else _text_at(document, path)
 
 
+def holders(document: str, path: str) -> list[str]:
+    """The texts that `path` goes into, as far as its first list."""
+    before, found, _ = path.partition("[]")
+    steps = before.split(".") if before else []
+    return [_text_at(document, ".".join(steps[:depth])) for depth in range(len(steps) + bool(found))]
+
+
 def for_each_element(
     leading: list[Field], following: list[Field], entry: Callable[[list[Field]], str], depth: int = 0
 ) -> str:

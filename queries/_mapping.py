@@ -9,7 +9,7 @@ from reconcile._database import literal, pointer
 from reconcile._schema import CANCELLED, CRASHED, FAILED, MAPPED_ONLY, ROLES, plain_name
 from reconcile._store.manifest import Part
 from reconcile.queries._columns import PLAIN_FORMATS
-from reconcile.queries._fields import Field, for_each_element, is_list, value_at, values_at
+from reconcile.queries._fields import Field, for_each_element, holders, is_list, value_at, values_at
 from reconcile.queries._row import Row
 
 _COLUMNS = sorted({column for role in ROLES.values() for column in role.columns})
@@ -55,6 +55,7 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
     matched = [_matched(tool, row) for tool in tools if tool.effects == source.name]
     asks = source.role in ("messages", "tasks")
     expected = [_expected(tool, row) for tool in tools if tool.expects and asks]
+    asked = [field for tool in tools for field in tool.expects.values() if asks]
     return f"""
         select {literal(source.name)} as source, {literal(source.role)} as role, {literal(source.timezone.key)} as zone,
             {literal(source.date_order or "")} as date_order, {literal(source.decimal_mark or "")} as decimal_mark,
@@ -68,6 +69,7 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
             ) as excluded,
             {_disclaimers(source, row)},
             {_stand_ins(source, row)},
+            {_hidden_field(source, asked, row)} as hidden_field,
             {_says(source, "cancelled", CANCELLED, "cancel|revok|withdr")} as is_cancelled,
             {_says(source, "crashed", CRASHED, "crash|kill|died|lost|stal|zombie|orphan|abandon")} as has_crashed,
             {bool(_AMOUNT.search(source.columns.get("reversed", "")))} as is_refund_amount,
@@ -159,6 +161,21 @@ def _stand_ins(source: Source, row: Row) -> str:
         flatten([{", ".join(stand_ins)}]::{_KEYS}[]) as stand_ins,
         flatten([{", ".join(neighbours)}]::{_KEYS}[]) as neighbours
     """
+
+
+def _hidden_field(source: Source, asked: list[str], row: Row) -> str:
+    """A field that decides what the row means and lies in broken JSON, unless `where` rules the row out anyway."""
+
+    def is_hidden(field: str) -> str:
+        return " or ".join(f"is_broken_json({holder})" for holder in holders(*row.locate(field))) or "false"
+
+    fields = filter(None, [*(each.field for each in source.where), source.columns.get("request_id"), *asked])
+    tests = {is_hidden(field): field for field in fields}
+    cases = " ".join(f"when {test} then {literal(field)}" for test, field in tests.items() if test != "false")
+    may_count = _all_hold(
+        source.where, lambda each: f"if({is_hidden(each.field)}, {not each.is_negated}, {_is_met(each, row)})"
+    )
+    return f"case when {may_count} then case {cases} end end" if cases else "null::varchar"
 
 
 def _matched(tool: Tool, row: Row) -> str:

@@ -30,8 +30,8 @@ _FOLDERS = {
         shared_ids
     """,
     "survey": """
-        row_counts empty_columns changed_files renamed_keys dropped_fields mixed_messages unread_effects bad_rows
-        source_days traced_tools clues
+        row_counts empty_columns changed_files renamed_keys dropped_fields hidden_fields mixed_messages
+        unread_effects bad_rows source_days traced_tools clues
     """,
     "runs": """
         descent span_tree tool_spans payloads executions recovery trace_contexts runs failed_scopes run_tasks approvals
@@ -52,7 +52,7 @@ _FOLDERS = {
         batched sidelined_calls unmet_expectations silences unclear_calls call_outcomes rivals unacknowledged
         doubted_forks look_alikes found bridge_entries prices cases repairs disputes cited
     """,
-    "assess": "gaps bugs protection remarks",
+    "assess": "gaps gaps_in_exports bugs protection remarks",
     "publish": f"macros {' '.join(PUBLISHED)} case_facts",
 }
 STEPS = tuple(f"{folder}/{name}" for folder, names in _FOLDERS.items() for name in names.split())

@@ -240,23 +240,28 @@ def test_a_store_that_holds_such_a_name_opens(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("empty", "hole"),
+    ("empty", "content", "is_gap"),
     [
-        ("week9.csv", "from 2026-08-10 10:00 to 2026-08-18 10:00"),
-        ("week11.csv", None),
-        ("week7.csv", None),
-        ("week9.jsonl", None),
+        ("week9.csv", b"", True),
+        ("week9.json", b"\n", True),
+        ("week9.csv.gz", gzip.compress(b""), True),
+        ("week9.json.gz", gzip.compress(b"[]"), False),
+        ("week11.csv", b"", False),
+        ("week7.csv", b"", False),
+        ("week9.jsonl", b"", False),
     ],
+    ids=lambda value: "" if isinstance(value, bytes) else None,
 )
-def test_an_export_of_no_bytes_is_a_gap_between_its_neighbours(tmp_path, empty, hole):
+def test_a_blank_export_is_a_gap_between_its_neighbours(tmp_path, empty, content, is_gap):
     for name, days in (("week8.csv", range(1, 11)), ("week10.csv", range(18, 32))):
         rows = "".join(f"{day},2026-08-{day:02}T10:00:00Z,{day}\n" for day in days)
         (tmp_path / name).write_text("id,time,order\n" + rows)
-    (tmp_path / empty).touch()
+    (tmp_path / empty).write_bytes(content)
     os.utime(tmp_path / empty, (1790000000, 1790000000))  # in September
     audit = audit_file(tmp_path, None, "week*")
-    assert audit.verdict == ("incomplete" if hole else "clean")
-    assert not hole or f"{empty} is empty, and target may lack rows {hole}" in audit.summary["warnings"][0]
+    assert audit.verdict == ("incomplete" if is_gap else "clean")
+    gap = f"{empty} is empty, and target may lack rows from 2026-08-10 10:00 to 2026-08-18 10:00"
+    assert not is_gap or gap in audit.summary["warnings"][0]
 
 
 def test_a_source_whose_rows_all_fall_outside_its_format_is_not_called_empty(tmp_path):

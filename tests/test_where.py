@@ -1,7 +1,7 @@
 """`where` keeps other writers' rows out of a source."""
 
 import pytest
-from scene import found
+from scene import found, iso
 
 import reconcile
 
@@ -26,6 +26,25 @@ def test_another_writers_effect_is_counted_as_excluded(scene, where):
     audit = audited(scene, "effects", where)
     assert (audit.verdict, found(audit)) == ("clean", [])
     assert audit.summary["coverage"]["sources"]["effects"]["rows_excluded"] == {"filtered": 1}
+
+
+@pytest.mark.parametrize(
+    ("payload", "where", "hidden"),
+    [
+        ('{"orders": ["A"], "note": "cut sh', "{}", "payload.orders[]"),
+        ('{"orders": ["A"], "note": "\\ud83d"}', "{}", "payload.orders[]"),
+        ('{"orders": "[\\"A\\", \\"B"}', "{}", "payload.orders[]"),
+        ('{"orders": ["A"], "note": "cut sh', '{ "payload.orders[]" = "*" }', "payload.orders[]"),
+        ('{"orders": ["A"], "note": "cut sh', '{ message_id.not = "cut" }', None),
+        ("[INFO] no JSON", "{}", None),
+    ],
+)
+def test_a_deciding_field_in_broken_json_is_a_gap(scene, payload, where, hidden):
+    scene.expecting().rows["messages"].append(("cut", "cut", iso(0), payload))
+    gaps = audited(scene, "messages", where).summary["coverage"]["gaps"]
+    assert len(gaps) == bool(hidden)
+    assert not hidden or f"1 row whose {hidden!r} lies in broken JSON" in gaps[0]
+    assert not hidden or "messages.csv, line 6" in gaps[0]
 
 
 def test_a_trace_is_left_out_whole(scene):

@@ -1,7 +1,5 @@
 -- The tables in this folder are users' own. A comment after a column becomes that column's comment in DuckDB.
 
-create macro position_of(place) as concat_ws(', ', 'line ' || place.line, 'item ' || place.item);
-
 create view files as select part_no, file from parts;
 
 create macro first_trend_month() as

@@ -8,3 +8,5 @@ create macro is_beyond_chance(count_misses, rate, count_all) as
     count_misses >= 3 and pow(coalesce(rate, 0), count_misses) * count_all < 0.02;
 
 create macro is_by_id(method) as method in ('returned_id', 'trace_context', 'idempotency_key');
+
+create macro position_of(place) as concat_ws(', ', 'line ' || place.line, 'item ' || place.item);

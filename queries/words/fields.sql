@@ -8,6 +8,9 @@ create macro elements_of(document) as case
     when document is not null then [document]
 end;
 
+-- Text in brackets may be a line of a log, and no list.
+create macro is_broken_json(text) as case when regexp_matches(text, '^(\{|\[\s*[{"])') then not json_valid(text) end;
+
 create macro filled_members(prefix, object) as [
     {'name': prefix || member[1], 'text': member[2]}
     for member in list_zip(json_keys(object), object->>'$.*') if trim(member[2]) <> ''
