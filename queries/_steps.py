@@ -26,8 +26,8 @@ _FOLDERS = {
     "read": """
         records target_sightings target_records target_doubts target_disputes target_names spans rounded_times
         acknowledgements judged_lines distinct_lines log_lines logged_spans resources journal handoffs senders messages
-        expectations delays deliveries lifecycle_events first_rows checkpointed workflows wakings resumed_steps
-        shared_ids
+        expectations delays first_spans listed_deliveries deliveries lifecycle_events first_rows checkpointed workflows
+        wakings resumed_steps shared_ids
     """,
     "survey": """
         row_counts empty_columns changed_files renamed_keys dropped_fields hidden_fields mixed_messages
@@ -36,7 +36,8 @@ _FOLDERS = {
     "runs": """
         descent span_tree tool_spans payloads executions recovery trace_contexts runs failed_scopes run_tasks approvals
         resumptions turns listed_turns copies copies_across_traces copies_across_logs stray_lines pauses shortfalls
-        logged_calls unconfirmed_calls processes task_runs unexplained habits task_processes task_lives
+        logged_calls unconfirmed_calls processes process_aliases task_runs unexplained habits events_clock
+        task_processes task_lives
     """,
     "link": """
         id_links effect_keys clock_pairs clocks shifted_effects call_windows links_by_id links_by_key links_in_span
@@ -56,11 +57,12 @@ _FOLDERS = {
     "publish": f"macros {' '.join(PUBLISHED)} case_facts",
 }
 STEPS = tuple(f"{folder}/{name}" for folder, names in _FOLDERS.items() for name in names.split())
-_RESULTS = ("survey/", "assess/", "publish/", "link/clocks", "count/cases")
+_RESULTS = ("survey/", "assess/", "publish/", "runs/events_clock", "link/clocks", "count/cases")
 """The steps whose tables the diagnosis reads."""
 TO_EXECUTIONS = (
     *("read/records", "read/spans", "read/rounded_times", "read/judged_lines", "read/distinct_lines"),
-    *("read/log_lines", "read/logged_spans", "read/resources", "read/journal", "read/messages", "read/deliveries"),
+    *("read/log_lines", "read/logged_spans", "read/resources", "read/journal", "read/messages"),
+    *("read/first_spans", "read/listed_deliveries", "read/deliveries"),
     *("runs/descent", "runs/span_tree", "runs/tool_spans", "runs/payloads", "runs/executions"),
 )
 

@@ -85,6 +85,10 @@ select
             or (act.method = 'time' and not act.is_inside and act.status = 'ok'
                 and digest(act.request_id, act.tool) in (select digest(request_id, tool) from unmet_expectations))
         ) then 'guessed_request'
+        -- Its request is unknown, and may be one that expects as many.
+        when not act.is_unique and act.request_id is null and act.call_no <> relative.call_no and relative.status = 'ok'
+            and digest(act.tool, act.ask) in (select digest(tool, ask) from expectations where count_expected > 1)
+            then 'guessed_request'
         -- A request of which no trace tells may have made one of the two.
         when not act.is_unique and act.task_no = relative.task_no and (
             forks.sign = 'no_lineage' and (select bool_or(is_sampled) from strays)
@@ -98,7 +102,9 @@ select
         when not act.is_unique and act.call_no = relative.call_no
             and (act.act_no in (from coarse) or relative.act_no in (from coarse)) then 'coarse_time'
         when not act.is_unique and act.run_no = relative.run_no and act.call_no <> relative.call_no
-            and relative.status = 'ok' and act.act_no in (from batched) then 'batched'
+            and act.act_no in (from batched)
+            and (relative.status = 'ok' or act.act_no in (select act_no from claims where claimant_id <> request_id))
+            then 'batched'
         when ('task_window' in (act.method, relative.method) or act.task_no is null)
             and act.effect_no in (from of_any_tool) then 'shared_target'
         when relative.task_no is null and relative.effect_no in (from of_any_tool) then 'shared_target'

@@ -19,11 +19,22 @@ last_calls as (
     semi join (from original_acts where is_paused) using (operation_no)
     group by operation_no
 ),
+-- A repeat waited for a person, and its request shows no answer.
+pending as (
+    select operation_no
+    from acts
+    semi join (from acts where is_paused) using (operation_no)
+    group by operation_no
+    having arg_max(is_paused, call_no)
+),
 -- In a plain log, a task that called no tool looks like one whose lines were lost.
 placed as (
     select act_no, effect_no, operation_no, tool, key, shifted_at,
         -- It acted and then paused, and its request shows no resumption, which may have come under another id.
         is_paused is true and call_no in (from last_calls) as is_left_waiting,
+        operation_no in (from pending) as is_pending,
+        -- The trace of an answer may be lost, and its own request asks for nothing.
+        method = 'task_window' as is_unasked,
         is_request_known and not (method = 'task_window' and has_role('calls')) is true
             and not (method = 'time' and count_rivals > 1 and digest(tool, key) in (from swappable)) is true
             as is_request_known,
@@ -32,10 +43,11 @@ placed as (
 )
 select act_no, effect_no, lag(act_no) over equal as relative_act_no
 from placed
-where digest(tool, key) in (select digest(tool, key) from placed where not is_request_known or is_left_waiting)
+where digest(tool, key) in (select digest(tool, key) from placed where not is_request_known or is_left_waiting or is_pending)
 window equal as (partition by tool, key order by act_no)
 qualify operation_no <> lag(operation_no) over equal and (
-    lag(is_left_waiting) over equal and shifted_at <= lag(shifted_at) over equal + interval 7 day
+    (lag(is_left_waiting) over equal or lag(is_pending) over equal and is_unasked)
+        and shifted_at <= lag(shifted_at) over equal + interval 7 day
     or shifted_at <= lag(shifted_at) over equal + close_in_time()
         and not (is_request_known and lag(is_request_known) over equal)
 );

@@ -12,7 +12,7 @@ done as (
         tool, ask,
         -- A unique operation is done once for all requests.
         case when not (acts.is_unique and expects_all) then request_id end as request_id,
-        greatest(count(effect_no), count(distinct call_no) filter (status = 'ok')) as count_done,
+        count(effect_no) + count(*) filter (status = 'ok' and effect_no is null) as count_done,
     from acts
     semi join doubtful using (tool, ask)
     join tools using (tool)
@@ -24,8 +24,10 @@ unowned as (
     select distinct tool, ask, shifted_at
     from (from acts semi join doubtful using (tool, ask) where effect_no is not null) as act
     left join expectations using (request_id, tool, ask)
+    join (select tool, expects_all from tools) using (tool)
     qualify request_id is null
-        or (count_expected is null and is_ruled_out(act.request_id, act.tool))
+        or (count_expected is null
+            and (expects_all or act_no in (from batched) or is_ruled_out(act.request_id, act.tool)))
         or (row_number() over (partition by request_id, tool, ask order by act_no) > count_expected
             and (bool_or(is_task_guessed) over (partition by request_id, tool, ask) or act_no in (from batched)))
 ),
@@ -52,7 +54,7 @@ ends as (
     select max(moment) as ends_at
     from (
         select max(sent_at) from queued_messages where is_due union all select max(began_at) from task_lives
-        union all select max(happened_at) from lifecycle_events union all select max(shifted_at) from acts
+        union all from last_event union all select max(shifted_at) from acts
     ) as moments(moment)
 ),
 backlog as (

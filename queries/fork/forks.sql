@@ -43,7 +43,11 @@ with tested as (
 
         -- A resume after an interrupt, whatever run, task or message carries it
         when is_replayed_call and follows_interrupt
-            then sign_of('interrupt', 'restart_replay', observed := true, variant := 'approval_resume')
+            then sign_of('interrupt', 'restart_replay', variant := 'approval_resume', observed := (
+                -- The pause may be of a later call, and the answer to the first have been delivered twice.
+                a.opens_with_call and a.message_id = b.message_id and not is_same_task and a.acked_at is null
+                and a.last_response_at between a.ended_at and a.last_interrupted_at
+            ) is not true)
         -- unless the model had asked for the call that waited
         when is_asked_anew and follows_failure
             then sign_of('after_failure', 'timeout_retry', variant := failure_variant)
@@ -211,13 +215,14 @@ with tested as (
             and a.last_response_at is not null
             then rivals('gave_up', ['timeout_retry', 'input_duplicate']
                 || if(was_seen_later or a.is_watched, [], ['restart_replay']))
+        when is_swept_along and a.were_held_together and a.trace = 'whole'
+            then sign_of('held_together', 'restart_replay')
         when a.trace = 'whole' and (was_seen_later or a.is_watched)
             then sign_of('outlived', 'input_duplicate', variant := 'redelivered', observed :=
                 are_tasks_certain and was_seen_later and is_fresh_start and a.status is distinct from 'failed'
-                and (a.has_instance_id or a.exited_at is not null)
+                and (a.has_instance_id or a.exited_at is not null) and is_swept_along is not true
                 -- The events' clock may be some seconds ahead.
-                and (a.next_task_at < a.exited_at
-                    or (a.exited_at < least(b.began_at, a.last_span_at + worker_drift())) is not true))
+                and (a.next_task_at < a.exited_at or (a.exited_at < a.last_span_at + worker_drift()) is not true))
         -- Checkpoints do not say when a run that failed ended.
         when has_step_failed then if(
             was_seen_later or a.is_watched, sign_of('outlived', 'input_duplicate', variant := 'redelivered'),
@@ -253,7 +258,9 @@ with tested as (
         when b.began_at > a.began_at + longest_run
             and (is_one_at_a_time and b.began_at > a.began_at + 2 * usual_between_tasks) is not true
             then sign_of('long_after', 'input_duplicate', variant := 'redelivered')
-        else rivals('no_end', ['input_duplicate', 'multi_instance'])
+        -- A supervisor may take a while to notice a crash.
+        else rivals('no_end', if(a.is_crash and a.exited_at < b.began_at + late_effect(), ['restart_replay'], [])
+            || ['input_duplicate', 'multi_instance'])
     end as fork
     from pairs
 )

@@ -8,9 +8,11 @@ with notable as (
     having count(*) > 1 or count(effect_no) = 0 or bool_or(status = 'failed')
 ),
 unseen as (
-    select request_id, max(latest_at) as unseen_until
+    select
+        request_id, max(latest_at) filter (trace <> 'broken' or acked_at is not null) as unseen_until,
+        max(closes_at) as broken_until,
     from task_lives
-    where is_incomplete and trace <> 'log' and not (trace = 'broken' and acked_at is null)
+    where is_incomplete and trace <> 'log'
     group by request_id
 ),
 variants as (
@@ -34,8 +36,10 @@ select
     count(effect_no) filter (call_no is null) as count_unlogged,
     -- A call that shows no values, or is not on record, may have been told that it was done.
     bool_or((request_id, tool) in (from keyless)) is true as has_keyless_success,
-    bool_or(unseen_until >= shifted_at and (is_paused and effect_no is null) is not true)
-        is true as may_lack_calls,
+    bool_or(
+        (unseen_until >= shifted_at or broken_until >= shifted_at and not is_inside)
+        and (is_paused and effect_no is null) is not true
+    ) is true as may_lack_calls,
 from (from acts semi join notable using (operation_no))
 left join expectations using (request_id, tool, ask)
 left join variants using (request_id, tool, ask)

@@ -81,15 +81,15 @@ select
     (
         a.worker_name <> b.worker_name and a.trace = 'whole'
         and a.last_span_at between b.began_at and b.began_at + worker_drift()
-        and a.acked_at + as_interval(a.resolution_seconds) <= b.delivered_at
+        and a.queue_acked_at + as_interval(a.resolution_seconds) <= b.delivered_at
         -- The run fills the time that the queue saw it held, so it neither waited nor went on afterwards.
-        and seconds_between(a.delivered_at, a.acked_at) - seconds_between(a.began_at, a.last_span_at)
+        and seconds_between(a.delivered_at, a.queue_acked_at) - seconds_between(a.began_at, a.last_span_at)
             between -a.resolution_seconds and epoch(exit_after_run())
     ) is true as is_overlap_of_clocks,
     not is_overlap_of_clocks and (
         -- A resume may leave no mark in checkpoints, so those after an unanswered call may be the later task's.
         (a.last_span_at > b_surely_began_at and is_unanswered is not true)
-        or a.acked_at > b.delivered_at + as_interval(b.resolution_seconds) + clock_jitter()
+        or a.queue_acked_at > b.delivered_at + as_interval(b.resolution_seconds) + clock_jitter()
         or (a.last_effect_at > b_surely_began_at and (a.exited_at <= b.began_at) is not true
             and not is_resume_undated)
     ) as do_tasks_overlap,
@@ -113,6 +113,8 @@ select
     has_exited_between and a.acked_at is null
         and (a.trace <> 'whole' or has_exited_at_once or (a.is_waiting and (a.call_no is null or a.is_paused)))
         and (a.next_task_at < a.exited_at) is not true as has_died,
+    a.is_among_last and a.process_seen_at <= b.began_at + exit_after_run()
+        and (a.exited_at is not null or not a.is_watched) as is_swept_along,
     -- A process that fails by itself has a low exit code, or 255.
     has_died and has_exited_at_once and not regexp_matches(a.exit_reason, '^exit code (0|[1-9]\d?|1[01]\d|255)$')
         as was_killed_at_once,

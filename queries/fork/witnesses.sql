@@ -80,6 +80,19 @@ unseen as (
     where is_incomplete and trace <> 'log'
     window so_far as (order by opens_at)
 ),
+-- The last tasks of a process, all of which came again. A worker may acknowledge several at once, and die before that.
+sweeps as (
+    select task_no, max(taken_at) over swept < min(last_span_at) over swept as were_held_together
+    from (
+        select task_no, process_name, taken_at, last_span_at
+        from task_lives
+        semi join (from task_lives semi join repeated using (task_no)) using (process_name)
+        qualify bool_and(acked_at is null and redelivered_at is not null)
+            over (partition by process_name order by began_at desc)
+    )
+    window swept as (partition by process_name)
+    qualify count(*) over swept > 1
+),
 exits as (
     select distinct exited_at as exit_at from processes where exited_at is not null
 )
@@ -100,8 +113,9 @@ select
     coalesce(first_run_no, run_no) as first_run_no,
     is_opening(calls.started_at, first_response_at) as precedes_responses,
     interrupted_at, last_interrupted_at, request_interrupted_at, opens_with_call, first_failure_at, last_effect_at,
+    sweeps.task_no is not null as is_among_last, were_held_together,
     exit_at < task.last_span_at + exit_after_run() as has_exit_nearby,
-    (select max(happened_at) from lifecycle_events) > task.last_span_at and not may_have_exited as has_later_events,
+    (from last_event) > task.last_span_at and not may_have_exited as has_later_events,
     -- Another task may as well have made it.
     count_rivals > 1 or (method in ('task_wants', 'task_window') and count_makers > 1) as is_contested,
     (shifted_at <= unseen_until and method <> 'trace_context') is true as has_unseen_neighbour,
@@ -130,6 +144,7 @@ left join calls using (call_no)
 left join first_failures using (operation_no, run_no)
 left join interrupts using (request_id)
 left join unlogged_lives using (task_no)
+left join sweeps using (task_no)
 left join runs using (run_no)
 left join resumptions using (run_no)
 left join task_lives as task using (task_no)

@@ -30,11 +30,33 @@ join tools using (tool)
 join clocks using (source)
 where is_incomplete;
 
--- Those of them that have logged fewer calls for it, and have fewer effects, than the request expects. One that
+-- One row is one operation that an untraced task wants, and that its worker called for then in another task's run,
+-- beyond what that one expects. The two were a batch.
+-- Empty unless any: from suspect_tasks where trace = 'none' and worker_name is not null and has_call_log()
+create table served_along as
+with untraced as (
+    select task_no, tool, ask, digest(worker_name, tool, ask) as handle, opens_at, latest_at
+    from (from suspect_tasks where trace = 'none' and worker_name is not null and has_role('tasks'))
+    join expectations using (request_id)
+),
+surplus as (
+    select digest(worker_name, tool, ask) as handle, started_at
+    from (from logged_calls semi join untraced using (tool, ask) where status = 'ok')
+    join (select task_no, request_id, worker_name from task_lives where is_run_certain) using (task_no)
+    left join (from expectations semi join untraced using (tool, ask)) using (request_id, tool, ask)
+    qualify count(*) over (partition by run_no, tool, ask) > coalesce(count_expected, 0)
+)
+select task_no, tool, ask
+from untraced
+asof join surplus on untraced.handle = surplus.handle and opens_at <= started_at
+where started_at <= latest_at;
+
+-- The wanting tasks that have logged fewer calls for it, and have fewer effects, than the request expects. One that
 -- died after a call may have left the rest to its replay.
 create view unserved_tasks with (defer_binding) as
 select wanting_tasks.*, coalesce(count_expected, 1) - coalesce(count_served, 0) as count_lacking
 from wanting_tasks
+anti join served_along using (task_no, tool, ask)
 left join (from expectations semi join suspect_tasks using (request_id)) using (request_id, tool, ask)
 left join (
     select

@@ -8,7 +8,7 @@ select
     attempt,  -- The queue's own delivery count
     worker,  -- As the queue or the trace names it
     version,  -- The version of the agent that ran it
-    with_zone(acked_at) as ack_time,  -- When it was acknowledged
+    with_zone(queue_acked_at) as ack_time,  -- When it was acknowledged
     trace,  -- whole, broken, none, or log for a plain call log
     trace_id,  -- The trace of its run
     file,  -- The file that holds it

@@ -1,6 +1,6 @@
--- One row, of what is usual: how long a run takes, how often a worker takes a task, whether it takes one at a time or
--- forks for each, whether it acknowledges before the work is done, and whether spans go missing even from runs that
--- finished.
+-- One row, of what is usual: how long a run waits to begin and takes, how often a worker takes a task, whether it takes
+-- one at a time or forks for each, whether it acknowledges before the work is done, and whether spans go missing even
+-- from runs that finished.
 create table habits as
 with timed as (
     select
@@ -9,6 +9,7 @@ with timed as (
         lead(began_at) over (partition by worker_name order by began_at, task_no) as next_at,
         worker_name is not null as has_worker,
         resolution_seconds,
+        case when trace = 'whole' and has_role('tasks') then seconds_between(taken_at, began_at) end as seconds_waited,
         -- The two clocks may differ, so the run must also be longer than the queue saw it held.
         case when trace = 'whole' and acked_at is not null then least(
             seconds_between(acked_at, last_span_at),
@@ -26,6 +27,7 @@ measured as (
     select
         median(seconds_between(began_at, ended_at)) as usual_seconds,
         quantile_disc(seconds_between(began_at, ended_at), 0.98) as long_seconds,
+        greatest(median(seconds_waited), 0) as wait_seconds,
         median(seconds_between(began_at, next_at)) filter (has_worker) as between_tasks_seconds,
         avg((seconds_between(next_at, ended_at) > resolution_seconds + 0.1)::integer) filter (has_worker)
             as overlap_share,
@@ -39,6 +41,7 @@ select
     coalesce(as_interval(usual_seconds), late_effect() / 4) as usual_run,
     usual_seconds is not null as is_run_measured,
     coalesce(as_interval(greatest(long_seconds, usual_seconds * 3)), late_effect()) as longest_run,
+    as_interval(wait_seconds) as usual_wait,
     as_interval(between_tasks_seconds) as usual_between_tasks,
     coalesce(overlap_share <= 0.02, false) as is_one_at_a_time,
     (select count(distinct process_name) >= greatest(10, 0.8 * count(process_name)) from task_runs)

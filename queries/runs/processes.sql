@@ -35,5 +35,8 @@ lives as (
 select
     row_number() over (order by since, name, generation) as process_no,
     * exclude (name, generation),
-    coalesce(exited_at, lead(since) over (partition by name order by generation), timestamp '9999-01-01') as until,
+    coalesce(
+        greatest(exited_at, at_latest(exited_at, true) - interval 1 microsecond),
+        lead(since) over (partition by name order by generation), timestamp '9999-01-01'
+    ) as until,
 from lives;

@@ -24,7 +24,7 @@ unheralded as (
     from identified
     where process_name is not null
     group by process_name
-    having count(process_no) = 0 and min(began_at) > (select max(happened_at) from lifecycle_events)
+    having count(process_no) = 0 and min(began_at) > (from last_event)
 ),
 sightings as (
     select process_name, max(seen_at) as seen_at
@@ -37,25 +37,26 @@ sightings as (
 ),
 -- A process that was asked to stop, or that another followed, has ended at a time that no event gives.
 endings as (
-    select process_no, min(least(until, asked.happened_at)) as ending_at
+    select process_no, min(least(until, asked_at)) as ending_at
     from processes
-    left join stop_requests as asked on asked.host = processes.host and asked.happened_at >= since
+    left join (select host, by_agents_clock(happened_at) as asked_at from stop_requests) as asked
+        on asked.host = processes.host and asked_at >= since
     where exited_at is null
     group by process_no
 ),
 -- Where no exit is ever logged, the next start on the host is the only sign of one.
 restarts as (
-    select host as restarted_host, started_at as restarted_at
+    select worker_name(host) as restarted_host, started_at as restarted_at
     from processes
     where started_at is not null and not exists (from processes where exited_at is not null)
 ),
 restarted as (
     select task_no, restarted_at
     from (
-        select task_no, began_at, host
+        select task_no, began_at, coalesce(worker_name(host), worker_name) as host
         from task_runs
-        join task_processes using (task_no)
-        join processes using (process_no)
+        left join task_processes using (task_no)
+        left join processes using (process_no)
         where exists (from restarts)
     )
     asof join restarts on restarted_host = host and began_at + exit_after_run() < restarted_at
@@ -99,7 +100,7 @@ lived as (
         exited_at, is_crash, exit_reason, exit_place,
         coalesce(exited_at, seen_at) as process_seen_at,
         next_task_at,
-        longest_run, loses_spans,
+        longest_run, usual_wait, loses_spans,
         case when not acks_early then acked_at end as done_at,
         is_by_message or (is_by_worker and is_one_at_a_time) as is_run_certain,
         -- Its process ended, or was not seen again, before a further trace would have finished.
@@ -126,13 +127,18 @@ lived as (
 ),
 windows as (
     select
-        * exclude (longest_run, loses_spans, is_by_message, is_by_worker, has_paused, is_held, may_go_on, broke_off_by),
+        * exclude (
+            longest_run, usual_wait, loses_spans, is_by_message, is_by_worker, has_paused, is_held, may_go_on,
+            broke_off_by
+        ),
         case
             when trace = 'broken' and not loses_spans then coalesce(last_response_at, began_at)
             else began_at
         end as opens_at,
         least(
-            done_at + as_interval(resolution_seconds), exited_at, next_task_at + as_interval(resolution_seconds),
+            done_at + as_interval(resolution_seconds), exited_at,
+            -- A run follows its delivery after a wait, or on a clock that is ahead of the queue's.
+            next_task_at + greatest(as_interval(resolution_seconds), usual_wait),
             case when trace = 'whole' and not is_held then coalesce(broke_off_by, last_span_at) end,
             -- Without deliveries, a message's task stands for its retry too.
             coalesce(last_span_at, greatest(began_at, if(has_role('tasks'), null, due_at))) + greatest(
@@ -145,7 +151,8 @@ windows as (
             when done_at is not null or is_undated or (trace = 'none' and not has_role('tasks')) then latest_at
             else least(
                 latest_at,
-                greatest(coalesce(last_span_at, began_at) + longest_run, acked_at) + as_interval(resolution_seconds)
+                greatest(coalesce(last_span_at, began_at + usual_wait) + longest_run, acked_at)
+                    + as_interval(resolution_seconds)
             )
         end as closes_at,
     from lived

@@ -41,7 +41,7 @@ select
     coalesce(deliveries.message_id, gathered.message_id) as message_id,
     coalesce(queued_messages.request_id, gathered.message_id) as request_id,
     coalesce(is_request_known, false) as is_request_known,
-    sent_at, due_at, delivered_at, taken_at, acked_at, attempt, attempt as attempt_from_1,
+    sent_at, due_at, delivered_at, taken_at, acked_at, queue_acked_at, attempt, attempt as attempt_from_1,
     coalesce(deliveries.worker, gathered.worker) as worker,
     coalesce(worker_name, worker_names[-1]) as worker_name,
     -- On the agent's clock where there is a run, as its spans and effects are.

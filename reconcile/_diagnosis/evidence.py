@@ -97,6 +97,8 @@ _SIGNS = {
     "and the message was delivered again. Whether its job failed would decide.",
     "died": "The process of the first task, on {earlier_worker}, ended ({exit_reason}) {exit_gap} into it, "
     "and the work was replayed.",
+    "held_together": "The first run finished, but its worker, {earlier_worker}, held several messages at once. It was "
+    "gone before it acknowledged them, and all were replayed.",
     "acknowledged": "The first task was acknowledged, yet message {later_message} came again after {task_gap}.",
     "outlived": "The first run ended and its process lived on, yet the work came in again {task_gap} after it.",
     "broke_off": "The trace of the first task breaks off, as when its process dies, and the work was replayed.",

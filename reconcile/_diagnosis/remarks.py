@@ -61,6 +61,8 @@ def warnings(db: Database, config: Config) -> list[str]:
         "select source, offset_seconds from clocks where abs(offset_seconds) >= 1 order by source"
     ).fetchall():
         found.append(_offset(config, source, seconds))
+    for (seconds,) in db.execute("from events_clock where abs(offset_seconds) >= 1").fetchall():
+        found.append(_clock(" and ".join(source.name for source in config.having("events")), seconds))
     return list(filter(None, found))
 
 
@@ -77,6 +79,10 @@ def _offset(config: Config, source: str, seconds: float) -> str:
     if abs(seconds) <= config.durations.late_effect:  # a slow target, or a call logged on return, looks the same
         way = f"{length(seconds)} {'after' if seconds > 0 else 'before'}"
         return f"The records of {source} are stamped {way} their calls, by a delay or a clock; linking allows for it."
+    return _clock(source, seconds)
+
+
+def _clock(source: str, seconds: float) -> str:
     hint = " Check its `timezone`." if abs(seconds) >= 1500 else ""
     way = "ahead of" if seconds > 0 else "behind"
     return f"The clock of {source} is {length(seconds)} {way} the agent's; linking allows for it.{hint}"
