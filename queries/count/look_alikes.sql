@@ -26,6 +26,9 @@ pending as (
     semi join (from acts where is_paused) using (operation_no)
     group by operation_no
     having arg_max(is_paused, call_no)
+    union
+    select operation_no from acts
+    semi join (from runs semi join lone_answers using (run_no) where ends_asking) using (run_no)
 ),
 -- In a plain log, a task that called no tool looks like one whose lines were lost.
 placed as (
@@ -34,7 +37,7 @@ placed as (
         is_paused is true and call_no in (from last_calls) as is_left_waiting,
         operation_no in (from pending) as is_pending,
         -- The trace of an answer may be lost, and its own request asks for nothing.
-        method = 'task_window' as is_unasked,
+        method = 'task_window' or run_no in (select run_no from lone_answers) as is_unasked,
         is_request_known and not (method = 'task_window' and has_role('calls')) is true
             and not (method = 'time' and count_rivals > 1 and digest(tool, key) in (from swappable)) is true
             as is_request_known,

@@ -60,7 +60,8 @@ with descended as (
         act_no, act.* exclude (act_key, is_agreed), is_unique, call.run_no, call.turn_no, call.status, call.is_paused,
         task.message_id, coalesce(origin_id, task.request_id) as request_id,
         coalesce(is_guess, false) as is_task_guessed,
-        coalesce(task.is_request_known and not is_task_guessed, false) as is_request_known,
+        coalesce(task.is_request_known and not is_task_guessed, false)
+            and task.request_id not in (select request_id from lone_answers) as is_request_known,
         -- Without deliveries, a window alone does not show that an effect is of that run's message.
         (method = 'task_window' and not has_role('tasks')) is true as is_guessed,
         ((message_id is null or is_guessed) and (trace = 'broken' or crashed_process_no is not null)) is true

@@ -22,6 +22,19 @@ from (
 ) as retried
 where forks.act_no = retried.act_no;
 
+-- So may a run in which the model failed between the two.
+-- Only if any: from forks where sign = 'asked_again' and exists (from failed_responses)
+update forks
+set sign = 'model_failed', cause = 'undetermined', candidates = ['model_loop', 'input_duplicate'], confidence = null
+where sign = 'asked_again' and act_no in (
+    select forks.act_no
+    from forks
+    join (select act_no, run_no, ended_at from witnesses) as a on a.act_no = earlier_act_no
+    join (select act_no, run_no, started_at from witnesses) as b on b.act_no = later_act_no and a.run_no = b.run_no
+    asof join failed_responses as response on response.run_no = a.run_no and failed_at >= a.ended_at
+    where failed_at < b.started_at
+);
+
 -- So does a step that waits for a person after its agent has finished.
 -- Only if any: from resumed_steps
 update forks

@@ -47,10 +47,11 @@ with tested as (
                 -- The pause may be of a later call, and the answer to the first have been delivered twice.
                 a.opens_with_call and a.message_id = b.message_id and not is_same_task and a.acked_at is null
                 and a.last_response_at between a.ended_at and a.last_interrupted_at
-            ) is not true)
+            ) is not true and a.run_no not in (select run_no from last_words))
         -- unless the model had asked for the call that waited
         when is_asked_anew and follows_failure
             then sign_of('after_failure', 'timeout_retry', variant := failure_variant)
+        when is_asked_anew and not a.has_result and a.is_slow then sign_of('after_slow_call', 'timeout_retry')
         when is_asked_anew then sign_of('asked_again', 'model_loop')
         when is_across_pause and a.turn_no = b.turn_no and a.count_requested is null
             and a.tool_call_id <> b.tool_call_id and a.first_run_no <> a.run_no and not a.is_paused
@@ -158,7 +159,10 @@ with tested as (
             and b.began_at < a.began_at + close_in_time()
             then rivals('no_root', any_cause())
 
-        -- Two messages
+        -- Two messages, of which the later may only answer what the untraced earlier asked
+        when a.message_id <> b.message_id and a.request_id = b.request_id and a.trace = 'none'
+            and b.precedes_responses and b.last_response_at is not null and strlen(b.tool_call_id) > 10
+            then rivals('no_lineage', any_cause())
         when a.message_id <> b.message_id and not a.is_guessed
             then sign_of(
                 case when a.request_id <> b.request_id and a.is_request_known and b.is_request_known

@@ -9,11 +9,12 @@ with notable as (
 ),
 unseen as (
     select
-        request_id, max(latest_at) filter (trace <> 'broken' or acked_at is not null) as unseen_until,
+        coalesce('request ' || request_id, 'task ' || task_no) as request,
+        max(latest_at) filter (trace <> 'broken' or acked_at is not null) as unseen_until,
         max(closes_at) as broken_until,
     from task_lives
     where is_incomplete and trace <> 'log'
-    group by request_id
+    group by request
 ),
 variants as (
     select request_id, tool, ask, count(distinct key) as count_variants
@@ -43,5 +44,5 @@ select
 from (from acts semi join notable using (operation_no))
 left join expectations using (request_id, tool, ask)
 left join variants using (request_id, tool, ask)
-left join unseen using (request_id)
+left join unseen using (request)
 group by operation_no;

@@ -16,9 +16,11 @@ with slots as (
     join call_keys using (call_no)
     join clocks using (source)
     -- An id that the target lacks speaks against a call, unless the tool gives ids of something else, such as a job.
-    where returned_id is null or status <> 'ok' or tool in (
+    where (returned_id is null or status <> 'ok' or tool in (
         select tool from logged_calls group by tool having count(returned_effect_no) * 2 < count(returned_id)
-    )
+    ))
+        -- One that paused at once has sent nothing.
+        and (failure = 'pause' and ended_at > started_at and ended_at < started_at + clock_jitter() / 5) is not true
 )
 -- A call with no effect in reach would only keep another call from its own.
 select slots.*

@@ -59,6 +59,14 @@ holes as (
     group by all
     having count(*) >= 2
 ),
+-- So does a day on which many lack theirs. A killed task of that day may have left no row at all.
+patchy_days as (
+    select day_of(began_at) as patchy_day
+    from task_lives
+    where has_role('tasks') and message_id is not null
+    group by patchy_day
+    having count_if(not is_queued) >= greatest(3, 0.1 * count(*))
+),
 work as (
     select distinct began_at as busy_since, max(closes_at) over (order by began_at) as busy_until
     from task_lives
@@ -75,7 +83,7 @@ placed as (
         count(*) over (partition by before.began_at) as count_in_silence,
         -- Exports begin at midnight, and its task may have begun just before.
         day_of(shifted_at - greatest(longest_run, late_effect())) < day_of(shifted_at) as is_after_midnight,
-        holes.count_runs is not null as is_in_hole,
+        holes.count_runs is not null or patchy_day is not null as is_in_hole,
         month_of(shifted_at) in (from sampled_months) as is_month_sampled,
         2 * count_if(tool in (from uncalled_tools) and shifted_at <= busy_until + clock_jitter())
             over monthly >= count(*) over monthly as is_uncalled,
@@ -97,6 +105,7 @@ placed as (
     asof left join (select ended_at from missing_runs) as missing_runs
         on shifted_at - exit_after_run() <= missing_runs.ended_at
     left join holes on hole_since is not distinct from before.began_at
+    left join patchy_days on patchy_day = day_of(shifted_at)
     asof left join crashes on shifted_at - exit_after_run() <= crashes.exited_at
     window monthly as (partition by tool, month_of(happened_at))
 ),

@@ -20,9 +20,13 @@ insert into approvals
 with recursive named as materialized (
     select span.*, request_id
     from (
-        select run_no, kind, started_at, name as tool, tool_call_id, error from span_tree where kind = 'tool'
+        select
+            run_no, kind, started_at, name as tool, tool_call_id,
+            is_interrupt(error) or span_no in (from evident_pauses) as is_pause,
+        from span_tree
+        where kind = 'tool'
         union all
-        select run_no, kind, started_at, request.name, request.id, null
+        select run_no, kind, started_at, request.name, request.id, false
         from (select *, unnest(requested) as request from span_tree where kind = 'model')
     ) as span
     join run_requests using (run_no)
@@ -32,8 +36,8 @@ with recursive named as materialized (
 asked as (
     select tool, tool_call_id, arg_min(request_id, started_at) as origin_id, min(started_at) as asked_at
     from named
-    semi join (from runs where ends_asking or interrupted_at is not null) using (run_no)
-    where kind = 'model' or is_interrupt(error)
+    where is_pause
+        or kind = 'model' and run_no in (select run_no from runs where ends_asking or interrupted_at is not null)
     group by tool, tool_call_id
     having min(request_id) = max(request_id)
 ),
@@ -42,7 +46,8 @@ done as (
     select tool, tool_call_id, request_id as origin_id
     from executions
     join run_requests using (run_no)
-    where has_result and is_interrupt(coalesce(span_error, result_error)) is not true
+    anti join evident_pauses using (call_no)
+    where has_result
 ),
 candidates as (
     select request_id, min(origin_id) as origin_id
@@ -72,3 +77,23 @@ chains as (
     select answers.request_id, chains.origin_id from chains join answers on answers.origin_id = chains.request_id
 )
 from chains;
+
+-- One row is one run that opens with a call which a model must have asked for elsewhere, though its request has no
+-- earlier run and does not expect it. It answers a request that is unknown.
+-- Empty unless any: from runs where opens_with_call and first_response_at is not null and not is_logged
+create table lone_answers as
+with firsts as (
+    select run_no, request_id, first_response_at
+    from run_requests
+    join runs using (run_no)
+    anti join approvals using (request_id)
+    where has_work and request_id is not null
+    qualify opens_with_call and first_response_at is not null
+        and started_at = min(started_at) over (partition by request_id)
+)
+select distinct run_no, request_id
+from executions
+join firsts using (run_no)
+anti join expectations using (request_id, tool)
+where is_opening(started_at, first_response_at)
+    and (strlen(tool_call_id) > 10 or tool in (select unnest(requested).name from spans where kind = 'model'));

@@ -12,3 +12,8 @@ from failed
 asof left join (
     select run_no, started_at from span_tree semi join failed using (run_no) where kind = 'model'
 ) as response on failed.run_no = response.run_no and failed.started_at <= response.started_at;
+
+-- One row is one request to the model that failed, after which some frameworks start the agent again.
+-- Empty unless any: from spans where kind = 'model' and error is not null
+create table failed_responses as
+select run_no, started_at as failed_at from span_tree where kind = 'model' and error is not null and call_no is null;

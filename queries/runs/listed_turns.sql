@@ -33,3 +33,25 @@ from (
     where started_at <= called_at
 ) as listing
 where turns.call_no = listing.call_no;
+
+-- Where no id decides, a call of one of two agents that work side by side is of its own agent's response.
+-- Only if any: select 1 from executions join turns using (call_no) where requested_at is null and not is_own_turn
+--   group by run_no, tool having min(parent_no) <> max(parent_no)
+update turns
+set response_no = span_no, turn_no = span_no, requested_at = started_at, answered_at = ended_at,
+    count_requested = count_named
+from (
+    select
+        call_no, own.span_no, own.started_at, own.ended_at,
+        len([request for request in own.requested if request.name = tool]) as count_named,
+    from (from executions join turns using (call_no) where requested_at is null and not is_own_turn) as call
+    asof join (
+        from responses
+        window agent as (partition by agent_no order by started_at, span_no)
+        qualify started_at < lag(ended_at) over agent and parent_no <> lag(parent_no) over agent
+            or lead(started_at) over agent < ended_at and parent_no <> lead(parent_no) over agent
+    ) as own on call.parent_no = own.parent_no and call.started_at >= own.ended_at
+    asof join responses as latest on call.parent_no = latest.parent_no and call.started_at >= latest.started_at
+    where own.span_no = latest.span_no
+) as beside
+where turns.call_no = beside.call_no;

@@ -1,6 +1,5 @@
 -- One row is one execution that stopped to wait for a person.
-create table pauses as
-select call_no from executions where is_interrupt(coalesce(span_error, result_error));
+create table pauses as from evident_pauses;
 
 -- Several frameworks leave no mark of that but a span that ends at once, without a result or an error. A call may be
 -- quick for other reasons, so the tool must have the habit: such calls run again, at length, without being asked again.
@@ -43,4 +42,4 @@ select call_no
 from traced
 join usual using (kind_no)
 where is_empty and seconds < longest_seconds
-qualify count_reruns >= greatest(2, count(*) over (partition by kind_no) / 4);
+qualify count_reruns >= greatest(2, count(*) over (partition by kind_no) / 4) and call_no not in (from pauses);

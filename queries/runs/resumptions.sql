@@ -1,9 +1,10 @@
 -- One row is one run that takes up a paused one of its request, as after an approval, and the run that began them all.
 -- It opens with a call that the run before it asked for last, so their turns are one series. Where its last response
--- does not show what it asks for, that run ended on an interrupt.
+-- does not show what it asks for, that run ended on an interrupt, or the request has no other beginning.
 create table resumptions (run_no ubigint, first_run_no ubigint, paused_run_no ubigint);
 
--- Only if any: from waiting_runs
+-- Only if any: select 1 from waiting_runs
+--   union all select 1 from runs where opens_with_call and first_response_at is not null and not is_logged
 insert into resumptions
 with working as (
     select
@@ -26,6 +27,7 @@ edges as (
         list(distinct name) filter (kind = 'tool' and is_opening(started_at, first_response_at)) as first_tools,
         arg_max(list_distinct([request.name for request in requested]), then_by(started_at, span_no)) as last_tools,
         arg_max(requested is null, then_by(started_at, span_no)) filter (kind = 'model') as ends_unshown,
+        list(tool_call_id) filter (kind = 'tool' and strlen(tool_call_id) > 10) as call_ids,
     from span_tree
     join (select run_no, first_response_at from working) using (run_no)
     group by run_no
@@ -39,11 +41,13 @@ marked as (
             and (
                 lag(ends_asking) over earlier and list_has_any(lag(last_tools) over earlier, first_tools)
                 or lag(ends_unshown is not false and ends_interrupted) over earlier
+                or lag(ends_unshown) over earlier and count_if(opens_with_call is not true) over alike = 1
+                    and len(call_ids) > 0 and list_has_any(call_ids, lag(call_ids) over earlier) is not true
             )
         ) is true as is_resumed,
     from working
     join edges using (run_no)
-    window earlier as (partition by request, source order by seniority)
+    window alike as (partition by request, source), earlier as (alike order by seniority)
 )
 select run_no, last(if(is_resumed, null, run_no) ignore nulls) over earlier, lag(run_no) over earlier
 from marked

@@ -23,6 +23,7 @@ gathered as (
         -- Checkpoints do not say when a run that paused ended.
         bool_or(is_root and kind = 'other' and is_interrupt(error)) is true as has_paused,
         min(case when kind = 'model' then started_at end) as first_response_at,
+        max(case when kind = 'model' then started_at end) as last_prompt_at,
         max(case when kind = 'model' then ended_at end) as last_response_at,
         max(case when kind = 'tool' then started_at end) as last_call_at,
         max(case when is_root and kind <> 'client' then ended_at end) as root_ended_at,
@@ -42,8 +43,7 @@ gathered as (
         is_opening(min(case when kind = 'tool' then started_at end), first_response_at) as opens_with_call,
         min(case when kind = 'tool' then started_at end) < min(case when kind = 'model' then ended_at end)
             and not opens_with_call as calls_while_responding,
-        max(case when len(requested) > 0 then ended_at end) > max(case when kind = 'model' then started_at end)
-            as ends_asking,
+        max(case when len(requested) > 0 then ended_at end) > last_prompt_at as ends_asking,
         min(case when is_interrupt(error) then coalesce(ended_at, started_at) end) as interrupted_at,
         max(case when is_interrupt(error) then coalesce(ended_at, started_at) end) as last_interrupted_at,
         place_of(min(order_of(place))) as place,

@@ -2,7 +2,7 @@
 create table responses as
 select
     span_no, coalesce(first_run_no, run_no) as series_no, hash(series_no, call_no) as agent_no, started_at, ended_at,
-    requested, span_id, place, requested is not null as shows_requests,
+    requested, span_id, parent_no, place, requested is not null as shows_requests,
 from span_tree
 left join resumptions using (run_no)
 where kind = 'model' and error is null;
@@ -24,7 +24,6 @@ insert into enclosures
 with beside as (
     select span_no, parent_no, started_at, ended_at, list_distinct([request.name for request in requested]) as names
     from responses
-    join (select span_no, parent_no from spans) using (span_no)
 )
 select call_no, span_no, beside.started_at, call.ended_at <= beside.ended_at or names is not null
 from (from executions semi join (from runs where calls_while_responding) using (run_no)) as call

@@ -63,6 +63,8 @@ _SIGNS = {
     "The queue's deliveries would decide.",
     "restarted": "The step that made call {earlier_call} failed after it, and call {later_call} came afterwards. "
     "A retry policy may have started the agent again, with no memory of the first.",
+    "model_failed": "A request to the model failed after call {earlier_call}, and call {later_call} came afterwards. "
+    "A retry policy may have started the agent again, with no memory of the first.",
     "restart_in_call": "Both are of call {later_call}, but its process ended or began between them. "
     "Whether its record covers several attempts would decide.",
     "step_resumed": "The step that made call {earlier_call} was suspended after it. On its resume it ran from its "

@@ -35,7 +35,8 @@ _GAPS = {
     "has_more": "The source {source} ends at {first} on a page that says has_more. Export the remaining pages.",
     "untraced_tasks": "{tasks} in a row, from {first} to {last}, have no trace. Export the traces of that time.",
     "unverified_calls": "The source {source} cannot confirm {calls} from {first} to {last}: "
-    "its export seems cut off there, or the calls show no values. Export that time again.",
+    "its export seems cut off there, or the calls show no values. Export that time again, or have the traces record "
+    "each call's arguments and result.",
     "unlisted_ids": "The source {source} lacks some of the ids that {calls} from {first} to {last} returned in a list. "
     "Check whether those effects were lost, and that `returns` names only effects.",
     "filtered_calls": "The source {source} cannot confirm {calls} from {first} to {last}: "

@@ -52,6 +52,7 @@ _SETTLERS = {
     "two_roots": [_DELIVERIES, _ALL_SPANS],
     "one_trace": [_DELIVERIES, ("", "Put each request's id on its span, and map it as the traces' message_id.")],
     "restarted": [("", "Log each attempt of the agent's step as a delivery, with the role tasks.")],
+    "model_failed": [("", "Log each attempt of the agent as a delivery, with the role tasks.")],
     "checkpointed": [_ALL_SPANS],
     "untraced": [_TRACES, _ALL_SPANS],
     "no_lineage": [_TRACES, _DELIVERIES, _ALL_SPANS],

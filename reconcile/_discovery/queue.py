@@ -13,7 +13,6 @@ from reconcile._discovery.joins import Join, joins
 from reconcile._discovery.lifecycle import keep_starts
 from reconcile._discovery.table import Field, Table
 
-USUAL_KEY = "messaging.message.id"
 BEFORE = (-7 * 86400, 120)
 """A message comes before its work, by any length of time, but its clock may be ahead."""
 _QUEUE = ("messages", "tasks")
@@ -74,7 +73,7 @@ def is_stranger(tasks: Group, evidence: Evidence) -> bool:
 
 def _rank(join: Join) -> tuple[object, ...]:
     """Of two ids that reach as many rows, the right one is nearer in time or has the name."""
-    named = join.left.name == USUAL_KEY or join.left.name in words.MESSAGE_ID
+    named = join.left.name == words.USUAL_KEY or join.left.name in words.MESSAGE_ID
     count = len({value for row in join.near for value in row.cells[join.left.name]}) / len(join.left.counts)
     return (
         round(count, 1),
@@ -120,7 +119,7 @@ def _find_key(traces: Group, free: list[Group], evidence: Evidence) -> None:
     table = traces.table
     # A workflow that is retried has a new run for the same message.
     codes = [each for each in table if each.is_code and each.may_name_messages and each.name not in words.WORKFLOW_RUN]
-    keys = [each for each in codes if each.variety >= 0.2 or each.name == USUAL_KEY]
+    keys = [each for each in codes if each.variety >= 0.2 or each.name == words.USUAL_KEY]
     queue = [group for group in free if group.role in _QUEUE]
 
     def meeting(ids_of: Callable[[Group], list[Field]]) -> list[tuple[Group, Join]]:
@@ -128,7 +127,7 @@ def _find_key(traces: Group, free: list[Group], evidence: Evidence) -> None:
             (group, join)
             for group in queue or free
             for join in joins(table, keys, group.table, ids_of(group), BEFORE)
-            if join.is_telling and (group.role != "effects" or join.left.name == USUAL_KEY)
+            if join.is_telling and (group.role != "effects" or join.left.name == words.USUAL_KEY)
         ]
 
     # A job's id in the payload may span several messages, so it serves only where a broker made the other.
@@ -149,14 +148,14 @@ def _find_key(traces: Group, free: list[Group], evidence: Evidence) -> None:
         if "message_id" not in group.known:
             group.learn("message_id", join.right, "the traces name it")
     elif not queue and (named := [each.name for each in keys if each.name in words.TRACED_MESSAGE_ID]):
-        key, why = max(named, key=lambda name: name == USUAL_KEY), "by its name"
+        key, why = max(named, key=lambda name: name == words.USUAL_KEY), "by its name"
     elif not queue and traces.format == "temporal" and "workflow_id" in table.fields:
         key, why = "workflow_id", "the runs of a workflow share it"
     if key:
         traces.known["message_id"] = Guess("message_id", key, why)
     ours = set(table.rows)
     for call in (call for calls in evidence.calls.values() for call in calls if call.trace in ours):
-        if key != USUAL_KEY and call.trace:
+        if key != words.USUAL_KEY and call.trace:
             ids = call.trace.cells.get(key or "", [])  # jobs that were added together may share a trace
             call.message_id = ids[0] if len(ids) == 1 else None
 

@@ -8,7 +8,6 @@ from reconcile._discovery import words
 from reconcile._discovery.evidence import Group
 from reconcile._discovery.folder import family_of, patterns_for
 from reconcile._discovery.guess import Guess, Section
-from reconcile._discovery.queue import USUAL_KEY
 from reconcile._discovery.table import Field, Row
 from reconcile._errors import listed
 from reconcile._schema import CANCELLED, FAILED, MAPPED_ONLY, plain_name
@@ -57,7 +56,7 @@ def _columns(group: Group, tools: list[Section]) -> Iterator[Guess]:
     columns = {
         ours: theirs
         for ours, theirs in group.columns.items()
-        if plain_name(theirs) != (USUAL_KEY if group.role == "traces" else ours) or ours in MAPPED_ONLY
+        if plain_name(theirs) != (words.USUAL_KEY if group.role == "traces" else ours) or ours in MAPPED_ONLY
     }
     shown = [f"{name}: {guess.why}" for name, guess in group.known.items() if name in columns]
     if guessed := [name for name in columns if name not in group.known]:

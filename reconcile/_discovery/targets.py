@@ -125,7 +125,8 @@ def _claims(tool: str, calls: list[Call], group: Group) -> Iterator[Claim]:
             yield Claim(tool, group, effects, "have a row with their values at about their time", None, fields)
     elif not arguments.fields:
         during: Pairs = {call: rows[0] for call in calls if (rows := around(call, table.rows, (-_JITTER, _JITTER)))}
-        if len(during) >= 0.6 * len(calls):
+        # Calls that only paused for an approval may be most of them.
+        if len(during) >= 0.6 * len(calls) or len(set(during.values())) >= max(0.7 * len(table.rows), 5):
             yield Claim(tool, group, during, "have a row written while they ran")
 
 
@@ -142,10 +143,14 @@ def _is_credible(claim: Claim, calls: list[Call], evidence: Evidence) -> bool:
     own = claim.group.columns.get("effect_id", "")
     if claim.comes_first and (own in words.REQUEST_ID or own in words.JOB_ID) and _return_ids(calls):
         return False  # a worker's log of the jobs that it took
+    if claim.comes_first and _is_named_by_traces(claim.group, evidence, words.USUAL_KEY):
+        return False
     if claim.returned or (claim.group.role == "effects" and writes(claim.tool)):
         return True
     # A queue holds the arguments too, but from before the call began.
-    if claim.group.role in ("messages", "tasks", "events") or _is_named_by_traces(claim.group, evidence):
+    if claim.group.role in ("messages", "tasks", "events") or (
+        claim.group.role is None and _is_named_by_traces(claim.group, evidence)
+    ):
         return bool(claim.fields) and fmean(row.start >= call.start for call, row in claim.effects.items()) >= 0.9
     return claim.inside >= 0.6
 
@@ -155,11 +160,13 @@ def _return_ids(calls: list[Call]) -> bool:
     return any(each.name in words.ID and each.is_code and each.filled >= 0.5 and each.variety > 0.9 for each in results)
 
 
-def _is_named_by_traces(group: Group, evidence: Evidence) -> bool:
-    """As a queue is, whose message ids the traces carry."""
-    own = group.column("effect_id") if group.role is None else None
+def _is_named_by_traces(group: Group, evidence: Evidence, key: str | None = None) -> bool:
+    """As a queue is, whose message ids the traces carry, under any key or one."""
+    own = group.column("effect_id")
     keys = [each for traces in evidence.having("traces") for each in traces.table if each.variety > 0.5]
-    return own is not None and any(each.share(own.counts.__contains__) >= 0.8 for each in keys)
+    return own is not None and any(
+        each.share(own.counts.__contains__) >= 0.8 for each in keys if key in (None, each.name)
+    )
 
 
 def support(claim: Claim, calls: list[Call]) -> str:

@@ -51,6 +51,7 @@ START = Words(
 """For values: the step at which a worker begins a job."""
 CREATED = Words(r"created?|creation|inserted accepted|sent|placed|issued|booked|posted|paid|opened ^(time|timestamp)$")
 
+USUAL_KEY = "messaging.message.id"
 MESSAGE_ID = Words(r"(message|msg)_?(id|uuid) (job|task|entry|item|work)_?(id|uuid|ref|key|no)$ (job|task|msg|slot)$")
 TRACED_MESSAGE_ID = Words(r"^(?!gen_ai|llm|ai_).*(message|job)_?id$")
 WORKFLOW_RUN = Words(r"^(temporal|continued)_run_id$")
