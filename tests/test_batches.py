@@ -156,3 +156,33 @@ def test_a_consumer_span_with_several_links_is_a_batch_unless_it_names_its_messa
     for at in (2, 6):
         charge(bare, run, f"ch{at}", "A", at)
     assert bare.without("messages", "tasks", "events").audit().findings["finding"].to_list() == [finding]
+
+
+def test_a_silent_retry_in_a_batch_is_not_the_effect_of_its_other_task(scene):
+    batch(scene, "silent", 0, "AB")
+    scene.effect("first-try", "B", 6.15)
+    assert scene.expecting().found() == ["duplicate ch-silent1 library_retry likely"]
+
+
+def test_a_retry_in_a_batch_of_equal_requests_may_be_the_second_request(scene):
+    for name in ("m0", "m1"):
+        scene.message(name, orders="A")
+        task = scene.task(name, ack=20)
+    run = task.run(end=19)
+    run.spans[0]["values"]["messaging.batch.message_count"] = 2
+    run.turn(2).call("A", 2.1, 12, error="ReadTimeout")
+    scene.effect("a1", "A", 7)
+    charge(scene, run, "a2", "A", 16)
+    assert scene.expecting().found() == ["possible_duplicate a2 timeout_retry likely"]
+
+
+def test_a_worker_that_dies_before_it_acknowledges_a_batch_replays_all_of_it(scene):
+    scene.event("start", -50)
+    scene.kill(15)
+    for number, order in enumerate("AB"):
+        scene.message(order)
+        first = scene.task(order, 1).run(at=1 + 4 * number, end=4.9 + 4 * number)
+        charge(scene, first, f"{order}1", order, 2 + 4 * number)
+        at = 120 + 5 * number
+        charge(scene, scene.task(order, at, ack=at + 4, worker="w2:202").run(end=at + 3), f"{order}2", order, at + 1)
+    assert scene.found() == ["duplicate A2 restart_replay likely", "duplicate B2 restart_replay likely"]

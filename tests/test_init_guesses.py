@@ -17,7 +17,7 @@ from reconcile._discovery.queue import find_queue
 from reconcile._discovery.sources import _waiting_doubts, _without_probes
 from reconcile._discovery.stand_ins import stand_ins
 from reconcile._discovery.table import GIVEN, Row, Table
-from reconcile._discovery.targets import Claim
+from reconcile._discovery.targets import Claim, find_targets
 from reconcile._discovery.tools import _tools, tool_sections
 from reconcile._schema import ROLES
 
@@ -30,7 +30,7 @@ def group(role, text):
         for second, line in enumerate(lines, 1)
     ]
     roles = ("traces",) if role == "traces" else ("effects", "messages", "tasks")
-    return Group("file", [], [], roles, Table(rows), role=role)
+    return Group("file", ["file"], [], roles, Table(rows), role=role)
 
 
 @pytest.mark.parametrize(
@@ -301,3 +301,17 @@ def test_a_logs_run_id_names_the_message_if_the_queue_has_it(runs, key):
     log = group("calls", f"run_id \n {runs}")
     find_queue(Evidence([log, group("messages", "id \n run_a \n run_b")]), [])
     assert (log.columns["run_id"], log.columns.get("message_id")) == ("run_id", key)
+
+
+def test_a_target_is_found_though_most_calls_only_paused():
+    target = group("effects", "\n".join(["id", *(f"re_{number}" for number in range(6))]))
+    calls = [Call({}, at + start, at + start + 0.1) for at in range(1, 7) for start in (0, 0.3, 0.6)]
+    assert find_targets(Evidence([target], {"refund_order": calls}))["refund_order"].group is target
+
+
+def test_a_queue_that_the_traces_name_is_no_target():
+    jobs = group("effects", "\n".join(["id order_id", *(f"job_{n}x ORD-{n}00" for n in range(6))]))
+    traces = group("traces", "\n".join(["messaging.message.id", *(f"job_{n}x" for n in range(6))]))
+    calls = [Call({"order_id": [f"ORD-{n}00"]}, n + 1.5, n + 1.6) for n in range(6)]
+    assert find_targets(Evidence([jobs], {"refund_order": calls}))
+    assert not find_targets(Evidence([jobs, traces], {"refund_order": calls}))

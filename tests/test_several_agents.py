@@ -103,3 +103,20 @@ def test_calls_that_are_each_a_trace_are_no_sign_of_two_deliveries(bare):
     audit = bare.without("tasks", "events").audit()
     assert [each.split()[:3] for each in found(audit)] == [["duplicate", "ch1", "undetermined"]]
     assert "Each call is a trace of its own" in audit.findings["evidence"].item()
+
+
+def test_without_ids_a_call_is_of_its_own_agents_response(scene):
+    run = begin(scene, "m", 0)
+    top = run.root
+    for number in range(2):
+        run.root = run.span(1, 9, {}, parent=top).last_span
+        run.turn(2 + number / 10, shows_calls=False).call("A", 3 + number / 10, 4, returns=f"ch{number}")
+        scene.effect(f"ch{number}", "A", 3.5 + number / 10)
+    assert scene.found() == ["duplicate ch1 parallel_calls likely"]
+
+
+def test_a_failed_request_to_the_model_may_have_started_the_agent_again(scene):
+    run = charge(scene, begin(scene, "m", 0).turn(1), "a1", "A", 2)
+    run.span(4, 5, {"gen_ai.operation.name": "chat"}, error="ModelProviderError")
+    charge(scene, run.turn(7), "a2", "A", 8)
+    assert scene.found() == ["duplicate a2 undetermined model_loop|input_duplicate"]

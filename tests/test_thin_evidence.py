@@ -298,3 +298,34 @@ def test_with_neither_deliveries_nor_traces_a_replay_after_a_kill_is_no_orphan(b
     bare.effect("first", "A", 2)
     bare.effect("replayed", "A", 62)
     assert bare.found() == ["possible_duplicate replayed"]
+
+
+def test_without_deliveries_a_killed_run_is_not_accused_of_what_a_request_expects(scene):
+    scene.message("twice", 0, orders="AA")
+    scene.task("twice").run().turn(2).call("A", 2.1, 3, returns="a1").turn(5).call("A", 5.1, 6, returns="a2")
+    scene.task("twice", 60, worker="w1:102").run(end=62).turn(61.9)
+    scene.message("killed", 3000, orders="B")
+    scene.task("killed", 3000, worker="w2:202").run().turn(3002).call("B", 3002.1, 3003, returns="b1")
+    scene.task("killed", 3060, worker="w2:203").run(end=3062).turn(3061.9)
+    scene.message("later", 3200, orders="B")
+    scene.task("later", 3200, worker="w2:203").run(end=3205).turn(3202).call("B", 3202.1, 3203, returns="b2")
+    for id, at in (("a1", 2.5), ("a2", 5.5), ("b1", 3002.5), ("b2", 3202.5)):
+        scene.effect(id, id[0].upper(), at)
+    found = scene.expecting().without("tasks", "events").found()
+    assert found == ["possible_duplicate a2 model_loop likely", "possible_duplicate b2"]
+
+
+def test_a_late_effect_in_a_run_that_broke_off_may_be_of_an_erased_retry(scene):
+    scene.message("m", orders="A")
+    scene.task("m").run().turn(2).call("A", 2.1, 3, error="HTTP 503")
+    scene.effect("a1", "A", 5.5)
+    audit = scene.audit()
+    assert (audit.findings.height, audit.verdict) == (0, "incomplete")
+
+
+def test_a_loss_of_an_operation_that_is_expected_twice_is_not_also_missing(scene):
+    scene.message("m", orders="AA")
+    run = scene.task("m", ack=9).run(end=8.9).turn(2).call("A", 2.1, 3, returns="gone")
+    run.turn(5).call("A", 5.1, 6, error="HTTP 502")
+    scene.effect("a1", "A", 5.5)
+    assert scene.expecting().found() == ["lost_effect A"]

@@ -46,7 +46,9 @@ placed as (
 )
 select act_no, effect_no, lag(act_no) over equal as relative_act_no
 from placed
-where digest(tool, key) in (select digest(tool, key) from placed where not is_request_known or is_left_waiting or is_pending)
+where digest(tool, key) in (
+    select digest(tool, key) from placed where not is_request_known or is_left_waiting or is_pending
+)
 window equal as (partition by tool, key order by act_no)
 qualify operation_no <> lag(operation_no) over equal and (
     (lag(is_left_waiting) over equal or lag(is_pending) over equal and is_unasked)

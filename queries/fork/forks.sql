@@ -47,7 +47,7 @@ with tested as (
                 -- The pause may be of a later call, and the answer to the first have been delivered twice.
                 a.opens_with_call and a.message_id = b.message_id and not is_same_task and a.acked_at is null
                 and a.last_response_at between a.ended_at and a.last_interrupted_at
-            ) is not true and a.run_no not in (select run_no from last_words))
+            ) is not true and a.run_no not in (select run_no from unmarked_pauses))
         -- unless the model had asked for the call that waited
         when is_asked_anew and follows_failure
             then sign_of('after_failure', 'timeout_retry', variant := failure_variant)

@@ -66,7 +66,14 @@ join effect_keys as effect on effect.tool = call.tool and epoch(happened_at)::bi
 -- With no calls at all, the tasks that expect an operation stand in for them.
 -- Only if any: from expectations where not has_call_log()
 insert into clock_pairs
-select source, task_no, began_at, coalesce(acked_at, closes_at), happened_at, false
+select
+    source, task_no, began_at,
+    -- Without acknowledgements, the spread of the effects says how long tasks take.
+    coalesce(acked_at, began_at + 2 * exit_after_run() + as_interval(
+        quantile_disc(seconds_between(began_at, happened_at), 0.98) over target
+            - quantile_disc(seconds_between(began_at, happened_at), 0.02) over target
+    )),
+    happened_at, false,
 from (select * from task_lives qualify count(*) over (partition by request_id) = 1)
 join (select * from expectations qualify count(*) over (partition by tool, ask) = 1) using (request_id)
 join (
@@ -74,7 +81,10 @@ join (
     qualify count(*) over (partition by tool, key) = 1
 ) using (tool, ask)
 join effect_keys using (effect_no, tool)
-where acked_at is not null or has_role('tasks') and not (select has_acks from habits);
+where acked_at is not null or has_role('tasks') and not (select has_acks from habits)
+window target as (partition by source)
+-- A late effect may then be of a slow task, so only a clock that is behind shows.
+qualify acked_at is not null or avg((happened_at < began_at - exit_after_run())::integer) over target > 0.5;
 
 -- One row is one target, and how fine its times are: the coarsest that is common, since a fine clock lands on a whole
 -- second now and then.

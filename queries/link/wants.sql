@@ -42,7 +42,7 @@ with untraced as (
 surplus as (
     select digest(worker_name, tool, ask) as handle, started_at
     from (from logged_calls semi join untraced using (tool, ask) where status = 'ok')
-    join (select task_no, request_id, worker_name from task_lives where is_run_certain) using (task_no)
+    join (select task_no, request_id, worker_name from task_lives) using (task_no)
     left join (from expectations semi join untraced using (tool, ask)) using (request_id, tool, ask)
     qualify count(*) over (partition by run_no, tool, ask) > coalesce(count_expected, 0)
 )

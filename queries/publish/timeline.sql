@@ -52,12 +52,14 @@ steps as (
     join task_lives using (task_no)
     join task_ids using (task_no)
     union all by name
-    select story_id, acked_at as moment, 'ack' as step, task_no, place
+    select story_id, queue_acked_at as moment, 'ack' as step, task_no, place
     from story_tasks
     join task_lives using (task_no)
     where acked_at is not null
     union all by name
-    select story_id, exited_at as moment, 'exit' as step, task_no, exit_place as place, exit_reason as detail
+    select
+        story_id, exited_at + events_offset() as moment, 'exit' as step, task_no, exit_place as place,
+        exit_reason as detail,
     from story_tasks
     join task_lives using (task_no)
     where acked_at is null and (next_task_at < exited_at) is not true and exited_at <= latest_at + exit_after_run()

@@ -58,7 +58,7 @@ from swept
 where count_fitting >= greatest(3, (select count(distinct process_no) / 2 from shifts))
     and count_fitting > (select count_if(0 between least_seconds and most_seconds) from shifts)
     and (abs(seconds) > 300 or exists (from belied_crashes))
-order by count_fitting desc, abs(seconds), seconds
+order by count_fitting desc, abs(seconds), seconds, next_seconds desc
 limit 1;
 
 -- Times that the traces contradict make no cause certain, shifted or not.
@@ -68,7 +68,8 @@ set is_time_ambiguous = true
 where process_no in (from belied_crashes) or exists (from events_clock)
     or (select count(*) from belied_crashes) >= (select count(distinct process_no) / 4 from crash_names);
 
-create macro by_agents_clock(moment) as moment - as_interval(coalesce((from events_clock), 0));
+create macro events_offset() as as_interval(coalesce((from events_clock), 0));
+create macro by_agents_clock(moment) as moment - events_offset();
 
 create view last_event with (defer_binding) as select by_agents_clock(max(happened_at)) from lifecycle_events;
 

@@ -1,7 +1,7 @@
--- One row is one execution that stopped to wait for a person, as only its place shows. A model asked for it, and the run
--- finished without telling the model what came of it. A later run then opens with it, or it was over at once.
+-- One row is one execution that stopped to wait for a person, as only its place shows. A model asked for it, and the
+-- run finished without telling the model what came of it. A later run then opens with it, or it was over at once.
 -- Empty unless any: from runs where is_finished and last_call_at > last_prompt_at and not has_failed
-create table last_words as
+create table unmarked_pauses as
 with placed as (
     select
         call_no, run_no, tool, tool_call_id, call.started_at, ended_at, has_result,
@@ -31,14 +31,14 @@ where ended_at < reopened_at
     -- A clock of whole seconds makes any call look instant.
     or not has_result and 20 * seconds < usual_seconds and epoch_us(started_at) % 1000000 <> 0;
 
--- Only if any: from last_words
+-- Only if any: from unmarked_pauses
 update runs
 set interrupted_at = least(interrupted_at, first_at), last_interrupted_at = greatest(last_interrupted_at, last_at)
-from (select run_no, min(ended_at) as first_at, max(ended_at) as last_at from last_words group by run_no) as waited
+from (select run_no, min(ended_at) as first_at, max(ended_at) as last_at from unmarked_pauses group by run_no) as waited
 where runs.run_no = waited.run_no;
 
 -- One row is one execution that paused by that sign, or by its own word.
 create view evident_pauses with (defer_binding) as
 select call_no from executions where is_interrupt(coalesce(span_error, result_error))
 union
-select call_no from last_words;
+select call_no from unmarked_pauses;
