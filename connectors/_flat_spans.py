@@ -18,7 +18,7 @@ _NEEDED = (
 
 
 class FlatSpans(SpanQuery):
-    version = 5
+    version = 6
 
     def recognises(self, file: File) -> bool:
         rows = first_rows(file, "traces", "data", "spans")

@@ -1,6 +1,6 @@
 -- One row is one span of `otel_spans()`, as its attributes describe it: in the GenAI conventions, OpenInference,
--- OpenLLMetry, the Vercel AI SDK, Langfuse, MLflow or Genkit, with the departures of Pydantic AI, Google ADK, Strands,
--- Mastra and LangSmith.
+-- OpenLLMetry, the Vercel AI SDK, Langfuse, MLflow, Genkit or Haystack, with the departures of Pydantic AI, Google ADK,
+-- Strands, Mastra, LlamaIndex and LangSmith.
 
 -- SDKs often begin the message with the exception's name.
 create or replace macro described(type, message) as case
@@ -41,8 +41,11 @@ typed as (
             when pairs[list_position(keys, 'logfire.span_type')].value = 'pending_span'
                 or starts_with(tool, '(merged') or span_name in ('execute_tool (merged)', 'handoff')
                 or starts_with(span_name, 'handoff to ') then 'other'
+            -- AutoGen's agents pass messages within one run.
+            when starts_with(span_name, 'autogen ') then 'other'
             when operation in ('execute_tool', 'tool.execute') or mark in ('tool', 'ai.toolcall')
-                or span_name = 'ai.toolCall' then 'tool'
+                or span_name in ('ai.toolCall', 'haystack.agent.step.tool')
+                or (mark = 'task' and list_contains(keys, 'tool.arguments')) then 'tool'
             when tool is not null and (
                 span_name = 'running tool' or list_contains(keys, 'mcp.method.name')
                 or (operation is null and mark is null and list_contains(keys, 'gen_ai.tool.call.id'))
@@ -54,8 +57,8 @@ typed as (
                 and not list_contains(keys, 'mastra.completion_start_time') then 'other'
             when starts_with(mark, 'ai.') then if(regexp_matches(mark, '\.do(generate|stream)$'), 'model', 'other')
             when operation in ('chat', 'text_completion', 'generate_content', 'call_llm', 'model.step', 'model_step')
-                or span_name = 'call_llm' or mark in ('llm', 'chat', 'chat_model', 'model', 'completion', 'generation')
-                then 'model'
+                or span_name in ('call_llm', 'haystack.agent.step.llm')
+                or mark in ('llm', 'chat', 'chat_model', 'model', 'completion', 'generation') then 'model'
             when mark = 'trace' then 'trace'
             -- Only with pika does a span of that name hold the work.
             when span_kind in ('5', 'SPAN_KIND_CONSUMER') and (
@@ -74,7 +77,9 @@ read as (
             pairs[coalesce(
                 list_position(keys, 'langfuse.observation.input'), list_position(keys, 'gen_ai.tool.call.arguments'),
                 list_position(keys, 'tool_arguments'), list_position(keys, 'gcp.vertex.agent.tool_call_args'),
-                list_position(keys, 'input.value'), list_position(keys, 'traceloop.entity.input'),
+                list_position(keys, 'input.value'),
+                case when mark = 'task' then list_position(keys, 'tool.arguments') end,
+                list_position(keys, 'traceloop.entity.input'), list_position(keys, 'haystack.agent.step.tool.input'),
                 list_position(keys, 'ai.toolCall.args'), list_position(keys, 'ai.toolCall.input'),
                 list_position(keys, 'gen_ai.tool.args'), list_position(keys, 'gen_ai.tool.input'),
                 list_position(keys, 'mlflow.spanInputs'), list_position(keys, 'genkit:input'),
@@ -89,10 +94,11 @@ read as (
                     list_position(keys, 'gen_ai.tool.call.result'), list_position(keys, 'tool_response'),
                     list_position(keys, 'gcp.vertex.agent.tool_response'), list_position(keys, 'ai.toolCall.result'),
                     list_position(keys, 'ai.toolCall.output'), list_position(keys, 'gen_ai.tool.output'),
-                    list_position(keys, 'genkit:output')
+                    list_position(keys, 'genkit:output'), list_position(keys, 'haystack.agent.step.tool.output')
                 ) else coalesce(
                     list_position(keys, 'ai.response.toolCalls'), list_position(keys, 'gcp.vertex.agent.llm_response'),
                     list_position(keys, 'mastra.model_step.output'),
+                    list_position(keys, 'haystack.agent.step.llm.output'),
                     case when mark = 'model_step' then list_position(keys, 'output') end
                 ) end,
                 list_position(keys, 'output.value'), list_position(keys, 'traceloop.entity.output'),
@@ -109,6 +115,10 @@ read as (
         case when starts_with(arguments, '{"input_str"') then try(json_extract_string(
             arguments, ['inputs', 'input_str', '$.kwargs.tool_call_id']
         )) end as wrapped,
+        -- Under LlamaIndex, it gives the whole event that holds the result.
+        case when kind = 'tool' and mark = 'task' then try(json_extract_string(
+            output, ['$.tool_output.raw_output', '$.tool_output.is_error', 'tool_id']
+        )) end as evented,
         case when events is not null then event_pairs(events, 'exception') end as exception,
         has_error_status or error_type is not null
             -- Elsewhere an exception may have been handled. LangSmith and BullMQ note a failure in no other way.
@@ -139,7 +149,7 @@ select
         tool,
         pairs[coalesce(
             list_position(keys, 'tool.name'), list_position(keys, 'ai.toolCall.name'),
-            list_position(keys, 'traceloop.entity.name')
+            list_position(keys, 'traceloop.entity.name'), list_position(keys, 'haystack.tool.name')
         )].value,
         case when list_contains(keys, 'mlflow.spanType') then without_quotes(value_of(pairs, 'name')) end,
         regexp_replace(span_name, '^(execute_tool|running tool:) |\.tool$', '')
@@ -149,7 +159,12 @@ select
         -- LangSmith calls every error an Exception, and begins the message with its name.
         coalesce(error_type, nullif(value_of(exception, 'exception.type'), if(is_langsmith, 'Exception', null))),
         coalesce(nullif(status_message, ''), value_of(exception, 'exception.message'))
-    )) else pause end as error,
+    ))
+        when evented[2] = 'true' then error_text(kind, coalesce(evented[1], 'error'))
+        when span_name = 'haystack.agent.step.tool' and value_of(pairs, 'haystack.tool.error') = 'true'
+            then error_text(kind, coalesce(try(output->>'error'), 'error'))
+        else pause
+    end as error,
     case when kind = 'tool' then coalesce(
         without_quotes(pairs[coalesce(
             list_position(keys, 'gen_ai.tool.call.id'), list_position(keys, 'tool.id'),
@@ -157,11 +172,12 @@ select
             list_position(keys, 'metadata.tool_call_id'), list_position(keys, 'metadata.lc_tool_call_id'),
             list_position(keys, 'langfuse.observation.metadata.tool_call_id')
         )].value),
-        try(metadata->>'lc_tool_call_id'), wrapped[3]
+        try(metadata->>'lc_tool_call_id'), wrapped[3], evented[3]
     ) end as tool_call_id,
     coalesce(wrapped[1], wrapped[2], arguments) as arguments,
     case
         when wrapped is not null then try(output->>'output')
+        when evented is not null then evented[1]
         when kind <> 'tool' then null
         when is_langsmith then if(try(json_keys(output)) = ['output'], try(output->>'output'), nullif(output, '{}'))
         else output

@@ -89,11 +89,11 @@ create or replace macro requested_in(response) as list_filter([[
     {
         'id': coalesce(
             part.call_id, part.toolCallId, part.toolUse.toolUseId, part.function_call.id, part.functionCall.id,
-            part.toolRequest.ref, part.id
+            part.toolRequest.ref, part.tool_call.id, part.id
         ),
         'name': coalesce(
             part.function.name, part.toolName, part.toolUse.name, part.function_call.name, part.functionCall.name,
-            part.toolRequest.name, part.name
+            part.toolRequest.name, part.tool_call.tool_name, part.name
         )
     }
     for part in try(from_json(
@@ -110,6 +110,7 @@ create or replace macro requested_in(response) as list_filter([[
             "function": {"name": "varchar", "arguments": "varchar"}, "toolCallId": "varchar", "toolName": "varchar",
             "toolUse": {"toolUseId": "varchar", "name": "varchar"},
             "toolRequest": {"ref": "varchar", "name": "varchar"},
+            "tool_call": {"id": "varchar", "tool_name": "varchar"},
             "function_call": {"id": "varchar", "name": "varchar"}, "functionCall": {"id": "varchar", "name": "varchar"}
         }]'
     ))
@@ -117,6 +118,6 @@ create or replace macro requested_in(response) as list_filter([[
         or (part.name is not null and part.args is not null)
         or coalesce(
             part.function.arguments, part.toolName, part.toolUse.name, part.function_call.name, part.functionCall.name,
-            part.toolRequest.name
+            part.toolRequest.name, part.tool_call.tool_name
         ) is not null
 ]], lambda calls: len(calls) > 0)[1];

@@ -36,7 +36,7 @@ _FOLDERS = {
     "runs": """
         descent span_tree tool_spans payloads executions recovery trace_contexts runs failed_scopes unmarked_pauses
         run_tasks approvals resumptions turns listed_turns copies copies_across_traces copies_across_logs stray_lines
-        pauses shortfalls logged_calls unconfirmed_calls processes process_aliases task_runs unexplained habits
+        pauses shortfalls logged_calls paces unconfirmed_calls processes process_aliases task_runs unexplained habits
         events_clock task_processes task_lives
     """,
     "link": """

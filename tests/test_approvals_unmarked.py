@@ -13,13 +13,15 @@ def charge(scene, run, effect, order, at, id, **options):
     return run.call(order, at, at + 1, id=id, listed=False, **options)
 
 
-def test_an_instant_call_that_ends_its_run_has_paused(bare):
+def test_an_instant_call_that_ends_its_run_has_paused_where_other_runs_open_with_its_tool(bare):
     for number, order in enumerate("ABC"):
         run = take(bare, order, at := number * 100).turn(at + 1, shows_calls=False)
         charge(bare, run, order, order, at + 2, f"adk-uuid-of-{order}").turn(at + 5, shows_calls=False)
     take(bare, "waits", 150).turn(151, shows_calls=False).call("W", 151.1, 151.101)
     take(bare, "lost", 170).turn(171, shows_calls=False).call("L", 171.1, 171.101).turn(173, shows_calls=False)
-    assert bare.without("events").found() == ["lost_effect L"]
+    assert bare.without("events").found() == ["lost_effect W", "lost_effect L"]
+    charge(bare, take(bare, "approved", 400), "Y", "Y", 401, "adk-uuid-of-Y").turn(405, shows_calls=False)
+    assert bare.found() == ["lost_effect L"]
 
 
 def test_a_call_that_acts_and_is_run_again_unasked_was_resumed(scene):

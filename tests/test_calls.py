@@ -290,6 +290,15 @@ def test_a_call_has_failed_if_the_last_span_of_its_tool_inside_it_has(scene, run
     assert calls(scene) == [("failed", "effect"), ("ok", "effect")]
 
 
+def test_a_result_that_only_repeats_the_error_inside_its_call_is_a_failure(scene, run):
+    del scene.tool["returns"]
+    for order, at, result in (("A", 1, "'status'"), ("B", 5, "Done another way")):
+        outer = run.call(order, at, at + 3, result=result).last_span
+        run.call(None, at + 0.1, at + 1, error="KeyError: 'status'", parent=outer, listed=False)
+        scene.effect(order, order, at + 0.5)
+    assert calls(scene) == [("failed", "effect"), ("ok", "effect")]
+
+
 def test_a_result_unlike_those_of_calls_with_an_effect_is_no_sure_loss(scene, run):
     del scene.tool["returns"]
     run.call("A", 1, 2, result='{"id": "gone", "retries": 1}')

@@ -40,9 +40,10 @@ def test_the_events_clock_is_found_from_the_tasks_that_crashes_left(bare, skew, 
     assert [each for each in audit.summary["warnings"] if re.match(f"The clock of events is .*{warning}", each)]
 
 
-def test_crashes_that_nothing_contradicts_keep_their_time(bare):
+@pytest.mark.parametrize("seconds", [20, 3600])
+def test_crashes_that_nothing_contradicts_keep_their_time(bare, seconds):
     for number, name in enumerate("ABC", 1):
-        replayed(bare, name, number * APART, f"w{number}:10{number}", exit_after=20)
+        replayed(bare, name, number * APART, f"w{number}:10{number}", exit_after=seconds)
     assert bare.found() == [f"duplicate {name}2 input_duplicate redelivered certain" for name in "ABC"]
 
 
@@ -91,3 +92,11 @@ def test_a_day_that_lacks_many_deliveries_has_no_orphan(scene):
     scene.effect("of-a-killed-task", "Z", 2.5 * APART)
     audit = scene.audit()
     assert (found(audit), audit.verdict) == (["untraced_effect of-a-killed-task"], "incomplete")
+
+
+def test_an_untraced_task_may_have_begun_sooner_than_is_usual(bare):
+    for number in range(12):
+        bare.healthy(f"h{number}", (number + 1) * APART)
+    shift(bare, "tasks", -20, 1)
+    replayed(bare, "A", 0, "w1:101", is_traced=False)
+    assert bare.expecting().found() == ["untraced_effect A1", "duplicate A2 restart_replay likely"]

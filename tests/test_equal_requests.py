@@ -170,3 +170,11 @@ def test_every_effect_that_may_be_a_rivals_is_doubted(lagging):
     ask(scene, "d", (12, 13, "503"), (15, 16))
     effects(scene, a=3.5, c=6.5, b=12.5, d=15.5)
     assert kinds(scene) == ("incomplete", [("possible_duplicate", "r-c"), ("possible_duplicate", "r-d")])
+
+
+@pytest.mark.parametrize(("seconds", "verdict"), [(0.001, "incomplete"), (0.9, "clean")])
+def test_another_requests_id_may_come_from_a_cache_if_it_comes_at_once(scene, seconds, verdict):
+    scene.healthy("A", 0)
+    scene.message("again", 5000, orders="A")
+    scene.task("again", 5000, ack=5004).run(end=5003).turn(5001).call("A", 5001.1, 5001.1 + seconds, returns="ch-A")
+    assert scene.expecting().audit().verdict == verdict

@@ -47,7 +47,23 @@ def langchain_js(ids, arguments, result):
     return model, "charge", tool | {"output.value": json.dumps({"output": message})}
 
 
-DIALECTS = [mlflow, genkit, mastra_0, mastra_1_0, langchain_js]
+def haystack(ids, arguments, result):
+    content = [{"tool_call": {"tool_name": "charge", "arguments": {}, "id": id}} for id in ids]
+    output = {"replies": [{"role": "assistant", "content": [{"text": PROMPT}, *content]}]}
+    model = {"haystack.agent.step.llm.input": PROMPT, "haystack.agent.step.llm.output": json.dumps(output)}
+    tool = {"haystack.tool.name": "charge", "haystack.agent.step.tool.input": arguments}
+    tool |= {"haystack.agent.step.tool.output": result, "haystack.tool.error": "true" if "error" in result else None}
+    return model, "haystack.agent.step.tool", tool
+
+
+def llamaindex_openllmetry(ids, arguments, result):
+    output = {"tool_output": {"raw_output": result, "is_error": "error" in result}}
+    tool = {"traceloop.span.kind": "task", "traceloop.entity.name": "BaseWorkflowAgent.task", "tool.name": "charge"}
+    tool |= {"tool.arguments": arguments, "traceloop.entity.output": json.dumps(output)}
+    return langchain_js(ids, "", "")[0], "BaseWorkflowAgent.task", tool
+
+
+DIALECTS = [mlflow, genkit, mastra_0, mastra_1_0, langchain_js, haystack, llamaindex_openllmetry]
 # Each turn's calls, by what they report in place of an id.
 TURNS = {
     "parallel_calls": [[None, None]],
@@ -69,6 +85,8 @@ def dialects(tmp_path_factory):
             for start, reports in zip((at + 2, at + 8), turns, strict=False):
                 ids = [f"{order}-{start}-{number}" for number in range(len(reports))]
                 run.span(start - 1, start, dialect(ids, "", "")[0])
+                if dialect is haystack:
+                    run.spans[-1]["name"] = "haystack.agent.step.llm"
                 for id, report in zip(ids, reports, strict=True):
                     _, name, values = dialect(ids, json.dumps({"order": order}), json.dumps(report or {"id": id}))
                     run.span(start, start + 2, values).spans[-1]["name"] = name
@@ -245,3 +263,15 @@ def test_a_resumed_run_that_was_killed_keeps_its_delivery(bare):
     bare.task("approved", 100, worker=None)
     audit = audit_sdk(bare, rows, asked=(0, "r1"), approved=(110, "r1"))
     assert found(audit) == ["duplicate again restart_replay likely"]
+
+
+def test_the_messages_between_autogens_agents_are_no_deliveries(bare):
+    run = bare.without("messages", "tasks", "events").task("m").run(end=9)
+    run.spans[0] |= {"kind": 1, "values": {}}
+    top = run.root
+    for at in (1, 5):
+        run.root = run.span(at, at + 3, {}, parent=top, kind=5).last_span
+        run.spans[-1]["name"] = "autogen process billing"
+        run.turn(at + 1).call("A", at + 1.1, at + 2, returns=f"ch{at}")
+        bare.effect(f"ch{at}", "A", at + 1.5)
+    assert bare.found() == ["duplicate ch5 model_loop likely"]

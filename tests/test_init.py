@@ -402,3 +402,15 @@ def test_tools_that_share_a_target_keep_the_constant_that_tells_them_apart(tmp_p
     write_lines(tmp_path / "mail.jsonl", shop.rows["mail"])
     tool = {"effects": "mail", "match": {"order_id": "order_id", "template": "template"}, "unique": False}
     assert init(tmp_path)[0]["tools"] == {"thank": tool, "chase": tool}
+
+
+def test_arguments_that_were_given_by_position_are_matched_by_it(tmp_path):
+    shop = Shop(12)
+    shop.calls = [
+        (*call[:4], {"args": [call[4]["order_id"], "thanks"], "kwargs": {}}, {"ok": True})
+        for call in shop.calls
+        if call[1] == "settle"
+    ]
+    write_lines(tmp_path / "spans.jsonl", shop.traces())
+    write_csv(tmp_path / "kasse.csv", shop.rows["payments"])
+    assert init(tmp_path)[0]["tools"]["settle"]["match"] == {"args.0": "order_no"}

@@ -197,3 +197,13 @@ def test_equal_effects_that_overlapping_calls_without_values_may_have_swapped_ar
     scene.effect("a2", "A", 5)
     scene.effect("b1", "B", 6)
     assert scene.found() == ["possible_duplicate a2"]
+
+
+def test_a_call_without_values_takes_an_unexpected_effect_once_its_request_has_what_it_expects(scene):
+    scene.message("more", orders="A")
+    scene.task("more", ack=9).run(end=8).turn(1).call(None, 1.1, 2).turn(4).call(None, 4.1, 5)
+    scene.effect("asked", "A", 1.5)
+    scene.effect("extra", "B", 4.5)
+    del scene.tool["returns"]
+    audit = scene.expecting().audit()
+    assert audit.sql("select link from lineage where effect_id = 'extra'").item() == "time"

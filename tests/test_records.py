@@ -246,6 +246,7 @@ def test_a_store_that_holds_such_a_name_opens(tmp_path, monkeypatch):
         ("week9.json", b"\n", True),
         ("week9.csv.gz", gzip.compress(b""), True),
         ("week9.json.gz", gzip.compress(b"[]"), False),
+        ("week9.json", b'{"data":[]}', False),
         ("week11.csv", b"", False),
         ("week7.csv", b"", False),
         ("week9.jsonl", b"", False),

@@ -329,3 +329,19 @@ def test_a_loss_of_an_operation_that_is_expected_twice_is_not_also_missing(scene
     run.turn(5).call("A", 5.1, 6, error="HTTP 502")
     scene.effect("a1", "A", 5.5)
     assert scene.expecting().found() == ["lost_effect A"]
+
+
+def test_an_absorbed_retry_is_not_the_second_of_two_expected_effects(scene):
+    scene.message("m", orders="AA")
+    run = scene.task("m", ack=9).run(end=8.9).turn(2).call("A", 2.1, 3, error="ReadTimeout")
+    run.turn(5).call("A", 5.1, 6, returns="a1")
+    scene.effect("a1", "A", 2.5)
+    assert "missing_effect A" in scene.expecting().found()
+
+
+def test_one_orphan_stands_in_for_one_request(scene):
+    for number in range(3):
+        scene.message(f"m{number}", at := 100 * number, orders="A")
+        scene.task(f"m{number}", at, ack=at + 9).run(end=at + 8).turn(at + 2)
+    scene.effect("by-hand", "A", 5000)
+    assert scene.expecting().found() == ["missing_effect A", "missing_effect A", "orphan_effect by-hand"]

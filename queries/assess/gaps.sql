@@ -42,6 +42,7 @@ witnessed as (
             when call_no in (select call_no from unmatched_calls) then 'unmatched_calls'
             when call_no in (from unclear_calls) then 'unclear_calls'
             when call_no in (select call_no from rivals) then 'rivalled_calls'
+            when is_cached then 'cached_calls'
             when is_twin then 'twin_calls'
             else 'unverified_calls'
         end as kind,

@@ -18,10 +18,9 @@ with files as (
     select
         source, file, min(happened_at) as first_at, max(happened_at) as last_at,
         make_timestamp(max(modified_ns) // 1000) as written_at,
-        -- Blanks pass for JSON Lines. Under a named format only the size shows them, and gzip makes 20 bytes of none.
-        bool_and(
-            count_rows = 0 and (format = 'jsonl' or fingerprint ^@ '0:' or file ilike '%.gz' and fingerprint ^@ '20:')
-        ) as is_empty,
+        -- A fingerprint begins with the size. A line end is one byte, and gzip adds 20.
+        bool_and(count_rows = 0 and regexp_matches(fingerprint, if(file ilike '%.gz', '^(0|20|21):', '^[01]:')))
+            as is_empty,
         regexp_extract_all(file, '\d{1,18}')::bigint[] as numbers,
     from (from parts semi join tools using (source))
     left join (select place.part_no, happened_at from target_records) using (part_no)
@@ -33,7 +32,7 @@ holes as (
         coalesce(lead(first_at ignore nulls) over by_name, written_at) as closes_at,
     from files
     window by_name as (partition by source order by len(numbers) = 0, numbers, file)
-    qualify is_empty and regexp_matches(file, '(?i)\.([ct]sv|json|parquet|xlsx|zip)(\.(gz|zst|bz2|xz))?$')
+    qualify is_empty and regexp_matches(file, '(?i)\.([ct]sv|json|parquet|xlsx|zip)(\.gz)?$')
 )
 select
     'empty_file' as kind, source, file as example, greatest(opens_at, period_start()) as first_at,

@@ -50,6 +50,12 @@ idle as (
         may_be_repeat and is_task_guessed and not is_unique
             and run_no not in (select run_no from acts where effect_no is not null and run_no is not null)
             as may_be_another,
+        -- It was told at once, as by a cache, of what another request got, and its own expects one too.
+        is_told and count_effects = 0 and not is_unique and is_request_known
+            and is_instant(started_at, ended_at, usual_seconds)
+            and digest(request_id, tool, ask) in (
+                select digest(request_id, tool, ask) from expectations semi join effectless using (request_id)
+            ) as is_cached,
         -- It shows neither values nor an id, and nothing suggests that it was a repeat.
         call_key is null and returned_id is null and count_failed_calls = 0
             and digest(task_no, tool) in (
@@ -62,9 +68,12 @@ idle as (
     from effectless as acts
     join operations using (operation_no, tool)
     join (
-        select call_no, source, returned_id, key as call_key, match_values[1] as call_value, opens_at, closes_at
+        select
+            call_no, source, returned_id, key as call_key, match_values[1] as call_value, opens_at, closes_at,
+            started_at, ended_at,
         from call_windows
     ) using (call_no)
+    join paces using (tool)
     asof left join (select source as effect_source, shifted_at as effect_at from shifted_effects) as next_effect
         on source = effect_source and opens_at <= effect_at
     asof left join (
@@ -78,6 +87,7 @@ select
     call_no,
     case
         when status <> 'ok' then 'no_effect'
+        when is_cached then 'unverified'
         when is_told or is_echo or is_replay then 'absorbed'
         when is_blind or call_no in (select call_no from unmatched_calls)
             or is_unverifiable(source, shifted_at, closes_at)
@@ -90,4 +100,5 @@ select
         else 'lost'
     end as outcome,
     may_be_repeat and not is_replay and (count_effects = 0 or may_be_another) as is_twin,
+    is_cached,
 from idle;

@@ -12,22 +12,31 @@ done as (
         tool, ask,
         -- A unique operation is done once for all requests.
         case when not (acts.is_unique and expects_all) then request_id end as request_id,
-        count(effect_no) + count(*) filter (status = 'ok' and effect_no is null) as count_done,
+        greatest(
+            count(effect_no) + count(*) filter (status = 'ok' and effect_no is null and not is_told),
+            count(distinct call_no) filter (status = 'ok')
+        ) as count_done,
     from acts
     semi join doubtful using (tool, ask)
     join tools using (tool)
     group by all
 ),
 -- An effect that no task accounts for still gives the request what it asked for.
--- So does one beyond what its own request expects, since a run may work on a batch, or be of another task.
+-- So does one beyond what its own request expects, since a run may work on a batch, be of another task, or only
+-- carry a person's answer.
 unowned as (
-    select distinct tool, ask, shifted_at
+    select tool, ask, shifted_at
     from (from acts semi join doubtful using (tool, ask) where effect_no is not null) as act
     left join expectations using (request_id, tool, ask)
     join (select tool, expects_all from tools) using (tool)
     qualify request_id is null
-        or (count_expected is null
-            and (expects_all or act_no in (from batched) or is_ruled_out(act.request_id, act.tool)))
+        or (count_expected is null and (
+            act_no in (from batched) or is_ruled_out(act.request_id, act.tool)
+            or expects_all and (
+                call_no is null
+                or request_id in (select origin_id from approvals union all select request_id from lone_answers)
+            )
+        ))
         or (row_number() over (partition by request_id, tool, ask order by act_no) > count_expected
             and (bool_or(is_task_guessed) over (partition by request_id, tool, ask) or act_no in (from batched)))
 ),
@@ -104,10 +113,14 @@ left join done
     on done.tool = asked.tool and done.ask = asked.ask
         and done.request_id is not distinct from case when not (is_unique and expects_all) then asked.request_id end
 left join fates on fates.request_id = asked.request_id
-asof left join unowned
+asof left join (select *, count(*) over (partition by tool, ask) as count_unowned from unowned) as unowned
     on unowned.tool = asked.tool and unowned.ask = asked.ask and asked_at - exit_after_run() <= unowned.shifted_at
 anti join unclear on unclear.request_id = asked.request_id and unclear.tool = asked.tool
-where count_missing > 0 and (unowned.shifted_at < asked_at + interval 1 day) is not true;
+where count_missing > 0
+-- Each such effect serves one request, unless it is unique.
+qualify (unowned.shifted_at < asked_at + interval 1 day) is not true
+    or not (is_unique and expects_all) and count_unowned < count_if(unowned.shifted_at < asked_at + interval 1 day)
+        over (partition by asked.tool, asked.ask order by asked_at desc, asked.request_id);
 
 -- One row is one such operation that is no longer wanted.
 create table cancellations as select tool, asked_at, count_missing from unmet_expectations where is_cancelled;

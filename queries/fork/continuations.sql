@@ -39,9 +39,9 @@ from (
         left join (
             select request_id, min(sent_at) as asked_at from queued_messages where is_listed group by request_id
         ) as asked on asked.request_id = successor.request_id and not successor.is_unique
-        -- The crashed run was not of a request that came later.
+        -- The crashed run was not of a request that came later, whatever the sender's clock.
         where successor.shifted_at <= crashed.shifted_at + close_in_time()
-                and (asked_at > crashed.shifted_at + crashed.resolution + worker_drift()) is not true
+                and (asked_at > crashed.shifted_at + crashed.resolution + late_effect()) is not true
             -- Without deliveries, a message that was already waiting is the one that the crashed run had.
             or (not has_role('tasks') and crashed.message_id is null and task.sent_at <= crashed.shifted_at)
     )

@@ -115,7 +115,7 @@ with tested as (
             then rivals('unanswered', ['timeout_retry', 'model_loop', 'parallel_calls'])
         when is_same_run and b.turn_no is not null
             then sign_of('asked_again', 'model_loop', observed :=
-                a.status = 'ok' and a.has_result and not a.lacks_id
+                a.status = 'ok' and a.has_result and not a.lacks_id and b.count_requested is distinct from 0
                 -- A result of another shape may be a failure in words that are not known.
                 and (a.result_keys = b.result_keys or b.status <> 'ok') is not false
                 and (a.method = 'returned_id' or a.is_slow is not true)

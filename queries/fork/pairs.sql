@@ -113,7 +113,7 @@ select
     has_exited_between and a.acked_at is null
         and (a.trace <> 'whole' or has_exited_at_once or (a.is_waiting and (a.call_no is null or a.is_paused)))
         and (a.next_task_at < a.exited_at) is not true as has_died,
-    a.is_among_last and a.process_seen_at <= b.began_at + exit_after_run()
+    a.swept_at is not null and a.process_seen_at <= least(b.began_at + exit_after_run(), a.swept_at + late_effect() / 4)
         and (a.exited_at is not null or not a.is_watched) as is_swept_along,
     -- A process that fails by itself has a low exit code, or 255.
     has_died and has_exited_at_once and not regexp_matches(a.exit_reason, '^exit code (0|[1-9]\d?|1[01]\d|255)$')

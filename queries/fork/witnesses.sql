@@ -36,16 +36,11 @@ calls as (
         span_no in (select span_no from checkpointed) as is_checkpointed,
         returned_id is null and count_ids > 0 as lacks_id,
         is_journalled(place) as is_journalled,
-        ended_at - started_at > greatest(5 * usual_call, interval 1 second) as is_slow,
+        ended_at - started_at > as_interval(greatest(5 * usual_seconds, 1)) as is_slow,
     from logged_calls
     semi join repeated using (call_no)
     left join delegations using (span_no)
-    join (
-        select tool, to_microseconds(median(epoch_us(ended_at) - epoch_us(started_at))::bigint) as usual_call,
-            count(returned_id) as count_ids,
-        from logged_calls
-        group by tool
-    ) using (tool)
+    join paces using (tool)
 ),
 first_failures as (
     select operation_no, run_no, min(coalesce(ended_at, started_at)) as first_failure_at
@@ -82,7 +77,9 @@ unseen as (
 ),
 -- The last tasks of a process, all of which came again. A worker may acknowledge several at once, and die before that.
 sweeps as (
-    select task_no, max(taken_at) over swept < min(last_span_at) over swept as were_held_together
+    select
+        task_no, max(taken_at) over swept < min(last_span_at) over swept as were_held_together,
+        max(last_span_at) over swept as swept_at,
     from (
         select task_no, process_name, taken_at, last_span_at
         from task_lives
@@ -113,7 +110,7 @@ select
     coalesce(first_run_no, run_no) as first_run_no,
     is_opening(calls.started_at, first_response_at) as precedes_responses,
     interrupted_at, last_interrupted_at, request_interrupted_at, opens_with_call, first_failure_at, last_effect_at,
-    sweeps.task_no is not null as is_among_last, were_held_together,
+    swept_at, were_held_together,
     exit_at < task.last_span_at + exit_after_run() as has_exit_nearby,
     (from last_event) > task.last_span_at and not may_have_exited as has_later_events,
     -- Another task may as well have made it.

@@ -16,6 +16,9 @@ nearby as (
     from loose_effects as effect
     asof join last_calls on effect.tool = last_calls.tool and effect.shifted_at >= last_calls.opens_at
 ),
+owed as (
+    select digest(request_id, tool) from wishes anti join suspect_links using (request_id, tool, ask)
+),
 candidates as (
     select
         effect_no, tool, call_no, call.task_no, status, shifted_at,
@@ -31,7 +34,12 @@ candidates as (
         and (call.key is null or effect.key is null)
         and (effect.traced_task_no = call.task_no) is not false
         and not list_contains([pair[1] <> pair[2] for pair in list_zip(call.match_values, effect.match_values)], true)
-        and (is_wanted or effect.ask is null or not is_ruled_out(call.request_id, call.tool))
+        and (
+            is_wanted or effect.ask is null or not is_ruled_out(call.request_id, call.tool)
+            -- A request may get more than it expects.
+            or status = 'ok' and is_strictly_inside and digest(call.request_id, call.tool) not in (from owed)
+                and digest(tool, effect.ask) not in (select digest(tool, ask) from expectations)
+        )
         -- A failed call is long and often made nothing, so it waits until the others have chosen.
         and (status = 'ok' or is_wanted or effect.traced_task_no is not null)
 ),

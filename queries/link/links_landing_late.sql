@@ -15,12 +15,12 @@ with slots as (
     from free_calls
     join call_keys using (call_no)
     join clocks using (source)
+    left join paces using (tool)
     -- An id that the target lacks speaks against a call, unless the tool gives ids of something else, such as a job.
     where (returned_id is null or status <> 'ok' or tool in (
         select tool from logged_calls group by tool having count(returned_effect_no) * 2 < count(returned_id)
     ))
-        -- One that paused at once has sent nothing.
-        and (failure = 'pause' and ended_at > started_at and ended_at < started_at + clock_jitter() / 5) is not true
+        and (failure = 'pause' and is_instant(started_at, ended_at, least_seconds)) is not true
 )
 -- A call with no effect in reach would only keep another call from its own.
 select slots.*

@@ -61,10 +61,10 @@ holes as (
 ),
 -- So does a day on which many lack theirs. A killed task of that day may have left no row at all.
 patchy_days as (
-    select day_of(began_at) as patchy_day
+    select day_of(began_at) as day
     from task_lives
     where has_role('tasks') and message_id is not null
-    group by patchy_day
+    group by day
     having count_if(not is_queued) >= greatest(3, 0.1 * count(*))
 ),
 work as (
@@ -83,7 +83,8 @@ placed as (
         count(*) over (partition by before.began_at) as count_in_silence,
         -- Exports begin at midnight, and its task may have begun just before.
         day_of(shifted_at - greatest(longest_run, late_effect())) < day_of(shifted_at) as is_after_midnight,
-        holes.count_runs is not null or patchy_day is not null as is_in_hole,
+        holes.count_runs is not null as is_in_hole,
+        day_of(shifted_at) in (from patchy_days) as is_day_patchy,
         month_of(shifted_at) in (from sampled_months) as is_month_sampled,
         2 * count_if(tool in (from uncalled_tools) and shifted_at <= busy_until + clock_jitter())
             over monthly >= count(*) over monthly as is_uncalled,
@@ -105,7 +106,6 @@ placed as (
     asof left join (select ended_at from missing_runs) as missing_runs
         on shifted_at - exit_after_run() <= missing_runs.ended_at
     left join holes on hole_since is not distinct from before.began_at
-    left join patchy_days on patchy_day = day_of(shifted_at)
     asof left join crashes on shifted_at - exit_after_run() <= crashes.exited_at
     window monthly as (partition by tool, month_of(happened_at))
 ),
@@ -174,8 +174,8 @@ select
     coalesce(has_equal and is_unique, false) as has_equal,
     coalesce(has_linked_neighbour, false) as has_linked_neighbour,
     (has_call_log() or has_queue())
-        and (is_sampled or may_be_replay or is_in_hole or is_unreached or is_in_silence or is_in_empty_month)
-        as is_in_gap,
+        and (is_sampled or may_be_replay or is_in_hole or is_day_patchy or is_unreached or is_in_silence
+            or is_in_empty_month) as is_in_gap,
     (has_call_log() or has_queue()) and not is_in_gap and not may_be_erased and is_uncalled is not true
         and (tool, day_of(shifted_at)) not in (select (tool, day) from unmatched_calls)
         and effect_no not in (select effect_no from disclaimed union all select effect_no from reused_ids) as is_orphan,

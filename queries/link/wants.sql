@@ -35,21 +35,21 @@ where is_incomplete;
 -- Empty unless any: from suspect_tasks where trace = 'none' and worker_name is not null and has_call_log()
 create table served_along as
 with untraced as (
-    select task_no, tool, ask, digest(worker_name, tool, ask) as handle, opens_at, latest_at
+    select task_no, message_id, tool, ask, digest(worker_name, tool, ask) as handle, opens_at, latest_at
     from (from suspect_tasks where trace = 'none' and worker_name is not null and has_role('tasks'))
     join expectations using (request_id)
 ),
 surplus as (
-    select digest(worker_name, tool, ask) as handle, started_at
+    select digest(worker_name, tool, ask) as handle, message_id as served_id, started_at
     from (from logged_calls semi join untraced using (tool, ask) where status = 'ok')
-    join (select task_no, request_id, worker_name from task_lives) using (task_no)
+    join (select task_no, request_id, message_id, worker_name from task_lives) using (task_no)
     left join (from expectations semi join untraced using (tool, ask)) using (request_id, tool, ask)
     qualify count(*) over (partition by run_no, tool, ask) > coalesce(count_expected, 0)
 )
 select task_no, tool, ask
 from untraced
 asof join surplus on untraced.handle = surplus.handle and opens_at <= started_at
-where started_at <= latest_at;
+where started_at <= latest_at and message_id is distinct from served_id;
 
 -- The wanting tasks that have logged fewer calls for it, and have fewer effects, than the request expects. One that
 -- died after a call may have left the rest to its replay.

@@ -1,7 +1,7 @@
 -- One row is one delivery of a message to a worker. `delivered_at` and `queue_acked_at` are by the queue's clock, and
 -- `taken_at` and `acked_at` by the agent's.
 create table deliveries as
-with every as (
+with every as materialized (
     from listed_deliveries
 ),
 compared as (
@@ -29,15 +29,12 @@ clock as (
                 then median(overran)
             else 0
         end as behind_seconds,
-        -- A wait that hardly varies is a clock's too, or a start-up in which nothing happens.
-        2 * quantile_disc(waited, 0.05) - quantile_disc(waited, 0.95) as least_wait,
-        if(count(waited) >= 10 and least_wait > epoch(exit_after_run()), least_wait, 0) as idle_seconds,
     from compared
 )
 select
     row_number() over (order by delivered_at, message_id, attempt, worker, acked_at) as task_no,
     every.* replace (acked_at + as_interval(behind_seconds) as acked_at), worker_name,
-    delivered_at + as_interval(greatest(behind_seconds, idle_seconds) - ahead_seconds) as taken_at,
+    delivered_at + as_interval(behind_seconds - ahead_seconds) as taken_at,
     every.acked_at as queue_acked_at,
 from every
 cross join clock

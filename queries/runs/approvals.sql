@@ -3,7 +3,7 @@
 create table approvals (request_id varchar, origin_id varchar);
 
 create view run_requests with (defer_binding) as
-select run_no, task_no, is_guess, coalesce(request_id, delivered_id, runs.message_id) as request_id
+select run_no, task_no, is_guess, delivered_id, coalesce(request_id, delivered_id, runs.message_id) as request_id
 from runs
 join run_tasks using (run_no)
 left join (select task_no, message_id as delivered_id from deliveries) using (task_no)
@@ -78,8 +78,8 @@ chains as (
 )
 from chains;
 
--- One row is one run that opens with a call which a model must have asked for elsewhere, though its request has no
--- earlier run and does not expect it. It answers a request that is unknown.
+-- One row is one run that opens with a call of a tool that models ask for, or under an id such as they give, though its
+-- request has no earlier run and does not expect it. It answers a request that is unknown.
 -- Empty unless any: from runs where opens_with_call and first_response_at is not null and not is_logged
 create table lone_answers as
 with firsts as (
@@ -96,4 +96,7 @@ from executions
 join firsts using (run_no)
 anti join expectations using (request_id, tool)
 where is_opening(started_at, first_response_at)
-    and (strlen(tool_call_id) > 10 or tool in (select unnest(requested).name from spans where kind = 'model'));
+    and (
+        tool in (select unnest(requested).name from spans where kind = 'model')
+        or regexp_matches(tool_call_id, '^(call|toolu|tooluse|fc|adk)[_-].{8}')
+    );

@@ -21,9 +21,9 @@ where last_span_at > at_latest(exited_at, true) + 4 * clock_jitter() and (is_uni
     or is_unique and last_span_at < started_at - exit_after_run();
 
 -- One row at most, of how far the events' clock is ahead of the agent's. A crash leaves a task that comes again, so
--- this is the shift that puts the most crashes at the end of such a task. Less than a time zone, it takes a
--- contradiction too, since a process may well outlive its task by seconds.
--- Empty unless any: from processes where is_crash offset 2
+-- this is the shift that puts the most crashes at the end of such a task. It takes contradictions too, since a
+-- process may well outlive its task by seconds, or hang until a time limit of an hour.
+-- Empty unless any: from belied_crashes offset 1
 create table events_clock as
 with abandoned as (
     select
@@ -56,13 +56,13 @@ swept as (
 select round(least((seconds + next_seconds) / 2, seconds + epoch(exit_after_run()) / 2), 3) as offset_seconds
 from swept
 where count_fitting >= greatest(3, (select count(distinct process_no) / 2 from shifts))
-    and count_fitting > (select count_if(0 between least_seconds and most_seconds) from shifts)
-    and (abs(seconds) > 300 or exists (from belied_crashes))
+    and if(abs(seconds) > 300, 1, count_fitting)
+        > (select count(*) from shifts where 0 between least_seconds and most_seconds)
 order by count_fitting desc, abs(seconds), seconds, next_seconds desc
 limit 1;
 
 -- Times that the traces contradict make no cause certain, shifted or not.
--- Only if any: select 1 from belied_crashes union all select 1 from events_clock
+-- Only if any: from belied_crashes
 update processes
 set is_time_ambiguous = true
 where process_no in (from belied_crashes) or exists (from events_clock)

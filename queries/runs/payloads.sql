@@ -1,7 +1,8 @@
 -- One row is one execution, with its arguments and result out of their envelopes, and any failure that the result
 -- reports. It needs only `tool_spans` and words/, and no configuration.
 create macro failure_words() as 'timed ?out|timeout (after|of|exceeded)|(gateway|read|request|connection) ?timeout|'
-    || 'deadline.exceeded|econnreset|connection (reset|aborted)|(execution|request|call|tool) failed';
+    || 'deadline.exceeded|econnreset|connection (reset|aborted)|(execution|request|call|tool) failed|'
+    || '^tool (execution|call) (was )?blocked|^tool \S+ has reached its usage limit';
 
 -- A text that opens by saying that it could not, or whose first clause is a few plain words that end in a failure.
 create macro failure_opening() as
@@ -177,7 +178,9 @@ select
             or regexp_matches(coalesce(report.status_code, report.statusCode), '^[45]\d\d$')
             or lower(stated_error) not in ('', 'false', '0', '{}', '[]', 'none', 'null')
             then coalesce(stated_error, inner_content, document->>'/content/0/text', content, 'error')
-        when content is null then inner_error
+        -- The words of the error are then its only result, if it has any.
+        when content is null or strlen(content) > 4 and contains(inner_error, trim(content[:200], '"'''))
+            then inner_error
         when remark is null then null
         when regexp_matches(lower(remark), '^\W*(error|fail\w+)(-free|( count)?\s*[:=]\s*0\.?($|[,;\n]))') then null
         when regexp_matches(lower(remark), '^\s*([\w.]*(error|exception|timeout)|an error|failed|http\S* [45]\d\d)\b')

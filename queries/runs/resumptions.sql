@@ -8,7 +8,7 @@ create table resumptions (run_no ubigint, first_run_no ubigint, paused_run_no ub
 insert into resumptions
 with working as (
     select
-        run_no, source, started_at, first_response_at, last_span_at, opens_with_call,
+        run_no, task_no, delivered_id, source, started_at, first_response_at, last_span_at, opens_with_call,
         then_by(started_at, run_no) as seniority,
         coalesce('request ' || coalesce(origin_id, request_id), 'task ' || task_no) as request,
         ends_asking, last_interrupted_at >= coalesce(last_response_at, started_at) as ends_interrupted,
@@ -43,6 +43,9 @@ marked as (
                 or lag(ends_unshown is not false and ends_interrupted) over earlier
                 or lag(ends_unshown) over earlier and count_if(opens_with_call is not true) over alike = 1
                     and len(call_ids) > 0 and list_has_any(call_ids, lag(call_ids) over earlier) is not true
+                    -- A redelivery may have lost its first response.
+                    and (delivered_id = lag(delivered_id) over earlier and task_no <> lag(task_no) over earlier)
+                        is not true
             )
         ) is true as is_resumed,
     from working

@@ -1,5 +1,6 @@
 -- One row is one execution that stopped to wait for a person, as only its place shows. A model asked for it, and the
--- run finished without telling the model what came of it. A later run then opens with it, or it was over at once.
+-- run finished without telling the model what came of it. A later run then opens with it. Or it was over at once, and
+-- other runs open with its tool.
 -- Empty unless any: from runs where is_finished and last_call_at > last_prompt_at and not has_failed
 create table unmarked_pauses as
 with placed as (
@@ -28,8 +29,7 @@ from (from placed where is_last)
 left join usual using (tool)
 left join reopened using (tool, tool_call_id)
 where ended_at < reopened_at
-    -- A clock of whole seconds makes any call look instant.
-    or not has_result and 20 * seconds < usual_seconds and epoch_us(started_at) % 1000000 <> 0;
+    or not has_result and is_instant(started_at, ended_at, usual_seconds) and tool in (select tool from reopened);
 
 -- Only if any: from unmarked_pauses
 update runs

@@ -23,3 +23,8 @@ create macro delivered_by(moment, is_logged) as
 
 -- What begins before its run's first response was not asked for in that run.
 create macro is_opening(started_at, first_response_at) as started_at < coalesce(first_response_at, 'infinity');
+
+-- Too quick to have reached a target. A clock of whole seconds makes any call look so.
+create macro is_instant(started_at, ended_at, pace_seconds) as
+    20 * seconds_between(started_at, ended_at) < pace_seconds
+    and (ended_at > started_at or epoch_us(started_at) % 1000000 <> 0);

@@ -64,6 +64,8 @@ _GAPS = {
     "whose outcome is therefore unknown. Log a call id that is never used again, or the run id on every line.",
     "unlogged_effects": "The source {source} has {effects} from {first} to {last} that the log has no call for. "
     "A task was at work then, so a line or a span may be lost, or someone else wrote them.",
+    "cached_calls": "The source {source} has no effect for {calls} from {first} to {last}, which at once returned the "
+    "id of another request's. If a cache answered, each is a loss. If the two should be one, set `unique`.",
     "twin_calls": "The source {source} has no effect for {calls} from {first} to {last}, but an equal one nearby. "
     "That may be a loss, a harmless repeat, or one call on record twice. Record the message id with each call.",
     "unverified_requests": "The source {source} cannot confirm {operations} that requests expect, "

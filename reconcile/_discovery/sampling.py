@@ -135,6 +135,8 @@ def _read_calls(db: Database, evidence: Evidence) -> None:
         order by started_at, call_no
     """).fetchall():
         outer, inner, result, inner_result = map(cells_of, texts)
+        if "args[]" in outer and '"kwargs"' in texts[0]:  # a position stands for a name
+            inner = {f"args.{number}": [value] for number, value in enumerate(outer.pop("args[]"))} | outer
         times = (start, max(end or start, start))
         returned = Row(inner_result or result, *times)
         call = Call(inner or outer, *times, returned, traces.get(trace_no), run_no, message_id, has_failed, delegator)

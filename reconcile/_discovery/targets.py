@@ -53,7 +53,7 @@ def reads(tool: str) -> bool:
 
 
 def writes(tool: str) -> bool:
-    return tool in words.WRITES and not reads(tool)
+    return tool in words.WRITES and not reads(tool) and tool != "submit.__call__"  # DSPy's final answer
 
 
 def _nouns(tool: str) -> list[str]:
