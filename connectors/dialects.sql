@@ -44,8 +44,10 @@ typed as (
             -- AutoGen's agents pass messages within one run.
             when starts_with(span_name, 'autogen ') then 'other'
             when operation in ('execute_tool', 'tool.execute') or mark in ('tool', 'ai.toolcall')
-                or span_name in ('ai.toolCall', 'haystack.agent.step.tool')
-                or (mark = 'task' and list_contains(keys, 'tool.arguments')) then 'tool'
+                or span_name in ('ai.toolCall', 'haystack.agent.step.tool') then 'tool'
+            -- LlamaIndex's older agents describe their last tool on the span of a whole step.
+            when mark = 'task' and list_contains(keys, 'tool.arguments') and not list_contains(keys, 'tool.description')
+                and value_of(pairs, 'tool.name') <> 'handoff' then 'tool'
             when tool is not null and (
                 span_name = 'running tool' or list_contains(keys, 'mcp.method.name')
                 or (operation is null and mark is null and list_contains(keys, 'gen_ai.tool.call.id'))
@@ -116,7 +118,7 @@ read as (
             arguments, ['inputs', 'input_str', '$.kwargs.tool_call_id']
         )) end as wrapped,
         -- Under LlamaIndex, it gives the whole event that holds the result.
-        case when kind = 'tool' and mark = 'task' then try(json_extract_string(
+        case when kind = 'tool' and mark = 'task' and contains(output, '"tool_output"') then try(json_extract_string(
             output, ['$.tool_output.raw_output', '$.tool_output.is_error', 'tool_id']
         )) end as evented,
         case when events is not null then event_pairs(events, 'exception') end as exception,

@@ -100,3 +100,25 @@ def test_an_untraced_task_may_have_begun_sooner_than_is_usual(bare):
     shift(bare, "tasks", -20, 1)
     replayed(bare, "A", 0, "w1:101", is_traced=False)
     assert bare.expecting().found() == ["untraced_effect A1", "duplicate A2 restart_replay likely"]
+
+
+def test_a_process_that_died_while_its_task_waited_made_no_later_effect(bare):
+    for number in range(12):
+        bare.healthy(f"h{number}", (number + 1) * APART)
+    shift(bare, "tasks", -20, 1)
+    bare.message("m")
+    bare.event("start", -100)
+    bare.task("m")
+    bare.kill(3)
+    bare.effect("by-hand", "Z", 20)
+    assert bare.found() == ["orphan_effect by-hand"]
+
+
+def test_a_redelivery_just_after_a_run_on_another_worker_may_have_overlapped_it(scene):
+    scene.message("m")
+    scene.event("start", -100)
+    for id, at, worker in (("a1", 0, "w1:101"), ("a2", 4, "w2:202")):
+        scene.task("m", at, worker=worker).run(end=at + 3).turn(at + 1).call("A", at + 1.1, at + 2, returns=id)
+        scene.effect(id, "A", at + 1.5)
+    scene.healthy("next", 60, "w1:101")
+    assert scene.found() == ["duplicate a2 input_duplicate redelivered likely"]

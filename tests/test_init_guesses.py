@@ -305,7 +305,8 @@ def test_a_logs_run_id_names_the_message_if_the_queue_has_it(runs, key):
 
 def test_a_target_is_found_though_most_calls_only_paused():
     target = group("effects", "\n".join(["id", *(f"re_{number}" for number in range(6))]))
-    calls = [Call({}, at + start, at + start + 0.1) for at in range(1, 7) for start in (0, 0.3, 0.6)]
+    spans = ((0, 0.1), (0.3, 0.301), (0.6, 0.601))
+    calls = [Call({}, at + start, at + end) for at in range(1, 7) for start, end in spans]
     assert find_targets(Evidence([target], {"refund_order": calls}))["refund_order"].group is target
 
 

@@ -113,14 +113,19 @@ left join done
     on done.tool = asked.tool and done.ask = asked.ask
         and done.request_id is not distinct from case when not (is_unique and expects_all) then asked.request_id end
 left join fates on fates.request_id = asked.request_id
-asof left join (select *, count(*) over (partition by tool, ask) as count_unowned from unowned) as unowned
+asof left join (
+    select *, count(*) over day as count_unowned
+    from unowned
+    window day as (partition by tool, ask order by shifted_at range between current row and interval 1 day following)
+) as unowned
     on unowned.tool = asked.tool and unowned.ask = asked.ask and asked_at - exit_after_run() <= unowned.shifted_at
 anti join unclear on unclear.request_id = asked.request_id and unclear.tool = asked.tool
 where count_missing > 0
 -- Each such effect serves one request, unless it is unique.
 qualify (unowned.shifted_at < asked_at + interval 1 day) is not true
-    or not (is_unique and expects_all) and count_unowned < count_if(unowned.shifted_at < asked_at + interval 1 day)
-        over (partition by asked.tool, asked.ask order by asked_at desc, asked.request_id);
+    or not (is_unique and expects_all) and count_unowned < row_number() over (
+        partition by asked.tool, asked.ask, unowned.shifted_at order by is_cancelled, asked_at desc, asked.request_id
+    );
 
 -- One row is one such operation that is no longer wanted.
 create table cancellations as select tool, asked_at, count_missing from unmet_expectations where is_cancelled;

@@ -225,7 +225,8 @@ with tested as (
             then sign_of('outlived', 'input_duplicate', variant := 'redelivered', observed :=
                 are_tasks_certain and was_seen_later and is_fresh_start and a.status is distinct from 'failed'
                 and (a.has_instance_id or a.exited_at is not null) and is_swept_along is not true
-                -- The events' clock may be some seconds ahead.
+                -- Another worker's clock, or the events', may be some seconds ahead.
+                and (a.worker_name <> b.worker_name and b.began_at < a.last_span_at + worker_drift()) is not true
                 and (a.next_task_at < a.exited_at or (a.exited_at < a.last_span_at + worker_drift()) is not true))
         -- Checkpoints do not say when a run that failed ended.
         when has_step_failed then if(

@@ -18,6 +18,8 @@ nearby as (
 ),
 owed as (
     select digest(request_id, tool) from wishes anti join suspect_links using (request_id, tool, ask)
+    union all
+    select digest(request_id, tool) from wishes semi join loose_effects using (tool, ask)
 ),
 candidates as (
     select

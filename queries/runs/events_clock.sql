@@ -1,6 +1,6 @@
 -- One row is one name of a process that crashed, by which a task may know it. A long history gives a sample.
 create view crash_names with (defer_binding) as
-select name, process_no, started_at, exited_at, name is distinct from worker_name(host) as is_own,
+select name, process_no, host, started_at, exited_at, name is distinct from worker_name(host) as is_own,
 from (from processes where is_crash order by digest(exited_at), process_no limit 100)
 join process_aliases using (process_no)
 where name <> '' and not is_shared;
@@ -14,7 +14,7 @@ create table belied_crashes as
 with reused as (
     select name from process_aliases group by name having count(*) > 1
 )
-select distinct process_no
+select distinct process_no, host
 from (select *, is_own and name not in (from reused) as is_unique from crash_names)
 join (from named_tasks where count_runs > 0) using (name)
 where last_span_at > at_latest(exited_at, true) + 4 * clock_jitter() and (is_unique or began_at < exited_at)
@@ -58,6 +58,8 @@ from swept
 where count_fitting >= greatest(3, (select count(distinct process_no) / 2 from shifts))
     and if(abs(seconds) > 300, 1, count_fitting)
         > (select count(*) from shifts where 0 between least_seconds and most_seconds)
+    -- On one of several hosts, it is that host's clock.
+    and (select count(distinct host) from belied_crashes) >= (select least(count(distinct host), 2) from crash_names)
 order by count_fitting desc, abs(seconds), seconds, next_seconds desc
 limit 1;
 
@@ -65,7 +67,7 @@ limit 1;
 -- Only if any: from belied_crashes
 update processes
 set is_time_ambiguous = true
-where process_no in (from belied_crashes) or exists (from events_clock)
+where process_no in (select process_no from belied_crashes) or exists (from events_clock)
     or (select count(*) from belied_crashes) >= (select count(distinct process_no) / 4 from crash_names);
 
 create macro events_offset() as as_interval(coalesce((from events_clock), 0));

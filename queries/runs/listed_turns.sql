@@ -44,7 +44,13 @@ from (
     select
         call_no, own.span_no, own.started_at, own.ended_at,
         len([request for request in own.requested if request.name = tool]) as count_named,
-    from (from executions join turns using (call_no) where requested_at is null and not is_own_turn) as call
+    from (
+        from executions
+        join turns using (call_no)
+        where requested_at is null and not is_own_turn
+        window alike as (partition by run_no, tool)
+        qualify min(parent_no) over alike <> max(parent_no) over alike
+    ) as call
     asof join (
         from responses
         window agent as (partition by agent_no order by started_at, span_no)

@@ -178,9 +178,10 @@ select
             or regexp_matches(coalesce(report.status_code, report.statusCode), '^[45]\d\d$')
             or lower(stated_error) not in ('', 'false', '0', '{}', '[]', 'none', 'null')
             then coalesce(stated_error, inner_content, document->>'/content/0/text', content, 'error')
-        -- The words of the error are then its only result, if it has any.
-        when content is null or strlen(content) > 4 and contains(inner_error, trim(content[:200], '"'''))
-            then inner_error
+        when content is null then inner_error
+        -- A wrapper may return the message of the error inside it.
+        when contains(': ' || replace(inner_error, '''', ''), ': ' || replace(trim(content[:200], '"'), '''', ''))
+            and strlen(content) > 4 and contains(arguments, trim(content, '"')) is not true then inner_error
         when remark is null then null
         when regexp_matches(lower(remark), '^\W*(error|fail\w+)(-free|( count)?\s*[:=]\s*0\.?($|[,;\n]))') then null
         when regexp_matches(lower(remark), '^\s*([\w.]*(error|exception|timeout)|an error|failed|http\S* [45]\d\d)\b')

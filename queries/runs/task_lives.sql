@@ -136,10 +136,8 @@ windows as (
             else began_at
         end as opens_at,
         least(
-            done_at + as_interval(resolution_seconds),
+            done_at + as_interval(resolution_seconds), exited_at,
             -- A run follows its delivery after a wait, or on a clock that is ahead of the queue's.
-            case when (trace = 'none' and exited_at + exit_after_run() < began_at + usual_wait) is not true
-                then exited_at end,
             next_task_at + greatest(as_interval(resolution_seconds), usual_wait),
             case when trace = 'whole' and not is_held then coalesce(broke_off_by, last_span_at) end,
             -- Without deliveries, a message's task stands for its retry too.

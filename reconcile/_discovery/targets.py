@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from statistics import fmean
+from statistics import fmean, median
 
 from reconcile._discovery import words
 from reconcile._discovery.evidence import Call, Evidence, Group
@@ -125,9 +125,13 @@ def _claims(tool: str, calls: list[Call], group: Group) -> Iterator[Claim]:
             yield Claim(tool, group, effects, "have a row with their values at about their time", None, fields)
     elif not arguments.fields:
         during: Pairs = {call: rows[0] for call in calls if (rows := around(call, table.rows, (-_JITTER, _JITTER)))}
-        # Calls that only paused for an approval may be most of them.
-        if len(during) >= 0.6 * len(calls) or len(set(during.values())) >= max(0.7 * len(table.rows), 5):
+        if during and len(during) >= 0.6 * _count_slow(calls, median(call.end - call.start for call in during)):
             yield Claim(tool, group, during, "have a row written while they ran")
+
+
+def _count_slow(calls: list[Call], usual_seconds: float) -> int:
+    """A call that only paused for an approval is over at once."""
+    return sum(20 * (call.end - call.start) >= usual_seconds for call in calls)
 
 
 def _without(result: Row, call: Call) -> dict[str, list[str]]:
