@@ -22,19 +22,6 @@ from (
 ) as retried
 where forks.act_no = retried.act_no;
 
--- So may a run in which the model failed between the two.
--- Only if any: from forks where sign = 'asked_again' and exists (from failed_responses)
-update forks
-set sign = 'model_failed', cause = 'undetermined', candidates = ['model_loop', 'input_duplicate'], confidence = null
-where sign = 'asked_again' and act_no in (
-    select forks.act_no
-    from forks
-    join (select act_no, run_no, ended_at from witnesses) as a on a.act_no = earlier_act_no
-    join (select act_no, run_no, started_at from witnesses) as b on b.act_no = later_act_no and a.run_no = b.run_no
-    asof join failed_responses as response on response.run_no = a.run_no and failed_at >= a.ended_at
-    where failed_at < b.started_at
-);
-
 -- So does a step that waits for a person after its agent has finished.
 -- Only if any: from resumed_steps
 update forks
@@ -47,6 +34,19 @@ where sign = 'asked_again' and act_no in (
     join (select act_no, trace_no, started_at from witnesses) as b on b.act_no = later_act_no
     join resumed_steps as step on step.trace_no = a.trace_no and step.trace_no = b.trace_no
     where a.started_at between step.started_at and suspended_at and b.started_at between resumed_at and step.ended_at
+);
+
+-- Some frameworks start the agent again when a request to the model fails.
+-- Only if any: from forks where sign = 'asked_again' and exists (from failed_responses)
+update forks
+set sign = 'model_failed', cause = 'undetermined', candidates = ['model_loop', 'input_duplicate'], confidence = null
+where sign = 'asked_again' and act_no in (
+    select forks.act_no
+    from forks
+    join (select act_no, run_no, ended_at from witnesses) as a on a.act_no = earlier_act_no
+    join (select act_no, run_no, started_at from witnesses) as b on b.act_no = later_act_no and a.run_no = b.run_no
+    asof join failed_responses as response on response.run_no = a.run_no and failed_at >= a.ended_at
+    where failed_at < b.started_at
 );
 
 -- A stalled task that fails after its successor has finished brings the message back too, with no process dying.

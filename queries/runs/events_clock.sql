@@ -15,10 +15,10 @@ with reused as (
     select name from process_aliases group by name having count(*) > 1
 )
 select distinct process_no, host
-from (select *, is_own and name not in (from reused) as is_unique from crash_names)
+from (select *, is_own and name not in (from reused) as is_sole from crash_names)
 join (from named_tasks where count_runs > 0) using (name)
-where last_span_at > at_latest(exited_at, true) + 4 * clock_jitter() and (is_unique or began_at < exited_at)
-    or is_unique and last_span_at < started_at - exit_after_run();
+where last_span_at > at_latest(exited_at, true) + 4 * clock_jitter() and (is_sole or began_at < exited_at)
+    or is_sole and last_span_at < started_at - exit_after_run();
 
 -- One row at most, of how far the events' clock is ahead of the agent's. A crash leaves a task that comes again, so
 -- this is the shift that puts the most crashes at the end of such a task. It takes contradictions too, since a

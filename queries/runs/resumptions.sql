@@ -3,8 +3,7 @@
 -- does not show what it asks for, that run ended on an interrupt, or the request has no other beginning.
 create table resumptions (run_no ubigint, first_run_no ubigint, paused_run_no ubigint);
 
--- Only if any: select 1 from waiting_runs
---   union all select 1 from runs where opens_with_call and first_response_at is not null and not is_logged
+-- Only if any: select 1 from waiting_runs union all select 1 from answering_runs
 insert into resumptions
 with working as (
     select
