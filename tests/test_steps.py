@@ -24,4 +24,6 @@ def test_a_table_that_is_left_empty_is_the_one_that_its_query_makes(bare, monkey
 def test_the_largest_tables_are_spent_before_linking_begins():
     """One later mention of the spans would keep them in memory, and add a fifth to a large audit's peak."""
     readers, linking = _steps.readers(_steps.STEPS), _steps.STEPS.index("link/id_links")
-    assert [table for table in ("records", "spans", "ancestors", "executions") if max(readers[table]) >= linking] == []
+    largest = ("records", "spans", "ancestors", "executions", "model_spans")
+    assert [table for table in largest if max(readers[table]) >= linking] == []
+    assert max(readers["spans"]) < _steps.STEPS.index("runs/turns")

@@ -68,7 +68,7 @@ steps as (
     select story_id, span.ended_at as moment, 'turn' as step, span.span_id as id, min(task_no) as task_no, span.place
     from story_calls
     join logged_calls using (call_no)
-    join responses as span on span.span_no = response_no
+    join turn_spans as span using (response_no)
     group by all
     union all by name
     select

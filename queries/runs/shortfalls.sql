@@ -3,7 +3,7 @@
 create table shortfalls as
 with counts as (
     select run_no, count(*) as count_short, 0 as count_paused
-    from (select run_no, unnest(requested).name as tool from span_tree where kind = 'model')
+    from (select run_no, unnest(requested).name as tool from model_spans)
     semi join tools using (tool)
     group by run_no
     union all
@@ -29,10 +29,10 @@ set count_short = count_short - count_echoed
 from (
     with asking as (
         select task_no, span_no, parent_no, started_at, ended_at, requested
-        from span_tree
+        from model_spans
         join run_tasks using (run_no)
         semi join shortfalls using (task_no)
-        where kind = 'model' and len(requested) > 0
+        where len(requested) > 0
     ),
     echoes as (
         from asking

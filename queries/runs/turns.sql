@@ -1,20 +1,3 @@
--- One row is one model response. One inside a tool belongs to that tool's own agent.
-create table responses as
-select
-    span_no, coalesce(first_run_no, run_no) as series_no, hash(series_no, call_no) as agent_no, started_at, ended_at,
-    requested, span_id, parent_no, place, requested is not null as shows_requests,
-from span_tree
-left join resumptions using (run_no)
-where kind = 'model' and error is null;
-
--- Two instrumentations may record one response; the one that lists its calls says more.
-delete from responses where span_no in (
-    select span_no
-    from responses
-    where hash(agent_no, ended_at) in (select hash(agent_no, ended_at) from responses group by all having count(*) > 1)
-    qualify row_number() over (partition by agent_no, ended_at order by not shows_requests, span_no) > 1
-);
-
 -- One row is one execution begun during a response beside it. Google ADK ends a response's span only after its calls,
 -- and a streamed response may go on after its first.
 create table enclosures (call_no ubigint, enclosing_no ubigint, enclosed_since timestamp, is_sure boolean);
@@ -90,14 +73,3 @@ left join (
 left join (
     select span_no as response_no, request_no, count(*) as count_listed from requests group by all
 ) using (response_no, request_no);
-
--- One row is one execution by a sub-agent, and the call that set that agent to work.
-create table delegations (
-    span_no ubigint, delegation_no ubigint, delegated_at timestamp, returned_at timestamp, has_delegation_failed boolean
-);
-
--- Only if any: from executions where outer_call_no is not null
-insert into delegations
-select call_no, outer_call_no, spans.started_at, spans.ended_at, error is not null and not is_interrupt(error)
-from executions
-join spans on span_no = outer_call_no;
