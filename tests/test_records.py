@@ -1,6 +1,7 @@
 """Record files, however they were saved, and the place of every row."""
 
 import gzip
+import io
 import json
 import os
 import zipfile
@@ -239,12 +240,22 @@ def test_a_store_that_holds_such_a_name_opens(tmp_path, monkeypatch):
     assert audit_file(tmp_path, None).findings.height == 1
 
 
+def gzipped_in_place(name):
+    """An empty file as `gzip NAME` leaves it, with the name in its header."""
+    packed = io.BytesIO()
+    gzip.GzipFile(name, "wb", fileobj=packed).close()
+    return packed.getvalue()
+
+
 @pytest.mark.parametrize(
     ("empty", "content", "is_gap"),
     [
         ("week9.csv", b"", True),
         ("week9.json", b"\n", True),
         ("week9.csv.gz", gzip.compress(b""), True),
+        ("week9.csv.gz", gzipped_in_place("week9.csv"), True),
+        ("week9.csv", b"\xef\xbb\xbf\r\n", True),
+        ("week9.csv", b"id,time,order\n", False),
         ("week9.json.gz", gzip.compress(b"[]"), False),
         ("week9.json", b'{"data":[]}', False),
         ("week11.csv", b"", False),

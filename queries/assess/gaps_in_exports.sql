@@ -10,6 +10,12 @@ where is_required;
 insert into gaps by name
 select 'renamed_keys' as kind, source, count_rows, field as setting, name as example from renamed_keys;
 
+-- Too small for a header or for `[]`. Gzip makes 20 bytes of nothing, and may add the file's name.
+create macro is_blank_size(file, bytes) as case
+    when file ilike '%.gz' then bytes in (0, 20, 21, 18 + strlen(parse_filename(file)))
+    else bytes <= if(file ilike '%.json', 1, 5)  -- a byte order mark and a line end
+end;
+
 -- An export that failed leaves a blank file, though a log may rightly be empty. Its time lies between those of its
 -- neighbours by name, and so may just reach into the next period.
 -- Only if any: from parts where count_rows = 0
@@ -18,8 +24,8 @@ with files as (
     select
         source, file, min(happened_at) as first_at, max(happened_at) as last_at,
         make_timestamp(max(modified_ns) // 1000) as written_at,
-        -- A fingerprint begins with the size. A line end is one byte, and gzip adds 20.
-        bool_and(count_rows = 0 and regexp_matches(fingerprint, if(file ilike '%.gz', '^(0|20|21):', '^[01]:')))
+        -- A fingerprint begins with the size.
+        bool_and(count_rows = 0 and is_blank_size(file, try_cast(split_part(fingerprint, ':', 1) as bigint)) is true)
             as is_empty,
         regexp_extract_all(file, '\d{1,18}')::bigint[] as numbers,
     from (from parts semi join tools using (source))
