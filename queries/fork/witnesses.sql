@@ -84,8 +84,13 @@ sweeps as (
         select task_no, process_name, taken_at, last_span_at
         from task_lives
         semi join (from task_lives semi join repeated using (task_no)) using (process_name)
-        qualify bool_and(acked_at is null and redelivered_at is not null)
-            over (partition by process_name order by began_at desc)
+        left join (
+            select process_name, max(began_at) as settled_at
+            from task_lives
+            where acked_at is not null or redelivered_at is null
+            group by process_name
+        ) using (process_name)
+        where (began_at <= settled_at) is not true
     )
     window swept as (partition by process_name)
     qualify count(*) over swept > 1

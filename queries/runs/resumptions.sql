@@ -5,7 +5,7 @@ create table resumptions (run_no ubigint, first_run_no ubigint, paused_run_no ub
 
 -- Only if any: select 1 from waiting_runs union all select 1 from answering_runs
 insert into resumptions
-with working as (
+with eligible as (
     select
         run_no, task_no, delivered_id, source, started_at, first_response_at, last_span_at, opens_with_call,
         then_by(started_at, run_no) as seniority,
@@ -16,8 +16,11 @@ with working as (
     join run_requests using (run_no)
     left join approvals using (request_id)
     where has_work and not is_logged and not is_guess
-    window alike as (partition by request)
-    qualify bool_or(opens_with_call) over alike and count(first_response_at) over alike > 0
+),
+working as (
+    from eligible
+    semi join (from eligible where opens_with_call) using (request)
+    qualify count(first_response_at) over (partition by request) > 0
 ),
 edges as (
     select
