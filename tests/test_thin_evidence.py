@@ -62,6 +62,12 @@ def test_traces_alone_confirm_nothing_but_show_repeated_calls(scene):
     assert audit.summary["tools"]["charge"]["effects"] is None
 
 
+def test_traces_alone_do_not_say_that_a_failed_call_took_effect(scene):
+    scene.task("m1").run(end=9).turn(1).call("A", 1, 2, error="Timeout").turn(3).call("A", 3, 4, returns="b")
+    [evidence] = scene.without("messages", "tasks", "events", "effects").audit().findings["evidence"]
+    assert "(Timeout) yet may have taken effect" in evidence
+
+
 def test_without_deliveries_each_message_is_one_task(scene):
     scene.message("m1")
     twice(scene, message="m1").roles.add("messages")

@@ -1,4 +1,4 @@
-"""Each finding's evidence in a sentence or two. The names in braces are columns of `case_facts`, or money."""
+"""Each finding's evidence in a sentence or two. The names in braces are columns of `case_facts`, money or a verb."""
 
 from itertools import compress
 from string import Formatter
@@ -17,7 +17,7 @@ _SIGNS = {
     "interrupt": "The run was interrupted for a person, and the resume ran the call again under the same id, "
     "with no model turn between.",
     "resumed": "A later run took up the work again without asking the model first, as a resume does.",
-    "after_failure": "Call {earlier_call} reported failure after {call_length} ({error}) yet took effect, "
+    "after_failure": "Call {earlier_call} reported failure after {call_length} ({error}) yet {took} effect, "
     "and call {later_call} tried again.",
     "after_slow_call": "Call {earlier_call} took {call_length}, far longer than usual, and its result is not logged. "
     "It most likely timed out, and call {later_call} tried again.",
@@ -48,7 +48,7 @@ _SIGNS = {
     "{later_call}. What the workflow was then asked for would decide.",
     "attempts_unknown": "One activity made both, and its history does not say how often it was tried. "
     "A history that is exported once its last attempt is over would decide.",
-    "suspended": "Call {earlier_call} was suspended after it had taken effect, and was replayed. "
+    "suspended": "Call {earlier_call} was suspended after it {took} effect, and was replayed. "
     "Whether it waited or had taken too long would decide.",
     "two_attempts": "Calls {earlier_call} and {later_call} are of two attempts at one activity, which holds the "
     "agent's work. The workflow's history shows why the first ended.",
@@ -83,19 +83,19 @@ _SIGNS = {
     "and both worked on it.",
     "overlap_unnamed": "Two runs overlapped, and nothing shows whether they had one message. "
     "The message id on each trace would decide.",
-    "shut_down": "Call {earlier_call} was cut short, though it had taken effect. Its process, on {earlier_worker}, "
+    "shut_down": "Call {earlier_call} was cut short, though it {took} effect. Its process, on {earlier_worker}, "
     "then ended ({exit_reason}), and the work was replayed.",
     "cancelled": "Call {earlier_call} was cut short, by a time limit or a shutdown, and the message was delivered "
     "again. Process events would show whether its worker ended then.",
-    "run_failed": "A call for it failed ({error}), though it had taken effect. The run ended in error, "
+    "run_failed": "A call for it failed ({error}), though it {took} effect. The run ended in error, "
     "and the message was delivered again.",
-    "step_failed": "The step that made call {earlier_call} failed, though the call had taken effect, "
+    "step_failed": "The step that made call {earlier_call} failed, though the call {took} effect, "
     "and the message was delivered again.",
     "resumed_unseen": "Call {earlier_call} has no answer in the checkpoints, and its step was run again. "
     "Deliveries and process events would show whether its worker had died, or was still at it.",
-    "run_stopped": "A call for it failed ({error}), though it had taken effect. The run ended there, "
+    "run_stopped": "A call for it failed ({error}), though it {took} effect. The run ended there, "
     "and the message was delivered again.",
-    "gave_up": "A call for it failed ({error}), though it had taken effect. The run shows no error, "
+    "gave_up": "A call for it failed ({error}), though it {took} effect. The run shows no error, "
     "and the message was delivered again. Whether its job failed would decide.",
     "died": "The process of the first task, on {earlier_worker}, ended ({exit_reason}) {exit_gap} into it, "
     "and the work was replayed.",
@@ -199,7 +199,8 @@ def _template(
 ) -> str:
     opening = _REPEAT if finding == "duplicate" else _DOUBTS.get(doubt or "")
     sentences = [opening, sign and _SIGNS[sign], _KEYS.get(key_sign or ""), _VARIANTS.get(variant or "")]
-    return " ".join(filter(None, [*sentences, *compress(_FLAGS.values(), flags)]))
+    template = " ".join(filter(None, [*sentences, *compress(_FLAGS.values(), flags)]))
+    return template.replace("{took}", "may have taken" if doubt == "calls_only" else "took")
 
 
 def _filled(template: str) -> pl.Expr:
