@@ -63,6 +63,14 @@ def test_what_an_answer_brought_about_is_not_missing(scene):
     assert scene.expecting().found() == ["missing_effect A"]
 
 
+def test_nor_is_what_a_refusal_went_on_to_do(scene):
+    take(scene, "ask", 0, orders="AB").turn(2).call("A", 2.1, 2.103, error="GraphInterrupt")
+    charge(scene, take(scene, "no", 100).turn(102), "b", "B", 103, "call_for_B_1", returns="b").turn(105)
+    take(scene, "forgot", 300, orders="C").turn(302)
+    charge(scene, take(scene, "other", 400).turn(402), "c", "C", 403, "call_for_C_1", returns="c").turn(405)
+    assert scene.expecting().found() == ["missing_effect A", "missing_effect C"]
+
+
 def test_an_erased_answer_may_have_repeated_what_was_pending(scene):
     run = charge(scene, take(scene, "ask", 0, orders="A").turn(1), "a1", "A", 2, "call_for_A_1", returns="a1")
     run.turn(5).call("A", 5.1, 5.103, error="GraphInterrupt")

@@ -1,3 +1,7 @@
+-- One row is one request whose work stopped to ask a person.
+create view paused_requests with (defer_binding) as
+select request_id from task_lives where is_interrupted union all select request_id from acts where is_paused;
+
 -- One row is one operation that a request expects more often than it happened or was reported done.
 -- Empty unless any: from expectations
 create table unmet_expectations as
@@ -21,9 +25,12 @@ done as (
     join tools using (tool)
     group by all
 ),
+paused as (
+    select digest(tool, ask) from doubtful semi join paused_requests using (request_id)
+),
 -- An effect that no task accounts for still gives the request what it asked for.
 -- So does one beyond what its own request expects, since a run may work on a batch, be of another task, or only
--- carry a person's answer.
+-- carry a person's answer. A refusal is tied to nothing, so it may be to any request that paused.
 unowned as (
     select tool, ask, shifted_at
     from (from acts semi join doubtful using (tool, ask) where effect_no is not null) as act
@@ -33,7 +40,7 @@ unowned as (
         or (count_expected is null and (
             act_no in (from batched) or is_ruled_out(act.request_id, act.tool)
             or expects_all and (
-                call_no is null
+                call_no is null or digest(tool, ask) in (from paused)
                 or request_id in (select origin_id from approvals union all select request_id from lone_answers)
             )
         ))

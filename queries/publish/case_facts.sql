@@ -43,9 +43,7 @@ select
     spoken(seconds_between(earlier.began_at, later.began_at)) as task_gap,
     spoken(seconds_between(earlier.began_at, earlier.exited_at)) as exit_gap,
     (finding = 'lost_effect' and act.is_bare) is true as has_no_result,
-    (finding = 'missing_effect' and cases.request_id in (
-        select request_id from task_lives where is_interrupted union all select request_id from acts where is_paused
-    ) and digest(cases.request_id, tool) not in (
+    (finding = 'missing_effect' and cases.request_id in (from paused_requests) and digest(cases.request_id, tool) not in (
         select digest(request_id, tool) from acts where status = 'failed'
     )) is true as has_paused,
     (finding = 'missing_effect' and (has_call_log() or has_role('tasks')) and cases.request_id not in (
