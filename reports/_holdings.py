@@ -70,12 +70,12 @@ def _size(count: int) -> str:
 def _what(erasure: Erasure) -> str:
     if erasure.kind == "date":
         return f"all before {datetime.fromtimestamp(erasure.until or 0, UTC):%Y-%m-%d %H:%M} UTC"
-    return "a customer" if erasure.kind == "customer" else counted(len(erasure.files) or 1, "file")
+    return counted(len(erasure.files) or 1, "file") if erasure.kind == "file" else f"a {erasure.kind}"
 
 
 def forgetting_lines(forgetting: Forgetting, store: Store, asked: str) -> Iterator[Line]:
     erasure, purge = forgetting.erasure, forgetting.erasure.purge or {}
-    what = {"file": "these files", "customer": f"the customer {asked}", "date": f"all before {asked}"}[erasure.kind]
+    what = {"file": "these files", "date": f"all before {asked}"}.get(erasure.kind, f"the {erasure.kind} {asked}")
     yield f"To forget {what}, this is deleted from {store.folder}. It cannot be undone."
     for name, count in forgetting.rows.items():
         yield "Rows", f"{count:,} of {name}"
@@ -109,7 +109,8 @@ def _findings(counts: dict[str, int]) -> str:
 
 
 def receipt_lines(forgetting: Forgetting) -> list[Line]:
+    for_good = ", and later ingests will leave them out" * (forgetting.erasure.kind != "source")
     return [
-        f"Forgot {counted(forgetting.erasure.count_rows, 'row')}, and later ingests will leave them out.",
+        f"Forgot {counted(forgetting.erasure.count_rows, 'row')}{for_good}.",
         "Your exports, written reports and backups were not touched.",
     ]

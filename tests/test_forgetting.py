@@ -305,6 +305,7 @@ def test_nothing_is_forgotten_without_a_clear_word(config, monkeypatch, typed, l
         (["--forget-file", "wrong.csv", "--forget-before", "2026-08-01"], "one kind of thing"),
         (["--forget-file", "wrnog.csv"], "Did you mean 'wrong.csv'?"),
         (["--forget-file", ""], "holds no file"),
+        (["--forget-source", "its"], "holds no source"),
         (["--forget-customer", " "], "is not a name"),
         (["--forget-before", "August"], "is not a date"),
         (["--forget-before", "2199-01-01"], "is out of range"),
@@ -319,6 +320,18 @@ def test_a_doubtful_request_forgets_nothing(config, options, message):
 def test_rows_that_no_source_explains_are_not_passed_over(config):
     config.write_text(config.read_text().replace("sources.it", "sources.renamed"))
     assert "how to read the stored rows of 'it'" in forget(config, "--forget-customer", ANN, "--yes").stderr
+
+
+def test_a_renamed_source_is_forgotten_without_the_new_ones_rows_of_the_same_files(config):
+    assert "would read 'it' again" in forget(config, "--forget-source", "it", "--yes").stderr
+    config.write_text(config.read_text().replace("sources.it", "sources.renamed").replace('"it"', '"renamed"'))
+    reconcile.ingest(config)
+    assert "1 of right.csv in the source renamed" in forget(config, "--forget-file", "right.csv").stdout
+    assert "with --forget-source it." in forget(config, "--forget-before", "2026-01-01", "--yes").stderr
+    assert "Forgot 2 rows." in forget(config, "--forget-source", "it", "--yes").stdout
+    assert [part["source"] for part in manifest(config.parent / ".reconcile")["parts"]] == ["renamed"] * 2
+    assert (reconcile.ingest(config).warnings, reconcile.ingest(config).files_read) == ([], 0)
+    assert "a source, on" in forget(config).stdout
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,9 @@ def store(
     forget_file: Annotated[
         list[str] | None, typer.Option(metavar="FILE", help="Delete the rows of this file, or of a pattern.")
     ] = None,
+    forget_source: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Delete the rows of a source that is no longer configured.")
+    ] = None,
     forget_customer: Annotated[
         str | None, typer.Option(metavar="NAME", help="Delete this customer's requests, and all that came of them.")
     ] = None,
@@ -49,15 +52,15 @@ def store(
     from reconcile._config import load_config
     from reconcile._database import limit_memory
     from reconcile._forgetting import choosing
-    from reconcile._forgetting.files import of_files
+    from reconcile._forgetting.files import of_files, of_source
     from reconcile._store.holdings import survey
     from reconcile._store.store import open_store, require_store
     from reconcile.reports._holdings import forgetting_lines, holdings_lines, receipt_lines
     from reconcile.reports._terminal import print_lines, showing_progress
 
-    count_asked = sum(each is not None for each in (forget_file or None, forget_customer, forget_before))
+    count_asked = sum(each is not None for each in (forget_file or None, forget_source, forget_customer, forget_before))
     if count_asked > 1 or (yes and not count_asked):
-        fix = "Give one of --forget-file, --forget-customer and --forget-before."
+        fix = "Give one of --forget-file, --forget-source, --forget-customer and --forget-before."
         raise ReconcileError("reconcile store", "it must be told one kind of thing to forget", fix)
     folder = store_folder(config, store)
     require_store(folder)
@@ -74,9 +77,11 @@ def store(
                     forgetting = choosing.of_customer(settings, opened, forget_customer, progress)
                 elif forget_before is not None:
                     forgetting = choosing.of_date(settings, opened, forget_before, progress)
+                elif forget_source is not None:
+                    forgetting = of_source(settings, opened, forget_source)
                 else:
                     forgetting = of_files(settings, opened, forget_file or [])
-            print_lines(forgetting_lines(forgetting, opened, forget_customer or forget_before or ""))
+            print_lines(forgetting_lines(forgetting, opened, forget_customer or forget_before or forget_source or ""))
             if not yes:
                 _confirm()
             forgetting.carry_out(opened)

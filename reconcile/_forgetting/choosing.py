@@ -15,11 +15,11 @@ from reconcile._config import Config
 from reconcile._database import Database, connect, literal, open_read_only
 from reconcile._errors import ReconcileError
 from reconcile._forgetting.bench import Bench, moment, open_bench
+from reconcile._forgetting.files import is_mapped
 from reconcile._forgetting.forgetting import Forgetting, begun
 from reconcile._forgetting.names import describe, is_named_in, masked
 from reconcile._forgetting.sieve import catch_up, sift
 from reconcile._period import always, read_moment
-from reconcile._schema import shape_of
 from reconcile._store.audits import Audits
 from reconcile._store.decisions import all_decisions
 from reconcile._store.ingest import Progress
@@ -93,10 +93,9 @@ def of_date(config: Config, store: Store, text: str, progress: Progress) -> Forg
 
 def _require_mapped(config: Config, store: Store) -> None:
     for part in store.held:
-        source = config.sources.get(part.source)
-        if source is None or shape_of(source.role) != part.shape:
+        if not is_mapped(config, part):
             problem = f"it does not say how to read the stored rows of {part.source!r}, so they could not be forgotten"
-            fix = f"Put that source back, or forget its files first, as with --forget-file {shlex.quote(part.file)}."
+            fix = f"Put that source back, or delete those rows first with --forget-source {shlex.quote(part.source)}."
             raise ReconcileError(config.path, problem, fix)
 
 

@@ -1,4 +1,4 @@
-"""Chooses the readings of the files to forget."""
+"""Chooses the readings of the files, or of the source, to forget."""
 
 from collections import Counter
 from dataclasses import replace
@@ -8,6 +8,7 @@ from pathlib import Path
 from reconcile._config import Config
 from reconcile._errors import ReconcileError, suggest
 from reconcile._forgetting.forgetting import Forgetting, begun
+from reconcile._schema import shape_of
 from reconcile._store.erasures import file_entry
 from reconcile._store.manifest import Part, readings
 from reconcile._store.store import Store
@@ -30,10 +31,12 @@ def of_files(config: Config, store: Store, names: list[str]) -> Forgetting:
         if part.subject and not part.is_shelved and source and source.live and not store.damaged([part]):
             fix = f"Change or remove {config.place('sources', part.source)} first, or forget a customer or a date."
             raise ReconcileError("--forget-file", f"the next ingest would fetch the rows of {part.file!r} again", fix)
-    count_readings, rows = Counter(part.file for part in parts if not part.continues), Counter[str]()
+    count_readings = Counter((part.source, part.file) for part in parts if not part.continues)
+    is_shared, rows = len(count_readings) > len({part.file for part in parts}), Counter[str]()
     for part in parts:
-        several = f", in {count_readings[part.file]:,} readings; --files has the fingerprint of each"
-        rows[part.file + several * (count_readings[part.file] > 1)] += part.count_rows
+        count = count_readings[part.source, part.file]
+        several = f", in {count:,} readings; --files has the fingerprint of each"
+        rows[part.file + f" in the source {part.source}" * is_shared + several * (count > 1)] += part.count_rows
     erasure = begun(store, "file")
     files = [file_entry(erasure.salt, part) for part in parts if not (part.subject or part.continues)]
     unfetched, gone = {(part.source, part.subject) for part in parts}, set(map(id, parts))
@@ -43,6 +46,34 @@ def of_files(config: Config, store: Store, names: list[str]) -> Forgetting:
         [each for each in store.bookmarks if (each.source, each.subject) not in unfetched],
         rows,
     )
+
+
+def of_source(config: Config, store: Store, name: str) -> Forgetting:
+    """The rows that the configuration no longer reads. Other sources keep theirs, even of the same files."""
+    names = {part.source for part in store.held}
+    if name not in names:
+        raise ReconcileError("--forget-source", f"the store holds no source {name!r}", suggest(name, names, "It holds"))
+    parts = [part for part in store.held if part.source == name and not is_mapped(config, part)]
+    if not parts:
+        fix = f"Remove {config.place('sources', name)} first, or forget a file, a customer or a date."
+        raise ReconcileError("--forget-source", f"the next ingest would read {name!r} again", fix)
+    gone = {part.subject for part in parts}
+    count_rows = sum(part.count_rows for part in parts)
+    return Forgetting(
+        replace(begun(store, "source"), count_rows=count_rows),
+        [part for part in store.held if part.source != name or is_mapped(config, part)],
+        [
+            each
+            for each in store.bookmarks
+            if each.source != name or (name in config.sources and each.subject not in gone)
+        ],
+        {name: count_rows},
+    )
+
+
+def is_mapped(config: Config, part: Part) -> bool:
+    source = config.sources.get(part.source)
+    return source is not None and shape_of(source.role) == part.shape
 
 
 def _is_called(reading: list[Part], name: str, config: Config, *, exactly: bool) -> bool:

@@ -50,7 +50,7 @@ def ingest_sources(
     config: Config, store: Store, progress: Progress, *, sieve: Sieve | None = None, run: Runner = run_here
 ) -> Ingested:
     """Local files are read all or none. Evidence expires, so a source that fails holds up no other."""
-    assert sieve or all(erasure.kind == "file" for erasure in store.erasures), "forgotten rows would come back"
+    assert sieve or not any(erasure.until for erasure in store.erasures), "forgotten rows would come back"
     warnings = [
         f"The store holds a source {name!r} that {config.path.name} does not name, so it is not audited."
         for name in sorted({part.source for part in store.parts} - config.sources.keys())

@@ -89,7 +89,7 @@ class Erasure:
 
     time: str
     kind: str
-    """`file`, `customer` or `date`."""
+    """`file`, `source`, `customer` or `date`."""
     count_rows: int
     salt: str
     """A mark is a hash of this and a key, such as an id. All erasures of a store have the same."""
