@@ -7,7 +7,7 @@ from abc import abstractmethod
 from collections.abc import Generator, Iterator, Sequence
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from typing import Any
 
 from reconcile._errors import ReconcileError
@@ -15,7 +15,8 @@ from reconcile._live.feed import DAY, BrokenOff, Cursor, Feed, Page
 from reconcile._live.secrets import reason
 
 PAGE_ROWS = 5000
-_FIRST_EPOCH = 10**9
+_FIRST_EPOCH, _FIRST_DAY = 10**9, "1990-01-01"
+_DATED = re.compile(r"\d{4}-\d\d-\d\d($|[ T]\d\d:)")
 Table = tuple[list[str], Sequence[Sequence[Any]]]
 """Column names, and some rows."""
 
@@ -31,13 +32,15 @@ class Database(Feed):
 
     def pages(self, cursor: Cursor, began: float) -> Generator[Page, None, None]:
         start, has_values = cursor.get("start"), False
+        if [value for _, value in cursor.get("marks", [])] == [start]:  # as earlier releases left it
+            start = None
         lowest = start
         for names, rows in self.run(*self._statement(start)):
             if repeated := [name for name in names if names.count(name) > 1]:
                 raise ReconcileError(self.place, f"the query has two columns named {repeated[0]!r}", "Rename one.")
             if self.live.cursor:
                 column = names.index(self._cursor_column(names))
-                if values := [row[column] for row in rows if row[column] is not None]:
+                if values := list(dropwhile(_is_unset, (row[column] for row in rows if row[column] is not None))):
                     # The next rows may share this value, so a fetch resumes at it and not after it.
                     lowest = values[0] if lowest is None else lowest
                     last = _not_after_now(json.loads(_json(values[-1])), lowest)
@@ -56,9 +59,16 @@ class Database(Feed):
         column = f"fetched.{self.quote}{name.replace(self.quote, self.quote * 2)}{self.quote}"
         if start is None:
             return f"{statement} order by {column}", []
-        # Where a column can hold them beside texts, numbers and blanks sort below any start.
-        unranked = f"{column} is null" + (f" or {column} <= ''" if self.mixes_types and isinstance(start, str) else "")
-        return f"{statement} where {column} >= {self.placeholder} or {unranked} order by {column}", [start]
+        tests = [f">= {self.placeholder}", "is null", *self._unset_tests(start)]
+        return f"{statement} where {' or '.join(f'{column} {test}' for test in tests)} order by {column}", [start]
+
+    def _unset_tests(self, start: object) -> list[str]:
+        """A column's default may be a zero, or a date such as 1970-01-01, which sorts below any start."""
+        if isinstance(start, int | float):
+            return ["= 0"]
+        if _day(start) is not None:
+            return [f"< '{_FIRST_DAY}'"]
+        return ["<= ''"] if self.mixes_types else []  # numbers too
 
     def _cursor_column(self, names: list[str]) -> str:
         wanted = self.live.cursor.lower()
@@ -80,7 +90,8 @@ class Database(Feed):
         marks = cursor.get("marks", [])
         if not marks or marks[-1][1] != last:
             marks = [*marks, [time.time(), last]]
-        settled = list(takewhile(lambda mark: mark[0] <= began - self.live.overlap, marks))
+        # The highest may be a sentinel, such as `infinity`, until a higher one shows otherwise.
+        settled = list(takewhile(lambda mark: mark[0] <= began - self.live.overlap, marks[:-1]))
         return {"start": settled[-1][1] if settled else None, "last": last, "marks": marks[max(len(settled) - 1, 0) :]}
 
     def unreachable(self, error: Exception) -> BrokenOff:
@@ -94,6 +105,12 @@ class Database(Feed):
         return BrokenOff(self.place, f"the query failed ({' '.join(words.split())[:300]})", fix)
 
 
+def _is_unset(value: object) -> bool:
+    if isinstance(value, str):
+        return value == "-infinity" or (bool(_DATED.match(value)) and value < _FIRST_DAY)
+    return isinstance(value, int | float) and value == 0
+
+
 def _not_after_now(value: object, lowest: object) -> object:
     """Among epochs, one in the future or in a finer unit must not hide the rows that follow it."""
     if isinstance(value, int | float) and isinstance(lowest, int | float):
@@ -105,7 +122,7 @@ def _not_after_now(value: object, lowest: object) -> object:
 
 
 def _day(value: object) -> float | None:
-    if not (isinstance(value, str) and re.match(r"\d{4}-\d\d-\d\d($|[ T]\d\d:)", value)):
+    if not (isinstance(value, str) and _DATED.match(value)):
         return None
     try:
         return datetime.fromisoformat(value[:10]).replace(tzinfo=UTC).timestamp()

@@ -14,8 +14,8 @@ from reconcile._live.feed import TIMEOUT_SECONDS
 from reconcile._live.secrets import secret_url
 
 SCHEMES = ("postgresql", "postgres")
-# Python would round the numbers inside JSON, and has no date for `infinity`.
-_AS_TEXT = ("json", "jsonb", "date", "timestamp", "timestamptz", "interval")
+# Python would round the numbers inside JSON, and has no date for `infinity` and no time for `24:00`.
+_AS_TEXT = ("json", "jsonb", "date", "timestamp", "timestamptz", "time", "timetz", "interval")
 
 
 class Postgres(Database):
