@@ -144,11 +144,12 @@ def _catalogue(db: Database, config: Config, parts: list[Part]) -> None:
         db,
         "parts",
         {"part_no": "integer", "reading_no": "integer", "source": "varchar", "file": "varchar", "format": "varchar"}
-        | {"fingerprint": "varchar", "count_rows": "bigint", "is_revised": "boolean", "modified_ns": "bigint"},
+        | {"fingerprint": "varchar", "count_rows": "bigint", "is_revised": "boolean", "modified_ns": "bigint"}
+        | {"is_fetched": "boolean"},
         [
             (
                 *(*numbers, part.source, part.file, part.format, part.fingerprint),
-                *(part.count_rows, part.is_revised, part.modified_ns),
+                *(part.count_rows, part.is_revised, part.modified_ns, bool(part.subject)),
             )
             for numbers, part in zip(_reading_numbers(parts).items(), parts, strict=True)
         ],

@@ -24,8 +24,9 @@ with numbered as (
         ),
         instant as (partition by source, tool, run_id, message_id, worker, happened_at, arguments, turn),
         instant_in_file as (partition by reading_no, tool, run_id, message_id, worker, happened_at, arguments, turn)
-    -- One export of a table may have caught a call while it ran, and another shows how it ended.
-    qualify call_id is not null or bool_or(stage = 4) over instant_in_file or not bool_or(stage = 4) over instant
+    -- One export or fetch of a table may have caught a call while it ran, and another shows how it ended.
+    qualify call_id is not null or stage = 4 or not bool_or(stage = 4) over instant
+        or bool_or(stage = 4) over instant_in_file and reading_no not in (select reading_no from parts where is_fetched)
 )
 select
     *,

@@ -65,9 +65,13 @@ nested as (
 compared as (
     select
         *,
-        -- A line with its own start and end is a whole call.
-        lag(stage) over call < stage and (second_at <= happened_at) is not false as may_follow,
-        call_id is not null and lag(call_status) over call = 'open' and stage = 4 and second_at is null as is_tied,
+        -- A row of a table may be seen while its call runs, and again with its end.
+        call_id is not null and stage = 4 and second_at is not null and lag(happened_at) over call = happened_at
+            as is_updated,
+        -- Any other line with its own start and end is a whole call.
+        lag(stage) over call < stage and (is_updated or (second_at <= happened_at) is not false) as may_follow,
+        is_updated or call_id is not null and lag(call_status) over call = 'open' and stage = 4 and second_at is null
+            as is_tied,
         happened_at <= lag(happened_at) over call + late_effect()
             and (lag(arguments) over call = arguments and lag(worker) over call = worker) is not false as is_near,
     from nested

@@ -14,7 +14,7 @@ select
     source as scope,
     coalesce(opened_at, happened_at) as started_at,
     case
-        when opened_at is not null and stage = 4 then happened_at
+        when opened_at is not null and stage = 4 then greatest(happened_at, second_at)
         when call_status is distinct from 'open' then second_at
     end as ended_at,
     case when call_status = 'failed' then coalesce(error, status) when call_status is null then error end as error,
