@@ -9,6 +9,7 @@ from decimal import Decimal
 
 import pytest
 import servers
+from billing import command
 from fetched import DAY, SECRETS, Fetched
 
 import reconcile
@@ -112,6 +113,28 @@ def test_an_epoch_in_a_finer_unit_hides_no_other(shop):
     assert shop.fetch() == 1
 
 
+@pytest.mark.parametrize(
+    ("shop", "usual", "odd"),
+    [
+        ("postgres", "2026-08-10", "infinity"),
+        ("postgres", "2026-08-10", "-infinity"),
+        ("mysql", "2026-08-10", "0000-00-00"),
+        ("mysql", "2026-08-10", "1970-01-01"),
+        ("sqlite", "2026-08-10", "None"),
+        ("sqlite", 17, 999999),
+        ("sqlite", 1786363200, 0),
+    ],
+    indirect=["shop"],
+)
+def test_a_cursor_that_stands_for_no_value_hides_no_row(shop, usual, odd):
+    shop.set(cursor="changed", overlap="0m").add(1, at=odd)
+    for id in (2, 3, 4):
+        shop.add(id, at=usual + id if isinstance(usual, int) else usual)
+        assert (shop.fetch(), shop.fetch()) == (1 + (id == 2), 0)
+    shop.add(5, at=odd)
+    assert shop.fetch() == 1
+
+
 def test_numbers_and_blanks_among_sqlites_dates_are_fetched(shop):
     shop.set(cursor="changed").add(1)
     shop.fetch()
@@ -120,12 +143,13 @@ def test_numbers_and_blanks_among_sqlites_dates_are_fetched(shop):
 
 
 def test_a_table_whose_ids_began_again_is_read_from_its_start(shop):
-    shop.set(cursor="effect_id", overlap="0m").add(7, 8)
+    shop.set(cursor="effect_id", overlap="0m").add(6, 7)
     shop.fetch()
-    assert (shop.fetch(), shop.asked()) == (0, 1)
+    shop.add(8)
+    assert (shop.fetch(), shop.fetch(), shop.asked()) == (1, 0, 2)
     shop.run("delete from orders")
     shop.add(1)
-    assert (shop.fetch(), shop.ids()) == (1, [1, 7, 8])
+    assert (shop.fetch(), shop.ids()) == (1, [1, 6, 7, 8])
 
 
 @served
@@ -159,6 +183,12 @@ def test_amounts_ids_times_and_json_arrive_exactly(shop):
     assert (record["serial"], record["reversed_time"]) == (9007199254740993, "2026-09-02 12:00:00")
     assert all(text in record["item"] for text in ("0.12345678901234567891", "🙂"))
     shop.lacks(*SECRETS)
+
+
+@pytest.mark.parametrize("shop", ["postgres"], indirect=True)
+def test_the_end_of_a_day_is_read_as_a_time(shop):
+    shop.set(role="events", query="select 1786363200 as time, 'start' as kind, time '24:00' as closes").fetch()
+    assert shop.records()[0]["closes"] == "24:00:00"
 
 
 @pytest.mark.parametrize("shop", ["postgres"], indirect=True)
@@ -245,6 +275,17 @@ def test_a_query_that_does_not_fit_is_explained_and_stores_nothing(shop):
     assert "has no column 'effect_id'" in shop.set(query="select * from orders").fails()
     assert "with the cursor among its columns" in shop.set(query=QUERY, cursor="made").fails()
     assert (shop.parts(), shop.set(cursor="time").fetch()) == ([], 1)
+
+
+@pytest.mark.parametrize("id", ["", "id as call_id,"])
+def test_a_call_that_is_fetched_while_it_runs_counts_once(shop, id):
+    query = f"""select {id} 'charge' as tool, made as time, changed as end_time, item as status,
+        json_object('order', id) as arguments from orders"""
+    shop.set(role="calls", query=query).run("insert into orders values (1, '2026-08-10 12:00:00.125', 'running', null)")
+    shop.fetch()
+    shop.run("update orders set item = 'ok', changed = '2026-08-10 12:00:03.25'")
+    calls = reconcile.audit("2026-08", shop.config).sql("select status, epoch(end_time - time) from calls")
+    assert calls.rows() == [("ok", 3.125)]
 
 
 def test_the_rows_of_a_changed_query_are_shelved_and_can_come_back(shop):
@@ -340,6 +381,7 @@ def test_a_table_is_trusted_only_as_far_back_as_its_rows_or_its_user_say(shop):
     audit = reconcile.audit("2026-08", shop.config)
     [gap] = audit.summary["coverage"]["gaps"]
     assert (audit.verdict, "no rows from 2026-08-01 00:00 to 2026-08-18 12:00" in gap) == ("incomplete", True)
+    assert "has gaps" not in command("explain", "item 1", "--config", shop.config).stdout
     assert reconcile.audit("2026-08", shop.set(complete_since="2026-08-01").config).verdict == "clean"
     (shop.config.parent / "jobs.csv").write_text("message_id,time\nm1,2026-08-20 11:59:00\n")
     shop.rest = '[sources.jobs]\nrole = "messages"\npath = "jobs.csv"'

@@ -23,13 +23,17 @@ join forgetful using (source)
 where happened_at is not null
 group by source;
 
--- If the exports begin no earlier, the work began then, and nothing suggests a deletion.
+-- If the exports begin no earlier, the work began then, and nothing suggests a deletion. An audit of all
+-- time asks for nothing before the first row of any source.
 -- Only if any: from first_rows
 insert into unreached
-with exported as (
-    select happened_at from records anti join forgetful using (source) where problem is null and role <> 'events'
+with untrusted as (
+    from forgetful where year(period_start()) > 1990
+),
+exported as (
+    select happened_at from records anti join untrusted using (source) where problem is null and role <> 'events'
     union all
-    select started_at from spans anti join forgetful using (source)
+    select started_at from spans anti join untrusted using (source)
 )
 select source, null, reached_at from first_rows
 where (reached_at <= (select min(happened_at) from exported)) is not true;

@@ -16,7 +16,7 @@ _GAPS = {
     "Check that its export reaches this period and holds the right records.",
     "unreached": "The source {source} may lack rows from {first} to {last}: "
     "they were removed before they were fetched, are older than its `since`, or were forgotten. "
-    "Audit another period, or set `since` earlier.",
+    "Audit another period. Where it has a `since`, set that earlier; else ingest more often.",
     "forgotten": "The source {source} has no rows from {first} to {last}, nor any before, "
     "so it may have deleted them. If it never had any, set its `complete_since` to a date before this period.",
     "no_target": "The tool {source} has no target, and only a target's records confirm an effect. "
