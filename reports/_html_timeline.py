@@ -115,10 +115,10 @@ def _fork(case: Row, steps: list[Row]) -> str | None:
     own, relative = ({step["step"]: step for step in steps if step[side]} for side in ("is_own", "is_relative"))
     shared = {kind for kind, step in own.items() if step["is_relative"]}
     both = own.keys() & relative.keys()
-    if "task" not in both:
-        return None
     if "call" in shared:
         return "one call, two effects"
+    if "task" not in both:
+        return None
     if "task" in shared:
         if case["cause"] == "parallel_calls":
             return "one model response, two calls"

@@ -94,3 +94,11 @@ def test_calls_that_begin_and_end_in_one_whole_second_show_no_clock_that_is_off(
         lines.append(line(f"N{hour}", hour * HOUR + 1, end=hour * HOUR + 1, status="ok", message_id=f"N{hour}"))
     audit = audited(logged, lines)
     assert (found(audit), audit.summary["coverage"]["sources"]["effects"]["clock_offset_seconds"]) == ([], 0)
+
+
+def test_lines_that_name_no_run_show_no_task_in_a_timeline(logged):
+    logged.unique().without("messages", "tasks")
+    logged.effect("a1", "A", 1.5)
+    logged.effect("a2", "A", 31.5)
+    audit = audited(logged, [line("A", 1, status="error"), line("A", 31, status="ok")])
+    assert audit.sql("select step from timeline order by step_no")["step"].to_list() == ["call", "effect"] * 2

@@ -51,6 +51,8 @@ steps as (
     from story_tasks
     join task_lives using (task_no)
     join task_ids using (task_no)
+    -- A log's line that names neither a run nor a message shows no task.
+    where coalesce(trace_id, message_id) is not null or trace <> 'log'
     union all by name
     select story_id, queue_acked_at as moment, 'ack' as step, task_no, place
     from story_tasks
