@@ -61,7 +61,7 @@ def resolve(
         case = _one_case(name, _find(audit, name).cases)
         case_id = case["case_id"]
         if decision is None and case_id not in (standing := standing_decisions(folder)):
-            fix = "It is open already."
+            fix = "The target's records show it reversed." if case["is_reversed"] else "It is open already."
             refunded = {other for other, each in standing.items() if each.decision == "refunded"}
             if case["is_reversed"] and (former := sorted(refunded - set(audit.findings["case_id"]))):
                 fix = f"If its refund was recorded under an earlier id, take that back: {listed(former)}."

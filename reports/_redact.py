@@ -20,10 +20,11 @@ _NOT_SEARCHED = (
 )
 # Quoted evidence can hold a value cut short, escaped or hashed, where no search would find it. It goes whole.
 _ERROR_TYPE = r"(?:[a-z_]+\.)*[A-Z][A-Za-z]*(?:Error|Exception|Timeout)\b"
-_AFTER_ERROR = r"(\),? (?:yet took|yet the target|though it had))"
+_AFTER_ERROR = r"(\),? (?:(?:yet|though it) (?:took|may have taken)|yet the target|though it had))"
 _AFTER_KEYS = (
     "Another operation of the same request never|Its amount differs: |The original's refund is taken"
     "|The customer disputed |The target does have |Only its span's status |Its work stopped to ask |No work on it "
+    "|A refund of "
 )
 _QUOTED_IN_EVIDENCE = {
     rf"(?s)((?:reported failure[^(]*|for it failed )\()({_ERROR_TYPE}:? ?)?.*{_AFTER_ERROR}": f"$1$2{WITHHELD}$3",

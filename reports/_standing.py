@@ -26,6 +26,8 @@ def given_back(case: dict[str, Any]) -> str:
 
 def next_step(case: dict[str, Any]) -> str:
     """Of a case without a decision."""
+    if case.get("is_refund_doubtful"):  # an audit kept by an earlier release lacks it
+        return "Check in the target how much really went back, and reverse the rest: a refund may have failed."
     if case["state"] == "reversed":
         return "Do not refund it again."
     if not case["open_amount"]:

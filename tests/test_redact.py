@@ -122,6 +122,7 @@ def test_every_sentence_that_quotes_an_error_or_a_key_loses_it():
     quoting = re.compile(r"\{(error|\w+_key)\}")
     templates = [text for each in (evidence._SIGNS, evidence._DOUBTS, evidence._KEYS) for text in each.values()]
     sentences = [quoting.sub("it (SECRET).", text) for text in templates if quoting.search(text)]
+    sentences = [text.replace("{took}", verb) for text in sentences for verb in evidence._TOOK.values()]
     assert len(sentences) >= 5
     unquoted = _unquoted(pl.DataFrame({"evidence": sentences, "decision_note": ""}))["evidence"]
     assert [sentence for sentence in unquoted if "SECRET" in sentence] == []

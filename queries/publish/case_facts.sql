@@ -54,6 +54,7 @@ select
     repair_id, repair_id is not null as has_repair,
     spoken(seconds_to_repair) || if(seconds_to_repair < 0, ' earlier', ' later') as repair_gap,
     disputed_id, disputed_id is not null and finding = 'duplicate' and not is_reversed as is_disputed,
+    refunded_id, (refunded_id is not null and (is_reversed or reversed_amount > 0)) is true as is_refund_doubtful,
 from cases
 left join repairs using (case_id)
 left join cited as act on act.act_no = cases.act_no
@@ -62,6 +63,7 @@ left join cited as relative on relative.act_no = relative_act_no
 left join cited as earlier on earlier.act_no = earlier_act_no
 left join cited as later on later.act_no = later_act_no
 left join open_disputes on open_disputes.operation_no = original.operation_no
+left join doubted_reversals on doubted_reversals.operation_no = original.operation_no
 left join files on part_no = place.part_no
 where is_in_period(cases.happened_at)
 order by cases.happened_at, cases.act_no, finding, case_id;

@@ -9,6 +9,7 @@ from reconcile._diagnosis.words import decimals_by_currency
 
 _REPEAT = "{subject} came {gap} {relative}."
 _COUNTED = "Its amount is counted with another finding of this operation and month."
+_TOOK = {True: "took", False: "may have taken"}  # by whether a target confirms it
 _SIGNS = {
     "one_call": "One call, {earlier_call}, made both, so something below the agent sent it again.",
     "checkpointed": "Both came during call {earlier_call}, which only a checkpoint shows, and a checkpoint keeps only "
@@ -169,6 +170,7 @@ _FLAGS = {
     "If that one was refunded by itself, the original's refund belongs here: do not make it again.",
     "is_disputed": "The customer disputed {disputed_id}, and the evidence does not show what the bank gave back. "
     "Check that before refunding.",
+    "is_refund_doubtful": "A refund of {refunded_id} has failed, or a later row no longer shows it.",
     "has_no_result": "Only its span's status says so. Its result is not on record, and may have told of a failure.",
     "has_paused": "Its work stopped to ask a person, who may have refused or not answered yet.",
     "may_wait": "No work on it is on record. If it is delayed, it may yet run, and it may have been cancelled: "
@@ -200,7 +202,7 @@ def _template(
     opening = _REPEAT if finding == "duplicate" else _DOUBTS.get(doubt or "")
     sentences = [opening, sign and _SIGNS[sign], _KEYS.get(key_sign or ""), _VARIANTS.get(variant or "")]
     template = " ".join(filter(None, [*sentences, *compress(_FLAGS.values(), flags)]))
-    return template.replace("{took}", "may have taken" if doubt == "calls_only" else "took")
+    return template.replace("{took}", _TOOK[doubt != "calls_only"])
 
 
 def _filled(template: str) -> pl.Expr:
