@@ -83,6 +83,8 @@ class Conversations:
     def read(self, line: int | None, item: int | None, document: str, problem: str | None) -> None:
         place = {"line": line, "item": item}
         row = None if problem else parse(document)
+        if isinstance(row, dict) and row.get("type") == "api-request-blob":  # Claude's undated copy of a message
+            return
         if messages := list(messages_in(row, self._zone)):
             self._tell(messages, place, _fields(row), time_of(row, self._zone) if isinstance(row, dict) else None)
         # Logs also hold summaries, reasoning and the like, each under its `type`.

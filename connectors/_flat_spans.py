@@ -18,7 +18,7 @@ _NEEDED = (
 
 
 class FlatSpans(SpanQuery):
-    version = 6
+    version = 7
 
     def recognises(self, file: File) -> bool:
         rows = first_rows(file, "traces", "data", "spans")

@@ -6,7 +6,7 @@ from reconcile.connectors._traces import first_rows, otel_sql
 
 
 class Jaeger(SpanQuery):
-    version = 6
+    version = 7
 
     def recognises(self, file: File) -> bool:
         return any({"traceID", "spanID", "operationName"} <= row.keys() for row in first_rows(file, "data", "spans"))

@@ -9,7 +9,7 @@ from reconcile.connectors._traces import first_rows, otel_sql
 
 class Langfuse(Connector):
     roles = ("traces",)
-    version = 5
+    version = 6
 
     def recognises(self, file: File) -> bool:
         has_traces = any(map(_is_trace, first_rows(file, "data", "traces")))

@@ -11,7 +11,7 @@ _RUN_TYPES = ("chain", "llm", "tool", "retriever", "embedding", "prompt", "parse
 
 class LangSmith(Connector):
     roles = ("traces",)
-    version = 5
+    version = 6
 
     def recognises(self, file: File) -> bool:
         return any(

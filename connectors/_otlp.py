@@ -13,7 +13,7 @@ _WRAPPER = re.compile(rb'\s*\{\s*"(trace|result)"\s*:\s*\{')
 
 
 class Otlp(SpanQuery):
-    version = 7
+    version = 8
 
     def recognises(self, file: File) -> bool:
         return file.container in ("json", "jsonl") and _TOP.search(file.head) is not None

@@ -23,7 +23,7 @@ _SPAN = re.compile(rb"\x12" + _LENGTH + rb"\n\x10.{16}\x12\x08", re.DOTALL)
 
 class OtlpProtobuf(Connector):
     roles = ("traces",)
-    version = 6
+    version = 7
 
     def recognises(self, file: File) -> bool:
         return _OPENING.match(file.head) is not None and _SPAN.search(file.head) is not None

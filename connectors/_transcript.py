@@ -21,6 +21,7 @@ _OF_A_QUEUE = {"payload", "body", "data"}
 
 class Transcript(Connector):
     roles = ("traces",)
+    version = 2
 
     def recognises(self, file: File) -> bool:
         return any(map(_is_told, file._sample))
@@ -35,6 +36,9 @@ class Transcript(Connector):
 
 def _is_told(row: Any) -> bool:
     keys = row.keys() if isinstance(row, dict) else set()
+    # A session of Claude's may be killed before its first response is written.
+    if {"type", "sessionId"} <= keys and ("parentUuid" in keys or row["type"] == "queue-operation"):
+        return True
     return not _OF_A_SPAN & keys and any(
         message.requests or message.replies or (message.role != "user" and not _OF_A_QUEUE & keys)
         for message in messages_in(row)

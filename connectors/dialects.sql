@@ -1,6 +1,6 @@
 -- One row is one span of `otel_spans()`, as its attributes describe it: in the GenAI conventions, OpenInference,
 -- OpenLLMetry, the Vercel AI SDK, Langfuse, MLflow, Genkit or Haystack, with the departures of Pydantic AI, Google ADK,
--- Strands, Mastra, LlamaIndex and LangSmith.
+-- Strands, Mastra, LlamaIndex, LangSmith and the Claude Agent SDK.
 
 -- SDKs often begin the message with the exception's name.
 create or replace macro described(type, message) as case
@@ -31,6 +31,8 @@ marked as (
         pairs[list_position(keys, 'metadata')].value as metadata,
         pairs[list_position(keys, 'error.type')].value as error_type,
         list_contains(keys, 'langsmith.span.kind') as is_langsmith,
+        case when span_name = 'claude_code.tool.blocked_on_user' then value_of(pairs, 'decision') = 'reject' end
+            as is_refused,
     from listed
 ),
 typed as (
@@ -45,6 +47,9 @@ typed as (
             when starts_with(span_name, 'autogen ') then 'other'
             when operation in ('execute_tool', 'tool.execute') or mark in ('tool', 'ai.toolcall')
                 or span_name in ('ai.toolCall', 'haystack.agent.step.tool') then 'tool'
+            -- Claude's span of a call never fails. One inside it does, or tells of a refusal.
+            when span_name ^@ 'claude_code.tool.' and (has_error_status or is_refused)
+                and list_contains(keys, 'tool_name') then 'tool'
             -- LlamaIndex's older agents describe their last tool on the span of a whole step.
             when mark = 'task' and list_contains(keys, 'tool.arguments') and not list_contains(keys, 'tool.description')
                 and value_of(pairs, 'tool.name') <> 'handoff' then 'tool'
@@ -110,6 +115,7 @@ read as (
             -- Beside its message, Genkit's response may repeat the conversation.
             try(pairs[list_position(keys, 'genkit:output')].value->>'message'),
             value_of(event_pairs(events, 'gen_ai.choice'), 'message'),
+            case when span_name = 'claude_code.tool' then value_of(event_pairs(events, 'tool.output'), 'output') end,
             value_of(event_pairs(events, 'gen_ai.client.inference.operation.details'), 'gen_ai.output.messages')
         ) end as output,
         case when kind = 'model' then pairs[list_position(keys, 'gen_ai.output.messages')].value end as response,
@@ -153,6 +159,8 @@ select
             list_position(keys, 'tool.name'), list_position(keys, 'ai.toolCall.name'),
             list_position(keys, 'traceloop.entity.name'), list_position(keys, 'haystack.tool.name')
         )].value,
+        case when span_name ^@ 'claude_code.tool.'
+            then regexp_replace(value_of(pairs, 'tool_name'), '^mcp__.+?__', '') end,
         case when list_contains(keys, 'mlflow.spanType') then without_quotes(value_of(pairs, 'name')) end,
         regexp_replace(span_name, '^(execute_tool|running tool:) |\.tool$', '')
     ) end as name,
@@ -162,6 +170,7 @@ select
         coalesce(error_type, nullif(value_of(exception, 'exception.type'), if(is_langsmith, 'Exception', null))),
         coalesce(nullif(status_message, ''), value_of(exception, 'exception.message'))
     ))
+        when is_refused then 'The permission was declined'
         when evented[2] = 'true' then error_text(kind, coalesce(evented[1], 'error'))
         when span_name = 'haystack.agent.step.tool' and value_of(pairs, 'haystack.tool.error') = 'true'
             then error_text(kind, coalesce(try(output->>'error'), 'error'))

@@ -97,7 +97,8 @@ select
         end
     )) end as error,
     case when kind = 'tool' then coalesce(
-        try(extra->>'tool_call_id'), try(metadata->>'lc_tool_call_id'), try(outputs->>'$.output.tool_call_id')
+        try(extra->>'tool_call_id'), try(metadata->>'lc_tool_call_id'), try(outputs->>'$.output.tool_call_id'),
+        try(metadata->>'tool_call_id')
     ) end as tool_call_id,
     case when kind = 'tool' then inputs end as arguments,
     case

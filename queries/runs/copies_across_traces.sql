@@ -54,3 +54,28 @@ where copy.started_at <= leader.ended_at and (
 qualify count_if(
     coalesce(copy.returned_id = leader.returned_id, (copy.is_history is true) <> (leader.is_history is true))
 ) over (partition by copy.tool, copy.source) > greatest(copy.count_calls / 2, 2);
+
+-- An MCP server that gets no trace context records each call again, as a trace of its own and without values.
+-- Only if any: from runs where is_fragment and first_response_at is null
+insert into copies
+with traced as (
+    select
+        call_no, tool, scope, executions.started_at, ended_at,
+        is_fragment and first_response_at is null and not has_arguments and not has_result and tool_call_id is null
+            as is_bare,
+    from executions
+    anti join copies using (call_no)
+    join runs using (run_no)
+    where not executions.is_logged
+),
+holders as (
+    select tool, started_at, max(ended_at) over (partition by tool order by started_at) as held_until
+    from traced as call
+    anti join (from traced where is_bare) as bare on call.tool = bare.tool and call.scope is not distinct from bare.scope
+)
+select call_no
+from (from traced where is_bare) as call
+asof left join holders on call.tool = holders.tool and call.started_at >= holders.started_at
+window alike as (partition by call.tool, scope)
+qualify call.started_at <= held_until
+    and count_if(call.ended_at <= held_until + clock_jitter()) over alike > greatest(count(*) over alike / 2, 2);

@@ -8,7 +8,11 @@ with beside as (
     select span_no, parent_no, started_at, ended_at, list_distinct([request.name for request in requested]) as names
     from responses
 )
-select call_no, span_no, beside.started_at, call.ended_at <= beside.ended_at or names is not null
+select
+    call_no, span_no, beside.started_at,
+    -- What an earlier response asked for would have begun with this one at the latest.
+    call.ended_at <= beside.ended_at or names is not null
+        or call.started_at > beside.started_at + greatest(clock_jitter(), (beside.ended_at - beside.started_at) / 4),
 from (from executions semi join (from runs where calls_while_responding) using (run_no)) as call
 asof join beside on call.parent_no = beside.parent_no and call.started_at >= beside.started_at
 where call.started_at < beside.ended_at and call.ended_at is not null

@@ -7,6 +7,9 @@ create macro is_interrupt(error) as regexp_matches(
     || '|^This tool call requires confirmation|^restate\.[\w.]*SuspendedException'
 );
 
+-- A tracer closes the span of a call whose end it never heard of, as when the call was deferred or its process killed.
+create macro is_unended(error) as error in ('Abandoned', 'Tool run not completed (conversation ended)');
+
 create macro is_timeout(text) as regexp_matches(text, '(?i)time.?out|timed out|deadline|in time|cancel');
 create macro is_cancellation(error) as
     regexp_matches(error, '^([\w.]*\.)?(Cancell?ed(Error)?|KeyboardInterrupt|SystemExit|AbortError)\b');
