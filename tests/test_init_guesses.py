@@ -13,7 +13,7 @@ from reconcile._discovery.folder import patterns_for
 from reconcile._discovery.guess import Guess, Section
 from reconcile._discovery.job_kinds import keep_own_jobs
 from reconcile._discovery.lifecycle import keep_starts
-from reconcile._discovery.queue import find_queue
+from reconcile._discovery.queue import find_queue, find_request_key
 from reconcile._discovery.sources import _waiting_doubts, _without_probes
 from reconcile._discovery.stand_ins import stand_ins
 from reconcile._discovery.table import GIVEN, Row, Table
@@ -316,3 +316,23 @@ def test_a_queue_that_the_traces_name_is_no_target():
     calls = [Call({"order_id": [f"ORD-{n}00"]}, n + 1.5, n + 1.6) for n in range(6)]
     assert find_targets(Evidence([jobs], {"refund_order": calls}))
     assert not find_targets(Evidence([jobs, traces], {"refund_order": calls}))
+
+
+@pytest.mark.parametrize(("seconds", "is_found"), [(0.1, True), (2, False)])
+def test_a_long_call_without_arguments_does_not_claim_a_busy_table(seconds, is_found):
+    table = group("effects", "\n".join(["id", *(f"row_{number}" for number in range(20))]))
+    calls = [Call({}, at, at + seconds) for at in (3, 8, 13)]
+    assert bool(find_targets(Evidence([table], {"Agent": calls}))) == is_found
+
+
+def test_an_mcp_servers_name_for_a_tool_is_no_second_tool():
+    target, tool = group("effects", "id order \n ch1 A"), "mcp__shop__charge"
+    calls = {tool: [Call({"order": ["A"]})], "charge": [Call({})]}
+    assert _tools(Evidence([target], calls), {tool: Claim(tool, target, {}, "")}) == [(tool, target)]
+
+
+def test_traces_that_name_no_message_may_name_its_request():
+    jobs = group("messages", "id request_id \n m1 req-a1 \n m2 req-b2 \n m3 req-a1")
+    traces = group("traces", "metadata.thread_id \n req-a1 \n req-b2 \n req-a1")
+    find_request_key(Evidence([jobs, traces]))
+    assert traces.known["message_id"].value == "metadata.thread_id"

@@ -14,7 +14,7 @@ from reconcile._discovery.evidence import Evidence, Group
 from reconcile._discovery.folder import list_files
 from reconcile._discovery.gathering import attach_reversals, gather
 from reconcile._discovery.guess import Section
-from reconcile._discovery.queue import find_queue, is_stranger
+from reconcile._discovery.queue import find_queue, find_request_key, is_stranger
 from reconcile._discovery.sampling import take_sample
 from reconcile._discovery.sources import source_section
 from reconcile._discovery.table import Row
@@ -53,6 +53,7 @@ def init_folder(folder: Path, progress: Progress) -> list[Line]:
             skipped |= dict.fromkeys(group.files, reason)
             evidence.groups.remove(group)
     tools = tool_sections(evidence, claims)
+    find_request_key(evidence)
     remarks = list(_remarks(evidence, tools, skipped))
     if not tools:
         fix = "Add the agent's traces, or an export of the target that it writes to."

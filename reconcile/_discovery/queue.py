@@ -160,6 +160,18 @@ def _find_key(traces: Group, free: list[Group], evidence: Evidence) -> None:
             call.message_id = ids[0] if len(ids) == 1 else None
 
 
+def find_request_key(evidence: Evidence) -> None:
+    """Traces that name no message may name its request, once that is known."""
+    columns = [each for group in evidence.having(*_QUEUE) if (each := group.column("request_id"))]
+    requests = {value for each in columns if not each.is_number for value in each.counts}
+    for traces in evidence.having("traces"):
+        keys = [each for each in traces.table if each.may_name_messages and each.filled >= 0.5 and each.variety >= 0.2]
+        named = [each for each in keys if each.share(requests.__contains__) >= 0.8]
+        if named and "message_id" not in traces.known:
+            key = max(named, key=lambda each: each.filled)
+            traces.known["message_id"] = Guess("message_id", key.name, "it names a request of the queue")
+
+
 def _share_key(evidence: Evidence) -> None:
     """Of two logs of one service, the traces were held against only one."""
     keys = [key for traces in evidence.having("traces") if (key := traces.column("message_id")) and not key.is_number]

@@ -149,6 +149,8 @@ def _is_credible(claim: Claim, calls: list[Call], evidence: Evidence) -> bool:
         return False  # a worker's log of the jobs that it took
     if claim.comes_first and _is_named_by_traces(claim.group, evidence, words.USUAL_KEY):
         return False
+    if not (claim.returned or claim.fields or writes(claim.tool)) and _may_be_chance(claim):
+        return False
     if claim.returned or (claim.group.role == "effects" and writes(claim.tool)):
         return True
     # A queue holds the arguments too, but from before the call began.
@@ -157,6 +159,17 @@ def _is_credible(claim: Claim, calls: list[Call], evidence: Evidence) -> bool:
     ):
         return bool(claim.fields) and fmean(row.start >= call.start for call, row in claim.effects.items()) >= 0.9
     return claim.inside >= 0.6
+
+
+def _may_be_chance(claim: Claim) -> bool:
+    """A long call, such as a sub-agent's, has a row of any busy table inside it, and so has the time beside it."""
+    beside = [
+        Row({}, call.start + shift, call.end + shift)
+        for call in claim.effects
+        for length in [call.end - call.start + 2 * _JITTER]
+        for shift in (-length, length)
+    ]
+    return fmean(bool(around(each, claim.group.table.rows, (-_JITTER, _JITTER))) for each in beside) >= 0.5
 
 
 def _return_ids(calls: list[Call]) -> bool:

@@ -32,7 +32,9 @@ def _tools(evidence: Evidence, claims: dict[str, Claim]) -> list[tuple[str, Grou
     if not evidence.calls:
         return [(group.name, group) for group in evidence.having("effects")]
     delegators = {call.delegator for tool in claims for call in evidence.calls[tool]}
-    own = [tool for tool, calls in evidence.calls.items() if tool not in delegators and not _hands_off(tool, calls)]
+    # An MCP server records a call under its short name.
+    passive = delegators | {tool.split("__", 2)[-1] for tool in claims if tool.startswith("mcp__")}
+    own = [tool for tool, calls in evidence.calls.items() if tool not in passive and not _hands_off(tool, calls)]
     tools = [tool for tool in evidence.calls if tool in claims or (tool in own and writes(tool))]
     tools = tools or [tool for tool in evidence.calls if not reads(tool)]
     return [(tool, claims[tool].group if tool in claims else None) for tool in tools]
