@@ -35,9 +35,9 @@ _FOLDERS = {
     """,
     "runs": """
         descent span_tree tool_spans payloads executions recovery trace_contexts runs failed_scopes unmarked_pauses
-        run_tasks approvals lone_answers resumptions delegations responses turns listed_turns turn_spans copies
-        copies_across_traces copies_across_logs stray_lines pauses shortfalls logged_calls paces unconfirmed_calls
-        processes process_aliases task_runs unexplained habits events_clock task_processes task_lives
+        named_requests run_tasks approvals lone_answers resumptions delegations responses turns listed_turns turn_spans
+        copies copies_across_traces copies_across_logs stray_lines pauses shortfalls logged_calls paces
+        unconfirmed_calls processes process_aliases task_runs unexplained habits events_clock task_processes task_lives
     """,
     "link": """
         id_links effect_keys clock_pairs clocks shifted_effects call_windows links_by_id links_by_key links_in_span

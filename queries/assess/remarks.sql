@@ -85,7 +85,12 @@ group by tool
 union all by name
 select 'unused_target' as kind, source as tool from sources anti join tools using (source) where role = 'effects'
 union all by name
-select 'no_message_ids' as kind, source as tool from runs where has_work group by source having count(message_id) = 0;
+select 'no_message_ids' as kind, source as tool
+from runs
+left join named_requests using (run_no)
+where has_work
+group by source
+having count(message_id) + count(request_id) = 0;
 
 -- Only if any: from task_lives where message_id is not null and not is_queued
 insert into remarks by name

@@ -38,7 +38,7 @@ unowned as (
     join (select tool, expects_all from tools) using (tool)
     qualify request_id is null
         or (count_expected is null and (
-            act_no in (from batched) or is_ruled_out(act.request_id, act.tool)
+            is_task_guessed or act_no in (from batched) or is_ruled_out(act.request_id, act.tool)
             or expects_all and (
                 call_no is null or digest(tool, ask) in (from paused)
                 or request_id in (select origin_id from approvals union all select request_id from lone_answers)

@@ -56,6 +56,8 @@ with tested as (
         when is_across_pause and a.turn_no = b.turn_no and a.count_requested is null
             and a.tool_call_id <> b.tool_call_id and a.first_run_no <> a.run_no and not a.is_paused
             then sign_of('one_turn', 'parallel_calls')
+        when is_taken_up and (a.is_fragment or b.is_fragment) and a.tool_call_id <> b.tool_call_id
+            then rivals('no_root', any_cause())
         when is_taken_up and are_both_listed is not true and not has_waited_apart
             then sign_of('resumed', 'restart_replay', variant := 'approval_resume')
         when is_taken_up and are_both_listed is not true and a.last_interrupted_at > a.ended_at then if(

@@ -26,10 +26,14 @@ run_asks as (
     from executions
     join tools using (tool)
     semi join unsettled using (run_no)
+    anti join named_requests using (run_no)
     where has_expects
     group by run_no
+    union all
+    select run_no, 'request ' || request_id from named_requests
 ),
 -- A run and a delivery meet under a handle: what both know, from the message and worker down to nothing but the time.
+-- Its `ask` is its request, or else what it called for.
 run_handles as (
     select run_no, started_at, is_logged, worker_names, unnest(case
         when message_id is not null
@@ -49,6 +53,10 @@ delivery_asks as (
     from deliveries
     join queued_messages using (message_id)
     join (from expectations where tool || ask in (select ask from run_asks)) using (request_id)
+    union all
+    select deliveries.*, 'request ' || request_id
+    from deliveries
+    join (from queued_messages semi join named_requests using (request_id)) using (message_id)
 ),
 named_deliveries as (
     from deliveries semi join unsettled using (message_id)
