@@ -18,7 +18,8 @@ COLUMNS = pl.Schema(
     {
         **dict.fromkeys(("line", "item", "started_at", "ended_at"), pl.Int64()),
         **dict.fromkeys(("problem", "trace_id", "span_id", "parent_id", "kind", "name", "error"), pl.String()),
-        **dict.fromkeys(("tool_call_id", "arguments", "result", "fields"), pl.String()),
+        **dict.fromkeys(("tool_call_id", "arguments", "result", "fields", "thread"), pl.String()),
+        "is_continued": pl.Boolean(),
         "requested": pl.List(pl.Struct({"id": pl.String, "name": pl.String})),
     }
 )
@@ -34,6 +35,7 @@ class _Run:
 
     place: Place
     fields: dict[str, Any]
+    thread: str | None
     question: str | None = None
     started_at: int | None = None
     ended_at: int | None = None
@@ -78,6 +80,7 @@ class Conversations:
         self._tellings: dict[str | None, _Telling] = {}
         self._sent_at: dict[tuple[str | None, str | None, int], int] = {}
         self._answered: dict[str, _Run] = {}
+        self._lone_replies: list[dict[str, Any]] = []
         self._problems: list[dict[str, Any]] = []
 
     def read(self, line: int | None, item: int | None, document: str, problem: str | None) -> None:
@@ -97,7 +100,7 @@ class Conversations:
         count_old = _count_until_last(messages[:count_sent], lambda message: message.role == "assistant")
         is_whole = count_sent > 0 and len(messages) > 1
         if is_whole or thread not in self._tellings:
-            self._tellings[thread] = _Telling(thread, _Run(place, fields))
+            self._tellings[thread] = _Telling(thread, _Run(place, fields, thread))
         telling = self._tellings[thread]
         telling.is_whole = False
         for position, message in enumerate(messages):
@@ -106,7 +109,7 @@ class Conversations:
                 question = _digest(message.body.get("content"))
                 telling.opening = telling.opening if telling.is_whole else question
                 own = {key: value for key, value in _fields(message.body).items() if value}
-                telling.run = _Run(place, fields | own, question, told_at)
+                telling.run = _Run(place, fields | own, thread, question, told_at)
                 telling.is_whole, telling.waiting = is_whole, []
             if message.role != "assistant":
                 telling.turn = None
@@ -115,7 +118,7 @@ class Conversations:
             for request in message.requests:
                 self._ask(telling, self._name(telling, request, message.time), request, message, place, asked_at)
             for reply in message.replies:
-                self._answer(telling, reply, told_at)
+                self._answer(telling, reply, place, told_at)
             if message.role == "assistant" and message.time:
                 telling.run.ended_at = None if message.requests else message.time
                 self._answered[_digest(thread, telling.opening, telling.run.started_at or message.time)] = telling.run
@@ -152,7 +155,7 @@ class Conversations:
         telling.waiting.append(call)
         self._by_id[telling.thread, request.id] = call
 
-    def _answer(self, telling: _Telling, reply: Reply, time: int | None) -> None:
+    def _answer(self, telling: _Telling, reply: Reply, place: Place, time: int | None) -> None:
         waiting = telling.waiting if reply.id is None else reversed(telling.waiting)
         call = next((call for call in waiting if reply.id in (None, call.request.id)), None)
         telling.waiting = [each for each in telling.waiting if each is not call]
@@ -161,9 +164,12 @@ class Conversations:
             call.reply = call.reply or reply
             call.ended_at = min(filter(None, (call.ended_at, time)), default=None)
             telling.run = call.run
+        elif reply.id and time:
+            self._lone_replies.append(_span_of_reply(reply, telling.thread, place, time))
 
     def spans(self) -> Iterator[dict[str, Any]]:
         yield from self._problems
+        yield from self._lone_replies
         ordered = sorted(self._calls.values(), key=lambda call: (call.run.id, call.turn))
         for _, calls in groupby(ordered, lambda call: call.run.id):
             yield from _spans_of_calls(list(calls))
@@ -207,6 +213,24 @@ def _root(run: _Run, trace_id: str | None, latest_start: int) -> dict[str, Any]:
         "span_id": "run",
         "kind": "other",
         "fields": json.dumps(run.fields),
+        "thread": run.thread and _digest(run.thread),
+        "is_continued": run.question is None,
+    }
+
+
+def _span_of_reply(reply: Reply, thread: str | None, place: Place, time: int) -> dict[str, Any]:
+    """Its call is in an earlier file."""
+    return {
+        **place,
+        "trace_id": _digest(thread, reply.id, time),
+        "span_id": "reply",
+        "kind": "other",
+        "tool_call_id": reply.id,
+        "started_at": time,
+        "ended_at": time,
+        "result": reply.result,
+        "error": (reply.result or "error") if reply.has_failed else None,
+        "thread": thread and _digest(thread),
     }
 
 

@@ -24,10 +24,10 @@ WORDS = (*(f"words/{name}" for name in _WORDS.split()), "window/whole")
 # A step that needs much memory comes while little is held: targets before spans, and lineage before its peers.
 _FOLDERS = {
     "read": """
-        records target_sightings target_records target_doubts target_disputes target_names spans rounded_times
-        acknowledgements judged_lines distinct_lines log_lines logged_spans resources journal handoffs senders messages
-        expectations delays first_spans listed_deliveries deliveries lifecycle_events first_rows checkpointed workflows
-        wakings resumed_steps shared_ids
+        records target_sightings target_records target_doubts target_disputes target_names spans conversations
+        rounded_times acknowledgements judged_lines distinct_lines log_lines logged_spans resources journal handoffs
+        senders messages expectations delays first_spans listed_deliveries deliveries lifecycle_events first_rows
+        checkpointed workflows wakings resumed_steps shared_ids
     """,
     "survey": """
         row_counts empty_columns changed_files renamed_keys dropped_fields hidden_fields mixed_messages

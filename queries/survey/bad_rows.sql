@@ -6,7 +6,15 @@ create table bad_rows as
 with every as (
     select place, problem, flaw, happened_at from records
     union all
-    select place, problem, null, started_at from mapped_spans where problem is not null
+    select place, problem, null, started_at
+    from mapped_spans as span
+    -- A request repeats the calls of its history without their times, which an earlier file has.
+    anti join (
+        select source, tool_call_id, name, arguments from mapped_spans where scope = 'transcript' and problem is null
+    ) as dated
+        on span.scope = 'transcript' and span.started_at is null and span.source = dated.source
+            and span.tool_call_id = dated.tool_call_id and span.name = dated.name and span.arguments = dated.arguments
+    where problem is not null
 ),
 extents as (
     select reading_no, source, min(moment) as first_at, max(moment) as last_at

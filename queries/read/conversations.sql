@@ -1,0 +1,85 @@
+-- A transcript is read file by file, and a conversation may go on in the next.
+
+create view told_spans with (defer_binding) as
+select *, attribute_of(attributes, 'thread') as thread, digest(trace_id) as trace_no
+from mapped_spans
+where scope = 'transcript' and kind = 'other' and problem is null and excluded is null;
+
+-- One row is one run of a transcript, with its conversation. It `is_continued` if its file lacks the user's message.
+create view told_runs with (defer_binding) as
+select source, trace_no, min(thread) as thread, count(attribute_of(attributes, 'continued')) = count(*) as is_continued
+from told_spans
+where span_id = 'run'
+group by source, trace_no;
+
+-- A result goes to its call in an earlier file. A short id may be counted up, so it holds only within a conversation.
+-- Only if any: from parts where format = 'transcript'
+update spans
+set ended_at = answered.ended_at, error = answered.error,
+    result = case when name in (select tool from tools) then answered.result end
+from (
+    with calls as (
+        select span_no, started_at, digest(source, tool_call_id, if(strlen(tool_call_id) > 10, '', thread)) as handle
+        from (from spans where kind = 'tool')
+        join told_runs using (source, trace_no)
+    )
+    select span_no, reply.ended_at, error, result
+    from (
+        select *, digest(source, tool_call_id, if(strlen(tool_call_id) > 10, '', thread)) as handle
+        from told_spans
+        where span_id = 'reply'
+    ) as reply
+    asof join calls on reply.handle = calls.handle and reply.ended_at >= calls.started_at
+    qualify row_number() over (partition by span_no order by reply.ended_at, place) = 1
+) as answered
+where spans.span_no = answered.span_no and spans.ended_at is null;
+
+-- Only if any: from parts where format = 'transcript'
+delete from spans where span_id = 'reply' and trace_no in (select trace_no from told_spans);
+
+-- One row is one run that goes on with the last of its conversation, and the run that began them.
+create table sequels (trace_no ubigint, first_trace_id varchar, is_last boolean, ended_at timestamp);
+
+-- Only if any: from parts where format = 'transcript'
+insert into sequels
+with timed as (
+    select
+        source, thread, trace_no, is_continued, any_value(trace_id) as trace_id, min(started_at) as started_at,
+        max(coalesce(ended_at, started_at)) as last_at, max(if(span_id = 'run', ended_at, null)) as ended_at,
+    from spans
+    join (from told_runs where thread is not null) using (source, trace_no)
+    group by source, thread, trace_no, is_continued
+),
+marked as (
+    select *, (is_continued and started_at <= lag(last_at) over talk + close_in_time()) is true as is_sequel
+    from timed
+    window talk as (partition by source, thread order by started_at, is_continued, trace_no)
+)
+select
+    trace_no, last(if(is_sequel, null, trace_id) ignore nulls) over talk, lead(is_sequel) over talk is not true,
+    ended_at,
+from marked
+window talk as (partition by source, thread order by started_at, is_continued, trace_no)
+qualify is_sequel;
+
+-- Only if any: from sequels
+update spans
+set ended_at = sequels.ended_at
+from sequels
+where is_last and span_no = digest(first_trace_id, 'run');
+
+-- Only if any: from sequels
+delete from spans where span_id = 'run' and trace_no in (select trace_no from sequels);
+
+-- Only if any: from sequels
+update spans
+set trace_id = first_trace_id, trace_no = digest(first_trace_id), span_no = digest(first_trace_id, span_id),
+    parent_no = digest(first_trace_id, coalesce(parent_id, 'run'))
+from (
+    select span.span_no, any_value(first_trace_id) as first_trace_id, any_value(above.span_id) as parent_id
+    from spans as span
+    join sequels using (trace_no)
+    left join spans as above on above.span_no = span.parent_no
+    group by span.span_no
+) as moved
+where spans.span_no = moved.span_no;
