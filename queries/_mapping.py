@@ -24,6 +24,7 @@ _STATUSES = ("status", "state", "outcome", "result")
 _MODES = ("livemode", "mode")
 # A year before 1990 stands for none.
 _FLAG_OR_TIME = r"t(rue)?|y(es)?|1(\.0)?|1\d{9,}(\.\d+)?|(.*[^\d.]|\d\d?\.\d\d?\.)?(199\d|2[01]\d\d)(\D.*)?"
+_FLAGS = {"true": r"t(rue)?|y(es)?|1(\.0+)?", "false": r"f(alse)?|no?|0(\.0+)?"}
 _NO_FIELD = ("null::varchar", "")
 
 
@@ -212,9 +213,16 @@ def _is_met(condition: Condition, row: Row) -> str:
 
 
 def _has_any(texts: str, condition: Condition) -> str:
-    pattern = "|".join(".*".join(map(re.escape, each.strip().split("*"))) for each in condition.patterns)
+    pattern = "|".join(_spellings(each.strip()) for each in condition.patterns)
     fits = f"regexp_full_match(nullif(trim(text), ''), {literal(f'(?is){pattern}')})"
     return f"list_bool_or([{fits} for text in {texts}]) is true"
+
+
+def _spellings(value: str) -> str:
+    """A pattern for it. Databases and data frames write a flag or a whole number in several ways."""
+    if re.fullmatch(r"-?(0|[1-9][0-9]*)", value):
+        return rf"{value}(\.0+)?"
+    return _FLAGS.get(value.lower()) or ".*".join(map(re.escape, value.split("*")))
 
 
 def mapped_spans(source: Source, stored: str) -> str:

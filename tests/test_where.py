@@ -167,3 +167,11 @@ def test_a_status_may_say_that_a_record_was_undone(tmp_path):
     rows = ("a1 A 0 paid", "a2 A 1 Voided", "b1 B 0 succeeded", "b2 B 1 succeeded")
     audit = log_of_states(tmp_path, *rows, settings=', columns.reversed = "status"')
     assert (audit.findings.sort("effect_id")["open_amount"].to_list(), audit.summary["warnings"]) == ([0, 10], [])
+
+
+def test_a_flag_or_a_whole_number_fits_as_databases_and_data_frames_write_it(bare):
+    rows = {"kept": ("7", "false"), "float": ("7.0", "f"), "other": ("70", "0"), "t": ("7", "t"), "one": ("7", "1")}
+    for id, (customer, flag) in rows.items():
+        bare.effect(id, id, 0, customer=customer, idempotency_key=flag)
+    audit = audited(bare, "effects", "{ customer = 7, idempotency_key = { not = true } }")
+    assert sorted(audit.sql("select effect_id from effects")["effect_id"]) == ["float", "kept"]
