@@ -170,7 +170,7 @@ class Nats(Preset):
 
 class Celery(Preset):
     roles = _ROLES
-    version = 2
+    version = 3
     signs = (
         {"type": "task-(sent|received|started|succeeded|failed|retried|rejected|revoked)$", "uuid": ""},
         {"type": "worker-(online|heartbeat|offline)$", "hostname": ""},
@@ -195,4 +195,7 @@ class Celery(Preset):
             partition by `uuid`, `hostname`, _start
         )""",
     }
-    excluded = {"not a delivery": "`type` is distinct from 'task-started'"}
+    excluded = {
+        "acknowledgement": "`type` = 'task-succeeded' and _start is null",  # of a start in an earlier file
+        "not a delivery": "`type` is distinct from 'task-started'",
+    }

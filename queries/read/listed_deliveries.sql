@@ -13,6 +13,19 @@ create table clarified_deliveries as
 with unclear_spans as (
     select message_id, started_at from first_spans semi join unclear_messages using (message_id)
 ),
+-- A table of jobs may count its first attempt only when it ends. A row exported before that is no other delivery.
+sighted as (
+    select *, if(reading_no in (select reading_no from parts where is_fetched), order_of(place), reading_no) as seen_no
+    from task_rows
+    semi join unclear_messages using (message_id)
+    window alike as (partition by source, message_id, happened_at)
+    qualify (
+        second_at is null and seen_no < min(if(second_at is null, null, seen_no)) over alike
+        and coalesce(try_cast(attempt as integer), 0) = 0
+        and try_cast(arg_max(attempt, seen_no) over alike as integer) = 1
+        and (min(worker) over alike <> max(worker) over alike) is not true
+    ) is not true
+),
 logged as (
     select
         message_id, happened_at, worker,
@@ -30,8 +43,7 @@ logged as (
             case when second_at is null then 1 else dense_rank() over (
                 partition by reading_no, message_id, happened_at, worker, attempt order by second_at
             ) end as occurrence,
-        from task_rows
-        semi join unclear_messages using (message_id)
+        from sighted
     )
     group by message_id, happened_at, worker, try_cast(attempt as integer), occurrence
 ),

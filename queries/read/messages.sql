@@ -21,6 +21,19 @@ from (select *, if(role = 'messages', 1::hugeint << 120, 0) as precedence from r
 where role in ('messages', 'tasks') and problem is null and excluded is null
 group by message_id;
 
+-- A later export may have a message in a state that `where` leaves out, and nothing is then expected of it.
+-- Only if any: from records where role = 'messages' and excluded = 'filtered'
+update queued_messages
+set is_cancelled = true
+where message_id in (
+    select message_id
+    from records
+    join sources using (source, role)
+    where role = 'messages' and problem is null
+    group by source, message_id, happened_at, is_live
+    having is_left_out_later(place, reading_no, excluded, is_live)
+);
+
 -- Only if any: from parts where format = 'kafka'
 update spans
 set message_id = kafka_id(message_id)

@@ -129,3 +129,16 @@ set excluded = case
     ) then 'reversal'
 end
 where reverses is not null and coalesce(excluded, 'reversal') = 'reversal';
+
+-- A job that waited in one export has its start in a later one.
+-- Only if any: from records where problem = 'no time' and role = 'tasks'
+update records
+set problem = null, unread_text = null, excluded = 'not yet started'
+from (
+    select source, message_id, max(order_of(place)) as position
+    from records
+    where role = 'tasks' and problem is null and happened_at is not null
+    group by source, message_id
+) as dated
+where problem = 'no time' and records.source = dated.source and records.message_id = dated.message_id
+    and order_of(place) < position;

@@ -11,13 +11,7 @@ semi join (
     join sources using (source)
     where same_as is null
     group by source, effect_id, happened_at, is_live
-    having max(order_of(place)) filter (excluded = 'filtered') > max(order_of(place)) filter (excluded is null)
-        -- The rows of one export are of one moment, and fetched rows each of their own.
-        and (
-            is_live
-            or arg_max(reading_no, order_of(place)) filter (excluded = 'filtered')
-                <> arg_max(reading_no, order_of(place)) filter (excluded is null)
-        )
+    having is_left_out_later(place, reading_no, excluded, is_live)
 ) using (source, effect_id);
 
 -- One row is one row of a plain table that says it failed, unless its record has a later one that does not.

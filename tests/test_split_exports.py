@@ -1,0 +1,99 @@
+"""Exports that were cut or taken while work was under way say what one whole export says."""
+
+import csv
+import json
+
+import pytest
+from scene import found, iso
+
+import reconcile
+
+
+def write_lines(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
+def conversation(order, at, *results, id="call_0123456789"):
+    rows = [(at, {"role": "user", "content": f"Charge {order}"})]
+    for number, result in enumerate(results):
+        call = {"id": f"{id}{number}", "function": {"name": "charge", "arguments": json.dumps({"order": order})}}
+        rows.append((at + 1 + 4 * number, {"role": "assistant", "tool_calls": [call]}))
+        rows.append((at + 3 + 4 * number, {"role": "tool", "tool_call_id": call["id"], "content": json.dumps(result)}))
+    rows.append((at + 12, {"role": "assistant", "content": "Done"}))
+    return [(moment, row | {"timestamp": iso(moment), "conversation_id": order}) for moment, row in rows]
+
+
+def told(scene, *files):
+    config = scene.without("messages", "tasks", "events").write()
+    config.write_text(config.read_text().replace('"traces.*"', '"chat*.jsonl"'))
+    for number, rows in enumerate(files):
+        write_lines(scene.folder / f"chat{number}.jsonl", rows)
+    return reconcile.audit("2026-08", config)
+
+
+@pytest.mark.parametrize("stretches", [[(-99, 2), (2, 6), (6, 99)], [(-99, 4), (4, 99)], [(-99, 99), (4, 99)]], ids=str)
+def test_a_conversation_goes_on_in_the_next_file(bare, stretches):
+    rows = [
+        *conversation("before", -50, {"id": "b"}),
+        *conversation("loop", 0, {"id": "l1"}, {"id": "l2"}),
+        *conversation("lost", 0.5, {"id": "x"}, id="c"),
+        *conversation("failed", 0.7, {"error": "declined"}, id="c"),
+        *conversation("after", 50, {"id": "a"}),
+    ]
+    for id, order, at in (("b", "before", -48), ("l1", "loop", 2), ("l2", "loop", 6), ("a", "after", 52)):
+        bare.effect(id, order, at)
+    audit = told(bare, *([row for at, row in rows if start <= at < end] for start, end in stretches))
+    assert found(audit) == ["lost_effect lost", "duplicate l2 model_loop likely"]
+    assert audit.sql("select status from calls order by time")["status"].to_list() == ["ok"] * 3 + [
+        "failed",
+        "ok",
+        "ok",
+    ]
+
+
+def test_the_history_of_a_later_days_request_has_no_unreadable_calls(bare):
+    first = [row for _, row in conversation("A", 0, {"id": "a"})]
+    undated = [{key: value for key, value in row.items() if key != "timestamp"} for row in first]
+    later = {"timestamp": iso(86400), "conversation_id": "A", "messages": [*undated, {"role": "user", "content": "Hi"}]}
+    bare.effect("a", "A", 2)
+    assert told(bare, first, [later]).verdict == "clean"
+
+
+def with_export(scene, role, rows, settings=""):
+    """Beside the scene's own file of that role, an earlier one."""
+    config = scene.write()
+    with (scene.folder / "earlier.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([(scene.folder / f"{role}.csv").read_text().partition("\n")[0].split(","), *rows])
+    config.write_text(config.read_text().replace(f'"{role}.*"', f'["earlier.csv", "{role}.csv"]\n{settings}'))
+    return reconcile.audit("2026-08", config)
+
+
+def test_a_job_that_waited_or_ran_in_one_export_is_one_task(scene):
+    for name in ("waited", "ran", "retried"):
+        scene.message(name)
+        scene.task(name, ack=9, attempt=1 + (name == "retried"))
+    earlier = [
+        ("waited", None, 0, None, None),
+        ("ran", iso(0), 0, "w1:101", None),
+        ("retried", iso(0), 1, "w1:101", None),
+    ]
+    audit = with_export(scene, "tasks", earlier)
+    counts = audit.sql("select message_id, count(*) from tasks where message_id not like 'bg%' group by 1 order by 1")
+    assert (counts.rows(), audit.sql("from rejected").rows()) == ([("ran", 1), ("retried", 2), ("waited", 1)], [])
+
+
+def test_nothing_is_expected_of_a_job_that_where_leaves_out_later(scene):
+    scene.expecting().message("off", orders="A", state="cancelled")
+    waiting = [(id, f"r-{id}", iso(0), json.dumps({"orders": [order]})) for id, order in (("off", "A"), ("on", "B"))]
+    audit = with_export(scene, "messages", waiting, 'where = { "payload.state" = { not = ["cancelled"] } }')
+    assert found(audit) == ["missing_effect B"]
+
+
+def test_celerys_acknowledgement_may_be_in_the_next_file(scene):
+    config = scene.write()
+    config.write_text(config.read_text().replace('"tasks.*"', '"celery*.jsonl"'))
+    for number, type in enumerate(("started", "succeeded")):
+        event = {"type": f"task-{type}", "uuid": "u", "hostname": "celery@a", "timestamp": 1786363200.5 + number}
+        write_lines(scene.folder / f"celery{number}.jsonl", [event])
+    acked = reconcile.audit("2026-08", config).sql("select epoch(ack_time - time) from tasks where message_id = 'u'")
+    assert acked.rows() == [(1,)]
