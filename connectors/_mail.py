@@ -49,6 +49,7 @@ class Ses(Preset):
 
 class SendGrid(Preset):
     roles = ("effects",)
+    version = 2
     signs = (
         {"event": "", "email": "", "sg_message_id|sg_event_id|smtp-id|recv_message_id": ""},
         {"msg_id": "", "to_email": "", "last_event_time": ""},
@@ -63,8 +64,9 @@ class SendGrid(Preset):
         )""",
         "recipient": "`email|to_email`",
         **recipients_of("_send"),
+        "_is_dropped": "bool_or(_event in ('dropped', 'drop')) over (partition by _send, lower(recipient))",
         "_outcome": """case
-            when _event in ('dropped', 'drop') then 'dropped'
+            when _event in ('dropped', 'drop') or _send is not null and _is_dropped then 'dropped'
             -- These come at any time after the mail, and would move it into a later month.
             when _send is null or _event not in (
                 'processed', 'deferred', 'delivered', 'bounce', 'bounced', 'blocked', 'processing', 'not_delivered'

@@ -336,6 +336,12 @@ def test_ses_has_a_row_for_each_recipient_however_it_is_wrapped(read):
     ]
 
 
+def test_sendgrid_counts_no_recipient_that_was_processed_and_then_dropped(read):
+    events = (("processed", "a"), ("processed", "b"), ("dropped", "a"))
+    posts = [{"event": event, "email": f"{to}@x.org", "sg_message_id": "m", "timestamp": 1} for event, to in events]
+    assert table(read("sendgrid", *posts), "effect_id", "customer") == ["never sent", ("m", "b@x.org"), "never sent"]
+
+
 def test_sendgrid_dates_no_mail_by_its_opening(read):
     def event(kind, id, to="a@x"):
         return {"event": kind, "email": to, "timestamp": 5, "sg_event_id": "e"} | ({"sg_message_id": id} if id else {})
