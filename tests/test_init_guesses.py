@@ -336,3 +336,17 @@ def test_traces_that_name_no_message_may_name_its_request():
     traces = group("traces", "metadata.thread_id \n req-a1 \n req-b2 \n req-a1")
     find_request_key(Evidence([jobs, traces]))
     assert traces.known["message_id"].value == "metadata.thread_id"
+
+
+def test_a_repeat_without_a_call_hangs_on_unique_too():
+    target = group("effects", "\n".join(["id order_id", *(f"ch{n} ORD-{n if n < 300 else 3}" for n in range(301))]))
+    calls = [Call({"order_id": [f"ORD-{n}"]}, n + 1, n + 1.1) for n in range(300)]
+    evidence = Evidence([target], {"charge": calls})
+    [tool] = tool_sections(evidence, find_targets(evidence))
+    assert "1 case hangs on the answer (ORD-3)" in next(each.doubt for each in tool.guesses if each.key == "unique")
+
+
+def test_a_table_whose_ids_the_calls_name_is_the_queue():
+    jobs = group(None, "id status \n job-1 done \n job-2 done \n job-3 done")
+    find_queue(Evidence([jobs], {"charge": [Call({}, message_id=f"job-{n}") for n in (1, 2)]}), [])
+    assert (jobs.role, jobs.columns["message_id"]) == ("messages", "id")

@@ -42,6 +42,9 @@ def find_queue(evidence: Evidence, targets: Iterable[Group]) -> None:
     for group in free:
         if group.role in (None, "effects") and _precedes_calls(group, evidence):
             group.role = "messages"
+        elif group.role is None and not evidence.having("messages") and (own := _named_by_calls(group, evidence)):
+            group.role = "messages"
+            group.learn("message_id", own, "the calls name it")
     _share_key(evidence)
     _name_runs(evidence)
     _place_starts(starts, free, is_final=True)
@@ -204,6 +207,12 @@ def _message_ids(group: Group) -> list[Field]:
 def _inner_ids(group: Group) -> list[Field]:
     named = [each for each in group.table if each.depth and each.name in words.MESSAGE_ID and each.name in words.ID]
     return [each for each in named if each.is_code and each.filled >= 0.9 and "message_id" not in group.known]
+
+
+def _named_by_calls(group: Group, evidence: Evidence) -> Field | None:
+    named = {call.message_id for calls in evidence.calls.values() for call in calls}
+    ids = [each for each in group.ids("message_id") if not each.is_number and each.variety > 0.98]
+    return next((each for each in ids if each.share(named.__contains__) >= 0.5), None)
 
 
 def _precedes_calls(group: Group, evidence: Evidence) -> bool:

@@ -6,7 +6,7 @@ from reconcile._diagnosis.words import counted
 from reconcile._discovery import words
 from reconcile._discovery.evidence import Call
 from reconcile._discovery.guess import Guess, of
-from reconcile._discovery.joins import is_among
+from reconcile._discovery.joins import gap, is_among
 from reconcile._discovery.operations import Operations, words_in
 from reconcile._discovery.table import Field, Row
 from reconcile._errors import listed
@@ -14,6 +14,7 @@ from reconcile._errors import listed
 _BURST = 3600
 """Faults repeat an operation within this many seconds. People mostly take longer."""
 _ENOUGH = 20
+_NEAR = 120
 
 _Key = tuple[str | None, ...]
 
@@ -67,8 +68,14 @@ def _disputed(found: Operations, keys: dict[_Key, list[Row]]) -> list[Call]:
     return [
         calls[0]
         for calls in bundles
-        if len(calls) > 1 and len(keys[tuple(map(calls[0].value, found.match))]) > 1 and _may_be_several(found, calls)
+        for rows in [keys[tuple(map(calls[0].value, found.match))]]
+        if len(rows) > 1 and (_has_uncalled(calls, rows) or (len(calls) > 1 and _may_be_several(found, calls)))
     ]
+
+
+def _has_uncalled(calls: list[Call], rows: list[Row]) -> bool:
+    """Whether some rows came with a call and others far from any, as a person's do."""
+    return len({any(abs(gap(call, row)) <= _NEAR for call in calls[:_ENOUGH]) for row in rows[:_ENOUGH]}) > 1
 
 
 def _may_be_several(found: Operations, calls: list[Call]) -> bool:
