@@ -2,6 +2,10 @@
 
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
+from traceback import extract_tb
+
+import duckdb
+import polars as pl
 
 from reconcile._errors import ReconcileError, listed, suggest
 from reconcile.connectors._base import Connector
@@ -23,6 +27,20 @@ def load(name: str, place: str) -> Connector:
         problem = f"the connector {name!r} ({point.value}) does not load: {error!r}"
         raise ReconcileError(place, problem, "Repair or uninstall its package, or set `format`.") from error
     return connector
+
+
+def read(connector: Connector, file: File) -> duckdb.DuckDBPyRelation | pl.DataFrame:
+    """A fault in another package's connector is named as that package's."""
+    try:
+        return connector.read(file)
+    except (ReconcileError, duckdb.Error, UnicodeError, OSError, MemoryError):  # which the reading deals with
+        raise
+    except Exception as error:
+        kind, frame = type(connector), extract_tb(error.__traceback__)[:2][-1]
+        if kind.__module__.startswith("reconcile."):
+            raise
+        problem = f"the connector {kind.__module__}:{kind.__name__} failed at line {frame.lineno}: {error!r}"
+        raise ReconcileError(file.name, problem, "Repair its package, or leave this file out of `path`.") from error
 
 
 def detect(file: File, role: str, place: str) -> str:

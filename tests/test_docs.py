@@ -57,6 +57,11 @@ def test_the_example_connector_is_found_through_its_entry_point(tmp_path, cli):
     run = cli("audit", "--month", "2026-08", env=os.environ | {"PYTHONPATH": str(tmp_path)})
     assert "Found 1 duplicate" in run.stdout
     assert "ledger.txt, line 3: not a ledger line" in run.stderr
+    (tmp_path / "my_ledger.py").write_text(
+        block("docs/connectors.md", "python").replace("lines = pl", "1 / 0; lines = pl")
+    )
+    run = cli("audit", "--month", "2026-08", "--store", "new", env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    assert (run.returncode, "ledger.txt: the connector my_ledger:Ledger failed at line" in run.stderr) == (2, True)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -197,7 +197,7 @@ def _rows_of(db: Database, connector: Connector, file: File) -> tuple[str, set[s
     """The query for a connector's rows, and its columns."""
     if isinstance(connector, SpanQuery):
         return file._last_of(connector._query(file)), set(SHAPES["spans"])
-    if isinstance(rows := connector.read(file), pl.DataFrame):
+    if isinstance(rows := _registry.read(connector, file), pl.DataFrame):
         register(db, "_rows", rows)
         return "from _rows", set(rows.columns)
     return rows.sql_query(), set(rows.columns)  # a view would bind it once more
