@@ -287,3 +287,11 @@ def test_an_amended_order_may_be_charged_before_the_old_price_is_refunded(target
     target.effect("old", "A", 1, amount="60.00", reversed="60.00", reversed_at=9060)
     target.effect("amended", "A", 9000, amount="100.00")
     assert target.audit().findings.select("finding", "open_amount").rows() == [("possible_duplicate", None)]
+
+
+def test_a_fraction_of_a_currency_that_has_none_is_a_warning(bare):
+    bare.roles = {"effects"}
+    for id, currency in (("pesos", "CLP"), ("euros", "EUR")):
+        bare.effect(id, id, 0, amount="25.500", currency=currency)
+    [warning] = bare.audit().summary["warnings"]
+    assert "has fractions of CLP, which has none, as in pesos" in warning

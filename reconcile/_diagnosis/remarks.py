@@ -8,7 +8,7 @@ from reconcile._diagnosis.coverage import traced_tools
 from reconcile._diagnosis.gaps import first_bad_row
 from reconcile._diagnosis.refunds import unread_refunds
 from reconcile._diagnosis.spelling import misspelt_paths
-from reconcile._diagnosis.words import counted, length
+from reconcile._diagnosis.words import counted, decimals_by_currency, length
 from reconcile._errors import ReconcileError, listed, suggest
 
 _TEXTS = {
@@ -45,6 +45,7 @@ def warnings(db: Database, config: Config) -> list[str]:
     found += misspelt_paths(db, config)
     found += _without_acknowledgements(db, config)
     found += unread_refunds(db, config)
+    found += _impossible_fractions(db)
     for source, name, count, file in db.execute(
         "select source, name, count_rows, file from changed_files where not is_required order by all"
     ).fetchall():
@@ -64,6 +65,16 @@ def warnings(db: Database, config: Config) -> list[str]:
     for (seconds,) in db.execute("from events_clock where abs(offset_seconds) >= 1").fetchall():
         found.append(_clock(" and ".join(source.name for source in config.having("events")), seconds))
     return list(filter(None, found))
+
+
+def _impossible_fractions(db: Database) -> list[str]:
+    query = "select source, currency, min(effect_id) from effects where amount % 1 <> 0 group by all order by all"
+    return [
+        f"{source} has fractions of {currency}, which has none, as in {effect_id}. "
+        'If its points group thousands, set decimal_mark = ",".'
+        for source, currency, effect_id in db.execute(query).fetchall()
+        if decimals_by_currency().get(currency) == 0
+    ]
 
 
 def _without_acknowledgements(db: Database, config: Config) -> list[str]:

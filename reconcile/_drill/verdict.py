@@ -145,5 +145,6 @@ def _look_alikes(round: Round, tallies: list[Tally]) -> Iterator[str]:
             shared = urlencode(sorted(first.values & other.values), safe="@")
             yield (
                 f"{first.name} and {other.name} were each sent once, and count as two operations. If they are one, "
+                "and differ only in a time or a random id, "
                 f"name it by the fields that stay the same: --expect {shlex.quote(f'{first.path} {shared}'.strip())}."
             )
