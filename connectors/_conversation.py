@@ -178,6 +178,10 @@ class Conversations:
             if run.id is None and run.ended_at:
                 yield from _spans_of_turn(run, id, "answer", run.ended_at, [])
                 yield _root(run, id, run.ended_at)
+        # The work on a last question may be in the next file.
+        for telling in self._tellings.values():
+            if (run := telling.run).thread and run.question and run.started_at and not (run.id or run.ended_at):
+                yield _root(run, _digest(run.thread, telling.opening, run.started_at), run.started_at)
 
 
 def _spans_of_calls(calls: list[_Call]) -> Iterator[dict[str, Any]]:
@@ -196,6 +200,7 @@ def _spans_of_calls(calls: list[_Call]) -> Iterator[dict[str, Any]]:
             "kind": "tool",
             "name": call.request.name,
             "tool_call_id": call.request.id,
+            "thread": run.thread and _digest(run.thread),
             "arguments": call.request.arguments,
             "started_at": call.started_at,
             "ended_at": call.reply and call.started_at and max(call.started_at, call.ended_at or 0),

@@ -64,7 +64,9 @@ class SendGrid(Preset):
         )""",
         "recipient": "`email|to_email`",
         **recipients_of("_send"),
-        "_is_dropped": "bool_or(_event in ('dropped', 'drop')) over (partition by _send, lower(recipient))",
+        "_is_dropped": """bool_and(if(_event in ('dropped', 'drop', 'delivered'), _event <> 'delivered', null)) over (
+            partition by _send, lower(recipient)
+        )""",
         "_outcome": """case
             when _event in ('dropped', 'drop') or _send is not null and _is_dropped then 'dropped'
             -- These come at any time after the mail, and would move it into a later month.

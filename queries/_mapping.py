@@ -71,7 +71,9 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
             {_disclaimers(source, row)},
             {_stand_ins(source, row)},
             {_hidden_field(source, asked, row)} as hidden_field,
-            {_says(source, "cancelled", CANCELLED, "cancel|revok|withdr")} as is_cancelled,
+            coalesce(
+                {_says(source, "cancelled", CANCELLED, "cancel|revok|withdr")}, {_is_called_off(source, row)}
+            ) as is_cancelled,
             {_says(source, "crashed", CRASHED, "crash|kill|died|lost|stal|zombie|orphan|abandon")} as has_crashed,
             {bool(_AMOUNT.search(source.columns.get("reversed", "")))} as is_refund_amount,
             {bool(_OWN_STATUS.fullmatch(source.columns.get("reversed", "")))} as is_own_status,
@@ -116,6 +118,17 @@ def _says(source: Source, column: str, states: str, names: str) -> str:
         return "null::boolean"
     pattern = f"{states}|{_FLAG_OR_TIME}" if re.search(names, field, re.IGNORECASE) else states
     return f"regexp_full_match({column}, {literal(pattern)}) is true"
+
+
+def _is_called_off(source: Source, row: Row) -> str:
+    """True for a message that `where` leaves out as cancelled, and else null."""
+    tests = [
+        f"({_is_met(each, row)}) = {each.is_negated} and regexp_full_match({value}, {literal(CANCELLED)})"
+        for each in source.where
+        if source.role == "messages" and not is_list(each.field)
+        for value in [value_at(*row.locate(each.field))]
+    ]
+    return f"nullif({' or '.join(tests) or 'false'}, false)"
 
 
 def _disclaimers(source: Source, row: Row) -> str:

@@ -39,7 +39,7 @@ def test_its_spans_show_failures_refusals_results_and_turns(bare):
         bare.effect(f"{order}2", order, at + 5.5)
     streamed(take(bare, "refused", 50), 52, decision="reject")
     audit = bare.audit()
-    assert found(audit) == ["duplicate loop2 model_loop certain", "duplicate retry2 timeout_retry likely"]
+    assert found(audit) == ["duplicate loop2 model_loop likely", "duplicate retry2 timeout_retry likely"]
     assert audit.sql("select error from calls where status = 'failed' order by time")["error"].to_list() == [
         "The permission was declined",
         "Read timed out",
@@ -50,7 +50,7 @@ def test_a_servers_own_traces_are_no_further_calls_and_an_abandoned_call_has_not
     served = {"mcp.method.name": "tools/call", "gen_ai.tool.name": "charge"}
     for at in (-7200, -3600, 172800, 50):
         Run(scene, "mcp:1", None).span(at + 1.2, at + 1.9, served, parent="", kind=2, scope="mcp")
-    take(scene, "A", 0).turn(1).call("A", 1, 1.01, error="Abandoned")
+    take(scene, "A", 0).turn(1).call("A", 1, 1.01, error="Abandoned", scope="tracing.claude_agent_sdk")
     scene.effect("a", "A", 30)
     audit = scene.audit()
     assert "unacknowledged_effect a" not in found(audit)

@@ -31,14 +31,16 @@ from (select *, effect_no in (select effect_no from recorded_refunds) as is_reco
 create table cases as
 with valued as (
     select
-        acts.*, effect_id, customer, reversed_amount, is_reversed, call_id, trace_id,
+        acts.*, effect_id, customer, reversed_amount, is_reversed, call_id,
+        coalesce(stored_trace_id, trace_id) as trace_id,
         coalesce(named_at, acts.happened_at) as named_at,
         coalesce(target.amount, prices.amount) as amount,
         coalesce(target.currency, prices.currency) as currency,
         coalesce(target.place, call.place) as place,
     from acts
     left join refundable as target using (effect_no)
-    left join (select call_no, call_id, place from logged_calls) as call using (call_no)
+    left join (select call_no, call_id, span_no, place from logged_calls) as call using (call_no)
+    left join moved_calls using (span_no)
     left join last_lines on last_lines.place = call.place
     left join prices using (call_no)
     left join (select task_no, trace_id from task_lives) using (task_no)

@@ -121,7 +121,7 @@ with tested as (
                 -- A result of another shape may be a failure in words that are not known.
                 and (a.result_keys = b.result_keys or b.status <> 'ok') is not false
                 and (a.method = 'returned_id' or a.is_slow is not true)
-                and a.has_run_id and not do_calls_overlap and not are_agents_apart
+                and a.has_run_id and not do_calls_overlap and not are_agents_apart and not b.is_turn_guessed
                 and (b.first_failure_at <= b.started_at or b.requested_at < a.ended_at - clock_jitter()) is not true)
         when is_same_run and do_calls_overlap
             then rivals('no_turns', ['library_retry', 'parallel_calls'])

@@ -32,7 +32,7 @@ calls as (
     select
         call_no, call_id, tool_call_id, started_at, ended_at, error, has_result, is_failure_inferred, result_keys,
         is_own_turn, is_listed, requested_at, answered_at, count_listed, count_requested, retried_after,
-        delegation_no, delegated_at, returned_at, has_delegation_failed,
+        is_turn_guessed, delegation_no, delegated_at, returned_at, has_delegation_failed,
         span_no in (select span_no from checkpointed) as is_checkpointed,
         returned_id is null and count_ids > 0 as lacks_id,
         is_journalled(place) as is_journalled,

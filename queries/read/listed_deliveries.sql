@@ -15,13 +15,15 @@ with unclear_spans as (
 ),
 -- A table of jobs may count its first attempt only when it ends. A row exported before that is no other delivery.
 sighted as (
-    select *, if(reading_no in (select reading_no from parts where is_fetched), order_of(place), reading_no) as seen_no
+    select *, export_no(place, reading_no) as seen_no
     from task_rows
     semi join unclear_messages using (message_id)
     window alike as (partition by source, message_id, happened_at)
     qualify (
         second_at is null and seen_no < min(if(second_at is null, null, seen_no)) over alike
-        and coalesce(try_cast(attempt as integer), 0) = 0
+        and (attempt is null or attempt = '0' and source not in (
+            select source from task_rows where attempt = '0' and second_at is not null
+        ))
         and try_cast(arg_max(attempt, seen_no) over alike as integer) = 1
         and (min(worker) over alike <> max(worker) over alike) is not true
     ) is not true

@@ -21,15 +21,15 @@ from (select *, if(role = 'messages', 1::hugeint << 120, 0) as precedence from r
 where role in ('messages', 'tasks') and problem is null and excluded is null
 group by message_id;
 
--- A later export may have a message in a state that `where` leaves out, and nothing is then expected of it.
--- Only if any: from records where role = 'messages' and excluded = 'filtered'
+-- A later export may have a message as cancelled, in a row that `where` leaves out for that.
+-- Only if any: from records where role = 'messages' and excluded = 'filtered' and is_cancelled
 update queued_messages
 set is_cancelled = true
 where message_id in (
     select message_id
     from records
     join sources using (source, role)
-    where role = 'messages' and problem is null
+    where role = 'messages' and problem is null and (excluded is null or is_cancelled)
     group by source, message_id, happened_at, is_live
     having is_left_out_later(place, reading_no, excluded, is_live)
 );

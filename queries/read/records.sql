@@ -130,15 +130,19 @@ set excluded = case
 end
 where reverses is not null and coalesce(excluded, 'reversal') = 'reversal';
 
+-- Rises from one export of a table to the next. Fetched rows share a part, and are each of their own moment.
+create macro export_no(row_place, reading) as
+    if(reading in (select reading_no from parts where is_fetched), order_of(row_place), reading);
+
 -- A job that waited in one export has its start in a later one.
 -- Only if any: from records where problem = 'no time' and role = 'tasks'
 update records
 set problem = null, unread_text = null, excluded = 'not yet started'
 from (
-    select source, message_id, max(order_of(place)) as position
+    select source, message_id, max(export_no(place, reading_no)) as seen_no
     from records
     where role = 'tasks' and problem is null and happened_at is not null
     group by source, message_id
 ) as dated
 where problem = 'no time' and records.source = dated.source and records.message_id = dated.message_id
-    and order_of(place) < position;
+    and export_no(place, records.reading_no) < seen_no;

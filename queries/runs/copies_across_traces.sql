@@ -69,13 +69,18 @@ with traced as (
     where not executions.is_logged
 ),
 holders as (
-    select tool, started_at, max(ended_at) over (partition by tool order by started_at) as held_until
+    select tool, started_at, ended_at, max(ended_at) over (partition by tool order by started_at) as held_until
     from traced as call
-    anti join (from traced where is_bare) as bare on call.tool = bare.tool and call.scope is not distinct from bare.scope
+    anti join (from traced where is_bare) as bare
+        on call.tool = bare.tool and call.scope is not distinct from bare.scope
 )
 select call_no
 from (from traced where is_bare) as call
 asof left join holders on call.tool = holders.tool and call.started_at >= holders.started_at
+-- On a busy system any call lies within another, but only its own ends just after it.
+asof left join (select tool, ended_at as returned_at from holders) as next
+    on call.tool = next.tool and call.ended_at - clock_jitter() <= returned_at
 window alike as (partition by call.tool, scope)
-qualify call.started_at <= held_until
-    and count_if(call.ended_at <= held_until + clock_jitter()) over alike > greatest(count(*) over alike / 2, 2);
+qualify call.started_at <= held_until and count_if(
+    call.started_at <= held_until and returned_at <= call.ended_at + 4 * clock_jitter()
+) over alike > greatest(count(*) over alike * 0.8, 2);

@@ -23,12 +23,12 @@ chosen as (
 )
 select
     call_no, tool, span_id as call_id, tool_call_id, scope, started_at, ended_at, turn, place, is_logged, has_status,
-    (ended_at is not null or is_over is true) and is_unended(error) is not true as is_over,
+    (ended_at is not null or is_over is true) and is_unended(error, scope) is not true as is_over,
     run_no, parent_no, outer_call_no, turn_span_no,
     match_values(texts) as match_values,
     case when not is_placeholder(returned_text) then plain_id(returned_text) end as returned_id,
     arguments, has_arguments, has_result,
     case when returned_text is null then result end as unread_result,
-    case when not is_unended(error) then error end as span_error,
+    case when is_unended(error, scope) is not true then error end as span_error,
     result_error, retried_after,
 from chosen;

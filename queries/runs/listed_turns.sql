@@ -3,7 +3,7 @@
 -- Only if any: from turns where requested_at is null and exists (from responses where len(requested) > 0)
 update turns
 set response_no = span_no, turn_no = if(is_own_turn, turn_no, span_no), is_listed = true, count_listed = 1,
-    requested_at = started_at, answered_at = ended_at, count_requested = count_named
+    is_turn_guessed = false, requested_at = started_at, answered_at = ended_at, count_requested = count_named
 from (
     with misplaced as (
         select call_no, tool, tool_call_id as id, started_at as called_at, coalesce(first_run_no, run_no) as series_no

@@ -57,7 +57,7 @@ select
     rank as call_no,
     executions.call_no as span_no,
     tool, source, call_id, tool_call_id, task_no, run_no, turn_no, response_no, is_own_turn, is_listed, count_requested,
-    count_listed, requested_at, answered_at,
+    count_listed, requested_at, answered_at, is_turn_guessed,
     started_at, ended_at, match_values, key, ask_of(key, match_values, asked) as ask,
     arguments, returned_id, has_result, error, place, is_logged, retried_after, is_paused,
     case when unread_result ^@ '{' then list_sort(json_keys(unread_result)) end as result_keys,

@@ -42,10 +42,11 @@ run_handles as (
             ] || [{'priority': 2, 'handle': [message_id]}]
         else [{'priority': 3, 'handle': [ask, name]} for name in worker_names if ask is not null]
             || [{'priority': 4, 'handle': [ask]} for ask in [ask] if ask is not null]
-            || [{'priority': 5, 'handle': [name]} for name in worker_names]
-            || [{'priority': 6, 'handle': []::varchar[]}]
+            || if(request_id is not null, [], [{'priority': 5, 'handle': [name]} for name in worker_names]
+                || [{'priority': 6, 'handle': []::varchar[]}])
     end, max_depth := 2)
     from unsettled
+    left join named_requests using (run_no)
     left join run_asks using (run_no)
 ),
 delivery_asks as (

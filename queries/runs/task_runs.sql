@@ -85,6 +85,13 @@ left join (
 left join (select run_no as named_run_no, worker_names from runs) using (named_run_no)
 left join queued_messages on queued_messages.message_id = coalesce(deliveries.message_id, gathered.message_id);
 
+-- A run that names its request is of that request, even if its delivery is not on record.
+-- Only if any: from named_requests
+update task_runs
+set request_id = named.request_id
+from (select task_no, request_id from named_requests join run_tasks using (run_no)) as named
+where task_runs.task_no = named.task_no and not is_queued;
+
 -- Some sources count the retries, from 0. In others, 0 is a job that waits.
 -- Only if any: from task_runs where attempt = 0
 update task_runs

@@ -1,6 +1,8 @@
 -- One row is one execution begun during a response beside it. Google ADK ends a response's span only after its calls,
 -- and a streamed response may go on after its first.
-create table enclosures (call_no ubigint, enclosing_no ubigint, enclosed_since timestamp, is_sure boolean);
+create table enclosures (
+    call_no ubigint, enclosing_no ubigint, enclosed_since timestamp, is_sure boolean, is_likely boolean
+);
 
 -- Only if any: from runs where calls_while_responding
 insert into enclosures
@@ -9,10 +11,9 @@ with beside as (
     from responses
 )
 select
-    call_no, span_no, beside.started_at,
-    -- What an earlier response asked for would have begun with this one at the latest.
-    call.ended_at <= beside.ended_at or names is not null
-        or call.started_at > beside.started_at + greatest(clock_jitter(), (beside.ended_at - beside.started_at) / 4),
+    call_no, span_no, beside.started_at, call.ended_at <= beside.ended_at or names is not null,
+    -- What an earlier response asked for mostly begins before the next is under way.
+    call.started_at > beside.started_at + greatest(clock_jitter(), (beside.ended_at - beside.started_at) / 4),
 from (from executions semi join (from runs where calls_while_responding) using (run_no)) as call
 asof join beside on call.parent_no = beside.parent_no and call.started_at >= beside.started_at
 where call.started_at < beside.ended_at and call.ended_at is not null
@@ -39,9 +40,12 @@ asked as (
             -- Some frameworks run a tool inside the span of the response that asked for it.
             when execution.parent_no in (select span_no from responses) then execution.parent_no
             when listing.started_at >= coalesce(previous.started_at, listing.started_at) then listing.span_no
-            when previous.span_no is null or (is_sure and enclosed_since >= previous.ended_at) then enclosing_no
+            when previous.span_no is null or ((is_sure or is_likely) and enclosed_since >= previous.ended_at)
+                then enclosing_no
             else previous.span_no
         end as response_no,
+        case when previous.span_no is not null and not is_sure and listing.span_no is null then enclosing_no end
+            as guessed_no,
         listing.span_no as listing_no, listing.started_at as listed_since, listing.ended_at as listed_until,
     from (
         select
@@ -64,6 +68,7 @@ select
     case when turn is not null then hash(run_no, digest(turn)) else coalesce(turn_span_no, response_no) end as turn_no,
     turn is not null or turn_span_no is not null as is_own_turn,
     listing_no is not null as is_listed,
+    (response_no = guessed_no and not is_own_turn) is true as is_turn_guessed,
     case when response_no = listing_no then listed_since end as requested_at,
     case when response_no = listing_no then listed_until end as answered_at,
     count_listed,

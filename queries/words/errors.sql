@@ -8,7 +8,8 @@ create macro is_interrupt(error) as regexp_matches(
 );
 
 -- A tracer closes the span of a call whose end it never heard of, as when the call was deferred or its process killed.
-create macro is_unended(error) as error in ('Abandoned', 'Tool run not completed (conversation ended)');
+create macro is_unended(error, scope) as
+    error = 'Tool run not completed (conversation ended)' or error = 'Abandoned' and scope like '%claude_agent_sdk';
 
 create macro is_timeout(text) as regexp_matches(text, '(?i)time.?out|timed out|deadline|in time|cancel');
 create macro is_cancellation(error) as

@@ -13,7 +13,7 @@ join erasures using (erasure_no)
 where kind = 'date' or role = 'effects' or (dated_at >= until) is not true;
 
 -- One row is one stored row that goes. A trace that comes in after its message was forgotten follows it.
-create table gone_rows as
+create table dropped_rows as
 with marked as (
     select row_id from marked_rows where meaning = 'dropped'
 ),
@@ -32,6 +32,21 @@ late_traces as (
 from marked
 union from old
 union select row_id from stored_rows semi join late_traces using (node);
+
+-- So does a transcript's result whose call, in an earlier file, does not stay.
+create table gone_rows as
+with told as (
+    select
+        (place.part_no::bigint << 32) + place.line as row_id, span_id, kind, started_at,
+        [tool_call_id, if(strlen(tool_call_id) > 10, null, attribute_of(attributes, 'thread'))] as handle,
+    from mapped_spans
+    where scope = 'transcript' and tool_call_id is not null
+)
+from dropped_rows
+union
+select row_id
+from (from told where span_id = 'reply' and started_at < (select max(until) from erasures where kind = 'customer'))
+anti join (from told anti join dropped_rows using (row_id) where kind = 'tool') as call using (handle);
 
 -- One row is one row that stays though it names a forgotten customer. It `is_late` if it came in afterwards.
 create table named_rows as

@@ -46,6 +46,8 @@ from (
     join call_rows as line on line.span_no = call_no
     join call_rows as span on span.span_no = original_no
     union all
+    select 'trace ' || trace_id, 'trace ' || first_trace_id from sequels
+    union all
     select node, step from checkpoint_rows
     union all
     select 'task ' || task_no, node

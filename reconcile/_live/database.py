@@ -46,9 +46,9 @@ class Database(Feed):
                     last = _not_after_now(json.loads(_json(values[-1])), lowest)
                     cursor, has_values = cursor | {"start": last, "last": last}, True
             yield Page([_record(names, row) for row in rows], cursor)
-        if start is None or has_values:
+        if start is None or (has_values and not _has_fallen(cursor)):
             yield Page([], self._next(cursor, began), (0, began))
-        else:  # Even the last row is gone, so the table may have been emptied and its ids begun again.
+        else:  # The last row is gone, so the table may have been emptied and its ids begun again.
             yield from self.pages({}, began)
 
     def _statement(self, start: object) -> tuple[str, list[Any]]:
@@ -103,6 +103,11 @@ class Database(Feed):
             f"It must be one SELECT that only reads{', with the cursor among its columns' if self.live.cursor else ''}."
         )
         return BrokenOff(self.place, f"the query failed ({' '.join(words.split())[:300]})", fix)
+
+
+def _has_fallen(cursor: Cursor) -> bool:
+    last, (_, highest) = cursor.get("last"), (cursor.get("marks") or [(0, None)])[-1]
+    return isinstance(last, int) and isinstance(highest, int) and last < highest
 
 
 def _is_unset(value: object) -> bool:
