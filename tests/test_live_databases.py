@@ -150,6 +150,8 @@ def test_a_table_whose_ids_began_again_is_read_from_its_start(shop):
     shop.run("delete from orders")
     shop.add(1)
     assert (shop.fetch(), shop.ids()) == (1, [1, 6, 7, 8])
+    shop.add(2, 9)
+    assert shop.fetch() == 2
 
 
 @served

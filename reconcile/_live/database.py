@@ -46,7 +46,8 @@ class Database(Feed):
                     last = _not_after_now(json.loads(_json(values[-1])), lowest)
                     cursor, has_values = cursor | {"start": last, "last": last}, True
             yield Page([_record(names, row) for row in rows], cursor)
-        if start is None or (has_values and not _has_fallen(cursor)):
+        has_fallen = any(_is_above(value, cursor.get("last")) for _, value in cursor.get("marks", []))
+        if start is None or (has_values and not has_fallen):
             yield Page([], self._next(cursor, began), (0, began))
         else:  # The last row is gone, so the table may have been emptied and its ids begun again.
             yield from self.pages({}, began)
@@ -87,7 +88,7 @@ class Database(Feed):
             start = min(day, began - DAY) - self.live.overlap
             return {"start": f"{datetime.fromtimestamp(max(start, 0), UTC):%Y-%m-%d}", "last": last}
         # Other values tell no time, so go back to the last one that was seen at least `overlap` ago.
-        marks = cursor.get("marks", [])
+        marks = [mark for mark in cursor.get("marks", []) if not _is_above(mark[1], last)]
         if not marks or marks[-1][1] != last:
             marks = [*marks, [time.time(), last]]
         # The highest may be a sentinel, such as `infinity`, until a higher one shows otherwise.
@@ -105,9 +106,8 @@ class Database(Feed):
         return BrokenOff(self.place, f"the query failed ({' '.join(words.split())[:300]})", fix)
 
 
-def _has_fallen(cursor: Cursor) -> bool:
-    last, (_, highest) = cursor.get("last"), (cursor.get("marks") or [(0, None)])[-1]
-    return isinstance(last, int) and isinstance(highest, int) and last < highest
+def _is_above(mark: object, last: object) -> bool:
+    return isinstance(mark, int) and isinstance(last, int) and mark > last
 
 
 def _is_unset(value: object) -> bool:
