@@ -83,4 +83,4 @@ asof left join (select tool, ended_at as returned_at from holders) as next
 window alike as (partition by call.tool, scope)
 qualify call.started_at <= held_until and count_if(
     call.started_at <= held_until and returned_at <= call.ended_at + 4 * clock_jitter()
-) over alike > greatest(count(*) over alike * 0.8, 2);
+) over alike > greatest(count(*) over alike / 2, 2);

@@ -12,9 +12,14 @@ with beside as (
 )
 select
     call_no, span_no, beside.started_at, call.ended_at <= beside.ended_at or names is not null,
-    -- What an earlier response asked for mostly begins before the next is under way.
-    call.started_at > beside.started_at + greatest(clock_jitter(), (beside.ended_at - beside.started_at) / 4),
-from (from executions semi join (from runs where calls_while_responding) using (run_no)) as call
+    -- What an earlier response asked for mostly begins before the next is under way. One on the side waits for no call.
+    call.started_at > beside.started_at + greatest(clock_jitter(), (beside.ended_at - beside.started_at) / 4)
+        and (busy_until > beside.started_at + clock_jitter()) is not true,
+from (
+    select *, lag(ended_at) over (partition by run_no, tool order by started_at, call_no) as busy_until
+    from executions
+    semi join (from runs where calls_while_responding) using (run_no)
+) as call
 asof join beside on call.parent_no = beside.parent_no and call.started_at >= beside.started_at
 where call.started_at < beside.ended_at and call.ended_at is not null
 -- Where it does not show what it asked for, it must end with its calls.
