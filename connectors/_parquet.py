@@ -34,6 +34,10 @@ def _as_written(column: str, kind: str) -> str:
     if kind == "BLOB":
         text = f"try(decode({column}))"
         return f"if(regexp_full_match({text}, {literal(_TEXT)}), {text}, {column}::varchar)"
+    # A whole number this long has lost digits, and is known by its exponent, as a spreadsheet's is.
+    if kind == "DOUBLE":
+        is_rounded = f"isfinite({column}) and abs({column}) >= {2**53}"
+        return f"if({is_rounded}, to_json(printf('%.16E', {column})), to_json({column}))"
     # A 32-bit 19.99 widens to 19.989999771118164, unless it goes by its text.
     text, wide = _with_floats_as("VARCHAR", kind), _with_floats_as("DOUBLE", kind)
     return column if wide == kind else f"{column}::{text}::{wide}"

@@ -45,7 +45,7 @@ class Plain(Connector):
 
 
 class Parquet(Plain):
-    version = 2
+    version = 3
 
 
 def _list_key(file: File) -> str | None:

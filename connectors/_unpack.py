@@ -148,6 +148,8 @@ def _member(packed: IO[bytes], file: Unpacked, wanted: str | None) -> Iterator[b
             if wanted not in files:
                 problem = "is not in its zip" if wanted else f"holds {len(files)} files"
                 raise ReconcileError(name, problem, f"Name one, as in export.zip/FILE. Files: {listed(list(files))}.")
+            if len({each.CRC for each in archive.infolist() if each.filename == files[wanted].filename}) > 1:
+                raise ReconcileError(name, f"holds two files named {wanted!r}", "Unpack them under different names.")
             if files[wanted].flag_bits & 1:
                 raise ReconcileError(name, "is protected by a password", "Unpack it first.")
             if files[wanted].date_time[0] > 1980:  # which stands for no date

@@ -85,6 +85,7 @@ def _choose(book: "fastexcel.ExcelReader", name: str, wanted: str | None) -> tup
     tables = [sheet for sheet, cells in filled.items() if _has_timed_rows(cells)] or list(filled)
     if len(tables) > 1:
         fix = f'Name one in its source, as in sheet = "{tables[0]}". Sheets: {listed(tables)}.'
+        fix += " If each has some of the rows, save each as a file of its own: only the named sheet is kept."
         raise ReconcileError(name, f"has {len(tables)} sheets with a table", fix)
     return (tables[0], filled[tables[0]]) if tables else ("", pl.DataFrame())
 

@@ -212,12 +212,13 @@ def test_a_redis_stream_brings_its_ids_and_times(bare, dump):
     ]
 
 
-@pytest.mark.parametrize("half", ["\ud83d", "\ude00", "\ud83d\ud83d", "\\\ud83d"])
 @pytest.mark.parametrize("saved", [json.dumps, lambda rows: "\n".join(map(json.dumps, rows))], ids=["json", "jsonl"])
-def test_a_text_that_was_cut_inside_an_emoji_is_read(tmp_path, half, saved):
-    rows = [row | {"order": "😀 \\ud83d", "note": f"cut {half}"} for row in ROWS]
-    audit = audit_file(tmp_path, saved(rows))
-    assert audit.findings.select("finding", "match_values").rows() == [("duplicate", "😀 \\ud83d")]
+def test_a_text_that_was_cut_inside_an_emoji_is_read(tmp_path, saved):
+    for number, half in enumerate(["\ud83d", "\ude00", "\ud83d\ud83d", "\\\ud83d"]):
+        rows = [row | {"id": f"{number}-{row['id']}", "order": "😀 \\ud83d", "note": f"cut {half}"} for row in ROWS]
+        (tmp_path / f"export{number}").write_text(saved(rows))
+    audit = audit_file(tmp_path, None, "export*")
+    assert audit.findings.select("finding", "match_values").rows() == [("duplicate", "😀 \\ud83d")] * 7
 
 
 def test_a_name_that_is_not_utf8_is_refused_and_leaves_the_store_usable(tmp_path):
@@ -247,35 +248,57 @@ def gzipped_in_place(name):
     return packed.getvalue()
 
 
-@pytest.mark.parametrize(
-    ("empty", "content", "is_gap"),
-    [
-        ("week9.csv", b"", True),
-        ("week9.json", b"\n", True),
-        ("week9.csv.gz", gzip.compress(b""), True),
-        ("week9.csv.gz", gzipped_in_place("week9.csv"), True),
-        ("week9.csv", b"\xef\xbb\xbf\r\n", True),
-        ("week9.csv", b"id,time,order\n", False),
-        ("week9.json.gz", gzip.compress(b"[]"), False),
-        ("week9.json", b'{"data":[]}', False),
-        ("week11.csv", b"", False),
-        ("week7.csv", b"", False),
-        ("week9.jsonl", b"", False),
-    ],
-    ids=lambda value: "" if isinstance(value, bytes) else None,
-)
-def test_a_blank_export_is_a_gap_between_its_neighbours(tmp_path, empty, content, is_gap):
+BLANK = {
+    "week9.csv": b"",
+    "week9.json": b"\n",
+    "week9.csv.gz": gzip.compress(b""),
+    "week9b.csv.gz": gzipped_in_place("week9b.csv"),
+    "week9b.csv": b"\xef\xbb\xbf\r\n",
+}
+RIGHTLY_EMPTY = {
+    "week9c.csv": b"id,time,order\n",
+    "week9.json.gz": gzip.compress(b"[]"),
+    "week9c.json": b'{"data":[]}',
+    "week11.csv": b"",
+    "week7.csv": b"",
+    "week9.jsonl": b"",
+}
+
+
+def test_a_blank_export_is_a_gap_between_its_neighbours(tmp_path):
+    def audited(files):
+        for name, content in files.items():
+            (tmp_path / name).write_bytes(content)
+            os.utime(tmp_path / name, (1790000000, 1790000000))  # in September
+        return audit_file(tmp_path, None, "week*")
+
     for name, days in (("week8.csv", range(1, 11)), ("week10.csv", range(18, 32))):
         rows = "".join(f"{day},2026-08-{day:02}T10:00:00Z,{day}\n" for day in days)
         (tmp_path / name).write_text("id,time,order\n" + rows)
-    (tmp_path / empty).write_bytes(content)
-    os.utime(tmp_path / empty, (1790000000, 1790000000))  # in September
-    audit = audit_file(tmp_path, None, "week*")
-    assert audit.verdict == ("incomplete" if is_gap else "clean")
-    gap = f"{empty} is empty, and target may lack rows from 2026-08-10 10:00 to 2026-08-18 10:00"
-    assert not is_gap or gap in audit.summary["warnings"][0]
+    assert audited(RIGHTLY_EMPTY).verdict == "clean"
+    gaps = audited(BLANK).summary["coverage"]["gaps"]
+    assert [gap.partition(". ")[0] for gap in gaps] == [
+        f"The file {name} is empty, and target may lack rows from 2026-08-10 10:00 to 2026-08-18 10:00"
+        for name in sorted(BLANK)
+    ]
 
 
 def test_a_source_whose_rows_all_fall_outside_its_format_is_not_called_empty(tmp_path):
     audit = audit_file(tmp_path, CSV, settings='format = "stripe"')
     assert "has 2 rows, and none that counts" in audit.summary["warnings"][0]
+
+
+def test_a_float_too_long_to_be_exact_is_no_match_value(tmp_path):
+    rows = "select i as id, '2026-08-01' as time, (202608100000000001 + i)::double as order from range(3) as rows(i)"
+    duckdb.sql(f"copy ({rows}) to '{tmp_path / 'export'}' (format parquet)")
+    with pytest.raises(reconcile.ReconcileError, match="too long to be exact"):
+        audit_file(tmp_path, None)
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_a_zip_with_two_files_of_one_name_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "export.zip", "w") as archive:
+        archive.writestr("pay.csv", CSV)
+        archive.writestr("pay.csv", CSV.replace("007", "008"))
+    with pytest.raises(reconcile.ReconcileError, match="holds two files named"):
+        audit_file(tmp_path, None, "export.zip")

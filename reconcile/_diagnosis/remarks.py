@@ -149,6 +149,8 @@ def _no_value(db: Database, source: Source, field: str, setting: str) -> Reconci
     ).fetchall()
     [(file,)] = db.execute("select max(file) from parts where source = ?", [source.name]).fetchall()
     fix = f"Correct {setting}. {suggest(field, [path for (path,) in paths], 'Fields')}"
+    if (field,) in paths:
+        fix = f"Its cells are empty, masked, or numbers too long to be exact. Export it as text, or correct {setting}."
     return ReconcileError(file, f"no row has a value for {field!r}", fix)
 
 
