@@ -80,6 +80,13 @@ def test_the_dashboards_export_shows_a_dispute_too(bare):
     assert ["The customer disputed" in text for text in findings["evidence"]] == [True] * 4 + [False]
 
 
+def test_so_does_the_balance(bare):
+    entries = ("charge,ch_1,ch_1", "charge,ch_2,ch_2", "dispute,dp_1,ch_2")
+    rows = [f"{entry},2026-08-10 12:00:0{at},10.00,eur,A,txn_{at}" for at, entry in enumerate(entries)]
+    audit = audit_stripe(bare, csv=[f"{BALANCE},balance_transaction_id", *rows])
+    assert "The customer disputed ch_2" in audit.findings["evidence"].item()
+
+
 def test_an_intent_and_its_charge_are_one_effect_and_refunds_reverse_it(bare):
     for number, name in enumerate("ABC"):
         request(bare, name, 100 * number, f"pi_{name}")
