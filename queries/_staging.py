@@ -17,6 +17,7 @@ from reconcile._store.store import Store
 from reconcile.queries._columns import absent_columns
 from reconcile.queries._fields import value_at
 from reconcile.queries._mapping import mapped_records, mapped_spans
+from reconcile.queries._renaming import with_tool_names
 from reconcile.queries._steps import WORDS, run
 
 _MANY_PARTS, _SMALL_PART_ROWS = 50, 1000
@@ -91,9 +92,11 @@ def stage(
     nobody = Source("", "events", (), None, {}, config.timezone)  # gives a view its columns when no source does
     records = [source for source in config.sources.values() if source.role != "traces"] or [nobody]
     mapped = [mapped_records(config, source, stored(source, "records"), parts.values()) for source in records]
-    db.execute(f"create view mapped_records with (defer_binding) as {' union all '.join(mapped)}")
+    rows = with_tool_names(config, " union all ".join(mapped), "records")
+    db.execute(f"create view mapped_records with (defer_binding) as {rows}")
     traces = [mapped_spans(source, stored(source, "spans")) for source in config.having("traces") or [nobody]]
-    db.execute(f"create view mapped_spans with (defer_binding) as {' union all '.join(traces)}")
+    rows = with_tool_names(config, " union all ".join(traces), "spans")
+    db.execute(f"create view mapped_spans with (defer_binding) as {rows}")
 
 
 def timestamp(moment: datetime) -> str:

@@ -22,6 +22,7 @@ from reconcile.queries._steps import run
 MANY_ROWS = 100_000
 """Fewer rows than this cost no more to link than to leave out."""
 _SAMPLE_ROWS = 64
+_RECALLED = 24  # the latest audits, of any period, that may show a decided case to be of this one
 
 
 def is_large(config: Config, store: Store) -> bool:
@@ -79,8 +80,9 @@ def _recall(db: Database, audits: Audits, period: Period) -> None:
         latest = [each for each in kept if each.period == name][:1]
         insert_rows(db, "audited_trend", _rows(audits, latest, f"from trend where month = {literal(name + '-01')}"))
     if db.execute("from decided limit 1").fetchall():
-        earlier = [each for each in kept if each.period == period.name]
-        own = [case_id for (case_id,) in _rows(audits, earlier, "select case_id from findings")]
+        earlier = [each for number, each in enumerate(kept) if number < _RECALLED or each.period == period.name]
+        within = f"epoch(time) >= {period.start.timestamp()} and epoch(time) < {period.end.timestamp()}"
+        own = [case_id for (case_id,) in _rows(audits, earlier, f"select case_id from findings where {within}")]
         query = "insert into cases_elsewhere select case_id from decided where case_id not in ?::varchar[]"
         db.execute(query, [own])
 

@@ -4,7 +4,9 @@ import csv
 import json
 
 import pytest
+from billing import command
 from scene import found, iso
+from stored import files_with
 
 import reconcile
 
@@ -51,6 +53,31 @@ def test_a_conversation_goes_on_in_the_next_file(bare, stretches):
     ]
 
 
+def test_a_new_question_that_ends_a_file_begins_a_run_of_its_own(bare):
+    unanswered, asked = (
+        conversation("A", 0, {"id": "a1"})[:-1],
+        conversation("A", 60, {"id": "a2"}, id="call_later_012"),
+    )
+    rows = [row for _, row in (*unanswered, *asked)]
+    bare.effect("a1", "A", 2)
+    bare.effect("a2", "A", 62)
+    assert found(told(bare, rows[:4], rows[4:])) == ["duplicate a2 restart_replay likely"]  # and no loop
+
+
+def test_a_result_in_the_next_file_is_forgotten_with_its_call(bare):
+    rows = sorted(
+        [*conversation("A", 0, {"id": "a", "to": "Elm St"}, id="c"), *conversation("B", 0.5, {"id": "b"}, id="c")],
+        key=lambda row: row[0],
+    )
+    bare.effect("a", "A", 2, customer="ann@example.com")
+    bare.effect("b", "B", 2, customer="bob@example.com")
+    told(bare, *([row for at, row in rows if (at < 2) == is_first] for is_first in (True, False)))
+    config = bare.folder / "reconcile.toml"
+    command("store", "--forget-customer", "ann@example.com", "--yes", "--config", config)
+    assert files_with(bare.folder / ".reconcile", "Elm St") == []
+    assert reconcile.audit("2026-08", config).sql("select returned_id from calls").rows() == [("b",)]
+
+
 def test_the_history_of_a_later_days_request_has_no_unreadable_calls(bare):
     first = [row for _, row in conversation("A", 0, {"id": "a"})]
     undated = [{key: value for key, value in row.items() if key != "timestamp"} for row in first]
@@ -82,10 +109,11 @@ def test_a_job_that_waited_or_ran_in_one_export_is_one_task(scene):
     assert (counts.rows(), audit.sql("from rejected").rows()) == ([("ran", 1), ("retried", 2), ("waited", 1)], [])
 
 
-def test_nothing_is_expected_of_a_job_that_where_leaves_out_later(scene):
+def test_nothing_is_expected_of_a_job_that_where_later_leaves_out_as_cancelled(scene):
     scene.expecting().message("off", orders="A", state="cancelled")
-    waiting = [(id, f"r-{id}", iso(0), json.dumps({"orders": [order]})) for id, order in (("off", "A"), ("on", "B"))]
-    audit = with_export(scene, "messages", waiting, 'where = { "payload.state" = { not = ["cancelled"] } }')
+    scene.message("dead", orders="B", state="dead")
+    waiting = [(id, f"r-{id}", iso(0), json.dumps({"orders": [order]})) for id, order in (("off", "A"), ("dead", "B"))]
+    audit = with_export(scene, "messages", waiting, 'where = { "payload.state" = { not = ["cancelled", "dead"] } }')
     assert found(audit) == ["missing_effect B"]
 
 

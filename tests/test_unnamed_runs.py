@@ -41,3 +41,14 @@ def test_two_approved_calls_that_are_each_a_trace_are_no_replay(bare):
             alone.call("A", at + 1, at + 2, returns=f"a{number}", id=f"call_number_{number}", parent="")
             bare.effect(f"a{number}", "A", at + 1.5)
     assert bare.audit().findings["cause"].to_list() == ["undetermined"]
+
+
+def test_such_a_run_is_of_its_request_even_if_its_delivery_is_not_on_record(bare):
+    bare.message("m1", 0, "ours")
+    bare.task("m1", 7200, ack=7209, attempt=2)
+    bare.message("m2", 0, "theirs")
+    bare.task("m2", 0, ack=9)
+    for number, at in enumerate((1, 7201)):
+        rooted(bare, at, at + 5, "ours").turn(at + 1).call("A", at + 1, at + 2, returns=f"a{number}")
+        bare.effect(f"a{number}", "A", at + 1.5)
+    assert bare.audit().findings.select("finding", "request_id").rows() == [("duplicate", "ours")]

@@ -1,4 +1,4 @@
--- Adds the gaps that a file or a field shows: one that is blank, broken, renamed or no longer written.
+-- Adds the gaps that a file, a field or a tool shows: one that is blank, broken, renamed or no longer written.
 
 -- Only if any: from changed_files
 insert into gaps by name
@@ -64,3 +64,35 @@ join (from target_records semi join unmarked_records using (source, effect_id)) 
     on target.source = call.source and target.effect_id = call.returned_id
 where excluded = 'filtered' and is_in_period(started_at)
 group by tool;
+
+-- Two unique tools that describe their effects alike, and seldom meet, may be one that was renamed. A refund or a later
+-- step meets the other tool in most of its operations.
+-- Only if any: select 1 from tools where is_unique and source is not null
+--   group by first_alike(tool) having count(*) > 1
+insert into gaps by name
+with made as (
+    select first_alike(tool) as family, tool, key, amount, max(acts.happened_at) as happened_at
+    from acts
+    join target_records using (effect_no)
+    where is_unique and call_no is not null and key is not null
+    group by all
+),
+counted as (
+    select *, count(*) over (partition by tool) as count_operations from made
+),
+met as (
+    select
+        earlier.tool as earlier_tool, later.tool as later_tool, later.happened_at,
+        count(*) over (partition by least(earlier.tool, later.tool), greatest(earlier.tool, later.tool))
+            <= 0.2 * least(earlier.count_operations, later.count_operations) as is_rare,
+    from counted as earlier
+    join counted as later using (family, key)
+    where (earlier.happened_at, earlier.tool) < (later.happened_at, later.tool) and earlier.tool <> later.tool
+        and earlier.amount is not distinct from later.amount
+)
+select
+    'alike_tools' as kind, earlier_tool as source, later_tool as example, count(*) as count_rows,
+    min(happened_at) as first_at, max(happened_at) as last_at,
+from met
+where is_rare and is_in_period(happened_at)
+group by all;

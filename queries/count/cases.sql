@@ -1,23 +1,23 @@
--- From ids alone, so that more evidence leaves it as it is.
-create macro case_id_of(names) as left(md5(to_json(names)::varchar), 12);
-
 -- One row is one effect of a repeated operation that was recorded as refunded, under the id of a case that is not a
--- duplicate now: as an original, or as what earlier evidence made of it.
+-- duplicate now: as an original, as what earlier evidence made of it, or under another of its names.
 create table recorded_refunds (effect_no bigint, case_id varchar);
 
 -- Only if any: from decided where decision = 'refunded'
 insert into recorded_refunds
 select effect_no, case_id
 from (
-    select effect_no, act_no, tool, effect_id,
+    select effect_no, act_no, tool, effect_id, name,
         unnest(['repeat', 'orphan_effect', 'unacknowledged_effect', 'untraced_effect']) as kind,
     from acts
     semi join (select operation_no from acts semi join forks using (act_no)) using (operation_no)
-    join (select effect_no, effect_id from target_records) using (effect_no)
+    join (
+        select effect_no, effect_id, unnest(list_distinct(list_prepend(effect_id, aliases))) as name from target_records
+    ) using (effect_no)
 )
-join decided on case_id = case_id_of([kind, tool, effect_id])
+join decided on case_id = case_id_of([kind, tool, name])
 where decision = 'refunded' and not (
-    kind = 'repeat' and act_no in (select act_no from doubted_forks where doubt is distinct from 'after_reversal')
+    kind = 'repeat' and name = effect_id
+    and act_no in (select act_no from doubted_forks where doubt is distinct from 'after_reversal')
 );
 
 create view refundable with (defer_binding) as

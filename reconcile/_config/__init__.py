@@ -68,6 +68,7 @@ class Tool:
     returns: str | None
     expects: Mapping[str, str]
     worth: Mapping[str, str]
+    aliases: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,9 @@ def load_config(path: Path) -> Config:
     tools = {name: _tool(name, table, sources) for name, table in top.tables("tools").items()}
     if not tools:
         raise top.error("there is no tool to audit", "Add a [tools.NAME] table for each side-effect tool.")
+    names = [name for tool in tools.values() for name in (tool.name, *tool.aliases)]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise top.error(f"{repeated[0]!r} names two tools", "Give it either a table or a place in one `aliases`.")
     send = _send(top.table("send")) if "send" in top.values else None
     return Config(path, zone, sources, tools, _durations(top.table("durations")), send)
 
@@ -208,7 +212,7 @@ def _conditions(table: Table, path: tuple[str, ...] = ()) -> Iterator[Condition]
 
 
 def _tool(name: str, table: Table, sources: Mapping[str, Source]) -> Tool:
-    table.allow("effects", "match", "unique", "returns", "expects", "worth")
+    table.allow("effects", "match", "unique", "returns", "expects", "worth", "aliases")
     targets = [source.name for source in sources.values() if source.role == "effects"]
     effects = table.get("effects", str)
     if effects is not None and effects not in targets:
@@ -224,7 +228,11 @@ def _tool(name: str, table: Table, sources: Mapping[str, Source]) -> Tool:
     worth = table.fields("worth")
     if worth and not (expects and "amount" in worth):
         raise table.error("worth needs an amount, and expects beside it", 'Write worth = { amount = "payload.total" }.')
-    return Tool(name, effects, match, bool(table.get("unique", bool)), table.get("returns", str), expects, worth)
+    aliases = table.values.get("aliases", [])
+    if not (isinstance(aliases, list) and all(each and isinstance(each, str) for each in aliases)):
+        raise table.error(f"aliases is {aliases!r}", 'Make it a list of names, as in aliases = ["charge_card"].')
+    is_unique = bool(table.get("unique", bool))
+    return Tool(name, effects, match, is_unique, table.get("returns", str), expects, worth, tuple(aliases))
 
 
 def _durations(table: Table) -> Durations:

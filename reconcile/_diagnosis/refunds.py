@@ -49,8 +49,8 @@ def stray_decisions(db: Database) -> list[str]:
         kinds.append((["rightful", "written_off"], "waiver", "settled"))
     return [
         f"No case fits {counted(len(strays), noun)} any more ({listed(strays, 3)}), so a case that reads as open may "
-        f"be {state} already. A renamed tool or new evidence can do that. Undo the renaming, or decide that case "
-        "again and run `reconcile resolve ID --as open` for the old one."
+        f"be {state} already. A renamed tool or new evidence can do that. Keep its old name, with the new one in "
+        "`aliases`, or decide that case again and run `reconcile resolve ID --as open` for the old one."
         for decisions, noun, state in kinds
         if (strays := [case_id for (case_id,) in db.execute(_STRAYS, [decisions]).fetchall()])
     ]
