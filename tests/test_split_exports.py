@@ -7,6 +7,7 @@ import pytest
 from billing import command
 from scene import found, iso
 from stored import files_with
+from stored import rows as stored_rows
 
 import reconcile
 
@@ -76,6 +77,9 @@ def test_a_result_in_the_next_file_is_forgotten_with_its_call(bare):
     command("store", "--forget-customer", "ann@example.com", "--yes", "--config", config)
     assert files_with(bare.folder / ".reconcile", "Elm St") == []
     assert reconcile.audit("2026-08", config).sql("select returned_id from calls").rows() == [("b",)]
+    write_lines(bare.folder / "chat2.jsonl", [row for at, row in rows if at >= 2])
+    assert (reconcile.ingest(config).files_read, files_with(bare.folder / ".reconcile/parts", "Elm St")) == (1, [])
+    assert len([row for row in stored_rows(bare.folder / ".reconcile") if row.get("span_id") == "reply"]) == 2
 
 
 def test_the_history_of_a_later_days_request_has_no_unreadable_calls(bare):

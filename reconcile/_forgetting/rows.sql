@@ -49,6 +49,19 @@ select
 from every
 join part_times using (part_no);
 
+-- One row is one span of a transcript. A result in another file than its call has that call's `handle`.
+create view told_rows as
+select
+    (place.part_no::bigint << 32) + place.line as row_id, trace_id, span_id, kind, started_at,
+    attribute_of(attributes, 'thread') as thread,
+    digest(tool_call_id, if(strlen(tool_call_id) > 10, '', coalesce(thread, ''))) as handle,
+    not bool_or(kind = 'tool') over own and (
+        span_id = 'run' and count(*) over own = 1 or count(attribute_of(attributes, 'continued')) over own > 0
+    ) as is_fragment,
+from mapped_spans
+where scope = 'transcript'
+window own as (partition by trace_id);
+
 create view stored_texts as
 select (part_no::bigint << 32) + line as row_id, text
 from (

@@ -33,20 +33,22 @@ from marked
 union from old
 union select row_id from stored_rows semi join late_traces using (node);
 
--- So does a transcript's result whose call, in an earlier file, does not stay.
+-- So do a transcript's result, question and answer from the files beside its call, which may have no mark.
 create table gone_rows as
-with told as (
-    select
-        (place.part_no::bigint << 32) + place.line as row_id, span_id, kind, started_at,
-        [tool_call_id, if(strlen(tool_call_id) > 10, null, attribute_of(attributes, 'thread'))] as handle,
-    from mapped_spans
-    where scope = 'transcript' and tool_call_id is not null
+with dropped as (
+    from told_rows semi join dropped_rows using (row_id) where kind = 'tool'
+),
+earlier as (
+    from told_rows where started_at < (select max(until) from erasures where kind = 'customer')
 )
 from dropped_rows
 union
 select row_id
-from (from told where span_id = 'reply' and started_at < (select max(until) from erasures where kind = 'customer'))
-anti join (from told anti join dropped_rows using (row_id) where kind = 'tool') as call using (handle);
+from (from earlier where span_id = 'reply')
+semi join dropped using (handle)
+anti join (from told_rows anti join dropped_rows using (row_id) where kind = 'tool') using (handle)
+union
+select row_id from (from earlier where is_fragment) semi join dropped using (thread);
 
 -- One row is one row that stays though it names a forgotten customer. It `is_late` if it came in afterwards.
 create table named_rows as

@@ -48,6 +48,11 @@ from (
     union all
     select 'trace ' || trace_id, 'trace ' || first_trace_id from sequels
     union all
+    select 'trace ' || reply.trace_id, 'trace ' || call.trace_id
+    from (from told_rows where span_id = 'reply') as reply
+    asof join (from told_rows where kind = 'tool') as call
+        on reply.handle = call.handle and reply.started_at >= call.started_at
+    union all
     select node, step from checkpoint_rows
     union all
     select 'task ' || task_no, node
