@@ -65,8 +65,8 @@ join (from target_records semi join unmarked_records using (source, effect_id)) 
 where excluded = 'filtered' and is_in_period(started_at)
 group by tool;
 
--- Two unique tools that describe their effects alike, and seldom meet, may be one that was renamed. A refund or a later
--- step meets the other tool in most of its operations.
+-- Two unique tools that describe their effects alike, and of which one takes over from the other, may be one that was
+-- renamed.
 -- Only if any: select 1 from tools where is_unique and source is not null
 --   group by first_alike(tool) having count(*) > 1
 insert into gaps by name
@@ -77,22 +77,19 @@ with made as (
     where is_unique and call_no is not null and key is not null
     group by all
 ),
-counted as (
-    select *, count(*) over (partition by tool) as count_operations from made
-),
-met as (
-    select
-        earlier.tool as earlier_tool, later.tool as later_tool, later.happened_at,
-        count(*) over (partition by least(earlier.tool, later.tool), greatest(earlier.tool, later.tool))
-            <= 0.2 * least(earlier.count_operations, later.count_operations) as is_rare,
-    from counted as earlier
-    join counted as later using (family, key)
-    where (earlier.happened_at, earlier.tool) < (later.happened_at, later.tool) and earlier.tool <> later.tool
-        and earlier.amount is not distinct from later.amount
+timed as (
+    select *, min(happened_at) over own as since, max(happened_at) over own as until
+    from made
+    window own as (partition by tool)
 )
 select
-    'alike_tools' as kind, earlier_tool as source, later_tool as example, count(*) as count_rows,
-    min(happened_at) as first_at, max(happened_at) as last_at,
-from met
-where is_rare and is_in_period(happened_at)
-group by all;
+    'alike_tools' as kind, earlier.tool as source, later.tool as example, count(*) as count_rows,
+    min(later.happened_at) as first_at, max(later.happened_at) as last_at,
+from timed as earlier
+join timed as later using (family, key)
+where earlier.since < later.since and earlier.until < later.until
+    and earlier.until - later.since <= (later.until - earlier.since) / 10
+    and earlier.amount is not distinct from later.amount and is_in_period(later.happened_at)
+group by all
+-- A refund or a later step meets the other tool in most of its operations.
+having count(*) <= 0.2 * (select count(*) from made where made.tool = later.tool);
