@@ -48,7 +48,7 @@ class Stripe(Preset):
         "_object": f"""case
             when _entry in ('charge', 'payment') or _is_bounce then 'charge'
             when _entry in ('refund', 'payment_refund', 'refund_failure') then 'refund'
-            when _entry = 'dispute' then 'dispute'
+            when _entry = 'dispute' and `charge_id|source.charge` is not null then 'dispute'
             when _entry is not null then 'other'
             when `object` is not null then `object`
             when regexp_matches(_own_id, '^(re|pyr)_') then 'refund'

@@ -21,7 +21,7 @@ sighted as (
     window alike as (partition by source, message_id, happened_at)
     qualify (
         second_at is null and seen_no < min(if(second_at is null, null, seen_no)) over alike
-        and (attempt is null or attempt = '0' and source not in (
+        and (attempt is null or attempt = '0' and worker is not null and source not in (
             select source from task_rows where attempt = '0' and second_at is not null
         ))
         and try_cast(arg_max(attempt, seen_no) over alike as integer) = 1
