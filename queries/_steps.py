@@ -51,13 +51,13 @@ _FOLDERS = {
     """,
     "count": """
         batched sidelined_calls unmet_expectations silences unclear_calls call_outcomes rivals unacknowledged
-        doubted_forks look_alikes found bridge_entries prices cases repairs disputes cited
+        doubted_forks look_alikes found bridge_entries prices decisions cases repairs disputes cited
     """,
     "assess": "gaps gaps_in_exports bugs protection remarks",
     "publish": f"macros {' '.join(PUBLISHED)} case_facts",
 }
 STEPS = tuple(f"{folder}/{name}" for folder, names in _FOLDERS.items() for name in names.split())
-_RESULTS = ("survey/", "assess/", "publish/", "runs/events_clock", "link/clocks", "count/cases")
+_RESULTS = ("survey/", "assess/", "publish/", "runs/events_clock", "link/clocks", "count/decisions", "count/cases")
 """The steps whose tables the diagnosis reads."""
 TO_EXECUTIONS = (
     *("read/records", "read/spans", "read/rounded_times", "read/judged_lines", "read/distinct_lines"),

@@ -27,7 +27,7 @@ def given_back(case: dict[str, Any]) -> str:
 def next_step(case: dict[str, Any]) -> str:
     """Of a case without a decision."""
     if case.get("is_refund_doubtful"):  # an audit kept by an earlier release lacks it
-        return "Check in the target how much really went back, and reverse the rest: a refund may have failed."
+        return "Check in the target how much really went back, and reverse only the rest."
     if case["state"] == "reversed":
         return "Do not refund it again."
     if not case["open_amount"]:

@@ -14,10 +14,6 @@ def resolve(config, effect_id):
     assert command("resolve", effect_id, "--as", "refunded", "--config", config).returncode == 0
 
 
-def open_amounts(config):
-    return reconcile.audit("2026-08", config).findings.select("effect_id", "open_amount").rows()
-
-
 def test_a_renamed_tool_is_a_gap_until_it_is_an_alias(bare):
     orders = [("charge", order) for order in "ABCDE"] + [("pay", order) for order in "FGHIA"]
     for number, (tool, order) in enumerate(orders):
@@ -64,13 +60,14 @@ def test_a_refund_recorded_under_an_intent_holds_for_its_charge(bare):
     export("stripe1.jsonl", "payment_intent", id="pi_")
     resolve(config, "pi_2")
     export("stripe2.jsonl", "charge", id="ch_", payment_intent="pi_")
-    assert open_amounts(config) == [("ch_2", 0)]
+    assert reconcile.audit("2026-08", config).findings.select("effect_id", "decision").rows() == [("ch_2", "refunded")]
 
 
-def test_a_recorded_refund_that_the_export_then_shows_on_the_original_is_credited_once(bare):
+def test_a_recorded_refund_that_the_export_then_shows_on_the_original_may_count_twice(bare):
     bare.unique().without("messages", "tasks", "traces", "events")
     for number in (1, 2, 3):
         bare.effect(f"e{number}", "A", number * 60)
     resolve(bare.write(), "e2")
     bare.effect("e1", "A", 60, reversed="10.00")
-    assert open_amounts(bare.write()) == [("e2", 0), ("e3", 10)]
+    third = bare.audit().findings.row(-1, named=True)
+    assert (third["is_refund_doubtful"], "both count, and may be one" in third["evidence"]) == (True, True)

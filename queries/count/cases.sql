@@ -1,25 +1,3 @@
--- One row is one effect of a repeated operation that was recorded as refunded, under the id of a case that is not a
--- duplicate now: as an original, as what earlier evidence made of it, or under another of its names.
-create table recorded_refunds (effect_no bigint, case_id varchar);
-
--- Only if any: from decided where decision = 'refunded'
-insert into recorded_refunds
-select effect_no, case_id
-from (
-    select effect_no, act_no, tool, effect_id, name,
-        unnest(['repeat', 'orphan_effect', 'unacknowledged_effect', 'untraced_effect']) as kind,
-    from acts
-    semi join (select operation_no from acts semi join forks using (act_no)) using (operation_no)
-    join (
-        select effect_no, effect_id, unnest(list_distinct(list_prepend(effect_id, aliases))) as name from target_records
-    ) using (effect_no)
-)
-join decided on case_id = case_id_of([kind, tool, name])
-where decision = 'refunded' and not (
-    kind = 'repeat' and name = effect_id
-    and act_no in (select act_no from doubted_forks where doubt is distinct from 'after_reversal')
-);
-
 create view refundable with (defer_binding) as
 select * exclude (happened_at, traceparent, idempotency_key, is_recorded) replace (
     if(is_recorded, coalesce(amount, 0), reversed_amount) as reversed_amount, is_reversed or is_recorded as is_reversed
@@ -87,13 +65,13 @@ credits as (
 joined as (
     select
         found.* exclude (request_id, tool, place, asked_at, copy_no, confidence),
-        case_id_of(case
+        coalesce(if(finding like '%duplicate', former_id, null), case_id_of(case
             when finding = 'missing_effect' then [finding, found.tool, found.request_id, found.ask, copy_no::varchar]
             when act.effect_id is null
                 then [finding, act.tool, act.call_id, coalesce(act.trace_id, act.named_at::varchar)]
             when finding like '%duplicate' then ['repeat', act.tool, act.effect_id]
             else [finding, act.tool, act.effect_id]
-        end) as case_id,
+        end)) as case_id,
         -- The cases of one operation share a story, which the timeline tells once.
         format('{:016x}', coalesce(
             original.operation_no, act.operation_no,
@@ -115,6 +93,7 @@ joined as (
         original.operation_no, credit, count_undone,
     from found
     left join valued as act on act.act_no = found.act_no
+    left join former_cases on former_cases.act_no = found.act_no
     left join valued as original on original.act_no = original_act_no
     left join credits
         on credits.operation_no = original.operation_no and credits.currency is not distinct from act.currency

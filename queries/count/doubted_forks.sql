@@ -70,10 +70,7 @@ select
         -- A new order after a full refund is no duplicate, unless the refund is known to have come later.
         -- An amended order may be charged first.
         when cleared.act_no is not null and (is_amended or coalesce(
-            cleared_at < act.happened_at + act.resolution,
-            -- A refund without a time may be the very one that was recorded for this repeat.
-            act.request <> original.request and case_id_of(['repeat', act.tool, own.effect_id])
-                not in (select case_id from decided where decision = 'refunded')
+            cleared_at < act.happened_at + act.resolution, act.request <> original.request
         )) then 'after_reversal'
         -- No sum says what is still owed.
         when own.currency <> least_currency or own.currency <> greatest_currency

@@ -43,9 +43,9 @@ select
     spoken(seconds_between(earlier.began_at, later.began_at)) as task_gap,
     spoken(seconds_between(earlier.began_at, earlier.exited_at)) as exit_gap,
     (finding = 'lost_effect' and act.is_bare) is true as has_no_result,
-    (finding = 'missing_effect' and cases.request_id in (from paused_requests) and digest(cases.request_id, tool) not in (
-        select digest(request_id, tool) from acts where status = 'failed'
-    )) is true as has_paused,
+    (finding = 'missing_effect' and cases.request_id in (from paused_requests)
+        and digest(cases.request_id, tool) not in (select digest(request_id, tool) from acts where status = 'failed')
+    ) is true as has_paused,
     (finding = 'missing_effect' and (has_call_log() or has_role('tasks')) and cases.request_id not in (
         select request_id from task_lives
         where request_id is not null
@@ -54,7 +54,9 @@ select
     repair_id, repair_id is not null as has_repair,
     spoken(seconds_to_repair) || if(seconds_to_repair < 0, ' earlier', ' later') as repair_gap,
     disputed_id, disputed_id is not null and finding = 'duplicate' and not is_reversed as is_disputed,
-    refunded_id, (refunded_id is not null and (is_reversed or reversed_amount > 0)) is true as is_refund_doubtful,
+    (doubted_reversals.operation_no is not null and (is_reversed or reversed_amount > 0)) is true as is_refund_doubtful,
+    refunded_id, is_refund_doubtful and refunded_id is not null as may_have_failed,
+    is_refund_doubtful and refunded_id is null as may_count_twice,
 from cases
 left join repairs using (case_id)
 left join cited as act on act.act_no = cases.act_no

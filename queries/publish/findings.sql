@@ -29,7 +29,7 @@ select
     position,  -- Where in that file
     decision,  -- refunded, rightful or written_off, as recorded with reconcile resolve; else null
     decision_note,  -- The note that came with the decision
-    is_refund_doubtful,  -- Whether a refund that is counted has failed since, or is not in a later row
+    is_refund_doubtful,  -- Whether a refund that is counted may have failed, or may be counted twice
 from worded_cases
 left join decisions using (case_id)
 order by case_no;

@@ -19,6 +19,3 @@ create macro is_left_out_later(place, reading_no, excluded, is_live) as
         or arg_max(reading_no, order_of(place)) filter (excluded = 'filtered')
             <> arg_max(reading_no, order_of(place)) filter (excluded is null)
     );
-
--- From ids alone, so that more evidence leaves it as it is.
-create macro case_id_of(names) as left(md5(to_json(names)::varchar), 12);
