@@ -5,6 +5,9 @@ run = scene.task("m1", at=0, ack=9).run(end=8)
 run.turn(1).call("A", 1, 2, returns="ch1")
 scene.effect("ch1", "A", 1.5)
 scene.found()  # []
+
+Cases that cannot bear on each other may share a scene. Each begins with `scene.case(name)` and has ids and orders of
+its own, and `scene.found_by_case()` lists the findings under those names.
 """
 
 import csv
@@ -17,6 +20,7 @@ import reconcile
 
 START = datetime(2026, 8, 10, 12, tzinfo=UTC)
 DAY = 86400
+BETWEEN_CASES = 3 * 3600
 ROLES = ("messages", "tasks", "traces", "events", "effects")
 COLUMNS = {
     "messages": ("message_id", "request_id", "time", "payload"),
@@ -48,6 +52,16 @@ class Scene:
         self.rows = {role: [] for role in COLUMNS}
         self.runs = []
         self.ids = count(1)
+        self.cases, self.origin = [], 0
+
+    def case(self, name):
+        """From here on, times count from the start of this case, which is hours after the one before."""
+        self.origin = BETWEEN_CASES * len(self.cases)
+        self.cases.append(name)
+        return self
+
+    def time(self, at):
+        return iso(None if at is None else self.origin + at)
 
     def without(self, *roles):
         self.roles -= set(roles)
@@ -63,19 +77,19 @@ class Scene:
 
     def message(self, id, at=0, request=None, orders=(), **fields):
         payload = json.dumps({"orders": list(orders), **fields})
-        self.rows["messages"].append((id, request or f"r-{id}", iso(at), payload))
+        self.rows["messages"].append((id, request or f"r-{id}", self.time(at), payload))
 
     def task(self, message, at=0, ack=None, worker="w1:101", attempt=None):
-        self.rows["tasks"].append((message, iso(at), attempt, worker, iso(ack)))
+        self.rows["tasks"].append((message, self.time(at), attempt, worker, self.time(ack)))
         return Task(self, message, at, worker)
 
     def effect(self, id, order, at, amount="10.00", currency="EUR", reversed_at=None, **others):
-        row = {"effect_id": id, "order": order, "time": iso(at), "amount": amount, "currency": currency}
-        row |= {"reversed_time": iso(reversed_at), **others}
+        row = {"effect_id": id, "order": order, "time": self.time(at), "amount": amount, "currency": currency}
+        row |= {"reversed_time": self.time(reversed_at), **others}
         self.rows["effects"].append(tuple(row.get(column) for column in COLUMNS["effects"]))
 
     def event(self, kind, at, worker="w1:101", version=None, code=None, signal=None):
-        self.rows["events"].append((iso(at), kind, *worker.split(":"), version, code, signal))
+        self.rows["events"].append((self.time(at), kind, *worker.split(":"), version, code, signal))
 
     def kill(self, at, worker="w1:101"):
         self.event("exit", at, worker, signal="SIGKILL")
@@ -118,6 +132,18 @@ class Scene:
 
     def found(self, month="2026-08"):
         return found(self.audit(month))
+
+    def found_by_case(self):
+        audit = self.audit()
+        return self.by_case(zip(audit.findings["time"], found(audit), strict=True))
+
+    def by_case(self, rows):
+        """Rows of a time and one or more values, as lists under the nearest case. Those of no case are under None."""
+        names, listed = dict(enumerate(self.cases)), {name: [] for name in self.cases}
+        for time, *values in rows:
+            name = names.get(round((time - START).total_seconds() / BETWEEN_CASES))
+            listed.setdefault(name, []).append(tuple(values) if values[1:] else values[0])
+        return listed
 
 
 def found(audit):
@@ -162,8 +188,8 @@ class Run:
                 "parentSpanId": self.root if parent is None else parent,
                 "kind": kind,
                 "name": "span",
-                "startTimeUnixNano": nanos(start),
-                "endTimeUnixNano": nanos(end),
+                "startTimeUnixNano": nanos(start, self.scene.origin),
+                "endTimeUnixNano": nanos(end, self.scene.origin),
                 "status": {"code": 2, "message": error} if error else {},
                 "values": values,
                 "scope": scope,
@@ -220,5 +246,5 @@ class Run:
         return {"resourceSpans": [{"resource": {"attributes": attributes(resource)}, "scopeSpans": scopes}]}
 
 
-def nanos(seconds):
-    return "0" if seconds is None else str(int(START.timestamp()) * 10**9 + round(seconds * 10**6) * 1000)
+def nanos(seconds, origin=0):
+    return "0" if seconds is None else str((int(START.timestamp()) + origin) * 10**9 + round(seconds * 10**6) * 1000)

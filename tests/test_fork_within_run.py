@@ -14,82 +14,90 @@ def run(scene):
     return scene.task("m1", ack=20).run(end=19)
 
 
-def test_one_call_with_two_effects_is_a_library_retry(scene, run):
-    run.turn(1).call("A", 1, 5, returns="second")
-    scene.effect("first", "A", 2)
-    scene.effect("second", "A", 4)
-    assert scene.found() == ["duplicate second library_retry certain"]
+def begin(scene, case):
+    scene.case(case).message(case)
+    return scene.task(case, ack=20).run(end=19)
 
 
-def test_a_call_after_an_equal_timeout_is_a_timeout_retry(scene, run):
-    run.turn(1).call("A", 1, 3, error="ReadTimeout")
-    run.turn(4).call("A", 4, 5, returns="second")
-    scene.effect("first", "A", 2)
-    scene.effect("second", "A", 4.5)
-    assert scene.found() == ["duplicate second timeout_retry certain"]
+def effects(scene, order, **times):
+    for id, at in times.items():
+        scene.effect(id, order, at)
 
 
-def test_a_retry_within_one_turn_after_a_500_is_an_error_after_commit(scene, run):
-    run.turn(1).call("A", 1, 2, error="HTTPError: 500", id="c1").call(
-        "A", 3, 4, returns="second", id="c1", listed=False
-    )
-    scene.effect("first", "A", 1.5)
-    scene.effect("second", "A", 3.5)
-    assert scene.found() == ["duplicate second timeout_retry error_after_commit certain"]
+def test_a_call_after_an_equal_failure_is_a_timeout_retry_unless_one_response_lists_both(scene):
+    run = begin(scene, "after a timeout")
+    run.turn(1).call("A", 1, 3, error="ReadTimeout").turn(4).call("A", 4, 5, returns="a2")
+    effects(scene, "A", a1=2, a2=4.5)
+
+    run = begin(scene, "within one turn, after a 500").turn(1)
+    run.call("B", 1, 2, error="HTTPError: 500", id="c1").call("B", 3, 4, returns="b2", id="c1", listed=False)
+    effects(scene, "B", b1=1.5, b2=3.5)
+
+    run = begin(scene, "whichever effect landed first")
+    run.turn(1).call("C", 1, 3, error="ReadTimeout").turn(4).call("C", 4, 5, returns="retried")
+    effects(scene, "C", retried=4.5, late=60)
+
+    run = begin(scene, "both listed")
+    run.turn(1).call("D", 1, 2, error="ReadTimeout").call("D", 3, 4, returns="d2")
+    effects(scene, "D", d1=1.5, d2=3.5)
+
+    assert scene.found_by_case() == {
+        "after a timeout": ["duplicate a2 timeout_retry certain"],
+        "within one turn, after a 500": ["duplicate b2 timeout_retry error_after_commit certain"],
+        "whichever effect landed first": ["duplicate late timeout_retry likely"],
+        "both listed": ["duplicate d2 parallel_calls certain"],
+    }
 
 
-def test_a_pair_is_judged_in_the_order_of_its_calls_whichever_effect_landed_first(scene, run):
-    run.turn(1).call("A", 1, 3, error="ReadTimeout")
-    run.turn(4).call("A", 4, 5, returns="retried")
-    scene.effect("retried", "A", 4.5)
-    scene.effect("late", "A", 60)
-    assert scene.found() == ["duplicate late timeout_retry likely"]
+def test_a_repeat_within_one_turn_is_of_the_library_unless_the_response_lists_both(scene):
+    begin(scene, "one call with two effects").turn(1).call("A", 1, 5, returns="a2")
+    effects(scene, "A", a1=2, a2=4)
+
+    run = begin(scene, "listed once, executed twice").turn(1)
+    run.call("B", 1, 2, returns="b1", id="c1").call("B", 1.1, 2.1, returns="b2", id="c1", listed=False)
+    effects(scene, "B", b1=1.5, b2=1.6)
+
+    begin(scene, "both listed").turn(1).call("C", 1, 2, returns="c1").call("C", 3, 4, returns="c2")
+    effects(scene, "C", c1=1.5, c2=3.5)
+
+    assert scene.found_by_case() == {
+        "one call with two effects": ["duplicate a2 library_retry certain"],
+        "listed once, executed twice": ["duplicate b2 library_retry double_dispatch certain"],
+        "both listed": ["duplicate c2 parallel_calls certain"],
+    }
 
 
-def test_a_later_turn_after_success_is_a_model_loop(scene, run):
-    run.turn(1).call("A", 1, 2, returns="first")
-    run.turn(3).call("A", 3, 4, returns="second")
-    scene.effect("first", "A", 1.5)
-    scene.effect("second", "A", 3.5)
-    assert scene.found() == ["duplicate second model_loop certain"]
+def test_a_later_turn_after_success_is_a_model_loop_as_surely_as_the_model_spans_show_it(scene):
+    run = begin(scene, "two turns")
+    run.turn(1).call("A", 1, 2, returns="a1").turn(3).call("A", 3, 4, returns="a2")
+    effects(scene, "A", a1=1.5, a2=3.5)
+
+    run = begin(scene, "two turns in the same second")
+    run.turn(1.1).call("B", 1.1, 1.2, returns="first").turn(1.8).call("B", 1.8, 1.9, returns="second")
+    effects(scene, "B", second=1, first=1)
+
+    run = begin(scene, "a lost model span")
+    run.turn(1).call("C", 1, 2, returns="c1").call("C", 4, 5, returns="c2", listed=False)
+    effects(scene, "C", c1=1.5, c2=4.5)
+
+    begin(scene, "no model spans").call("D", 1, 2, returns="d1").call("D", 4, 5, returns="d2")
+    effects(scene, "D", d1=1.5, d2=4.5)
+
+    assert scene.found_by_case() == {
+        "two turns": ["duplicate a2 model_loop certain"],
+        "two turns in the same second": ["duplicate second model_loop certain"],
+        "a lost model span": ["duplicate c2 model_loop likely"],
+        "no model spans": ["duplicate d2 undetermined library_retry|model_loop|parallel_calls"],
+    }
 
 
-def test_the_same_second_does_not_make_two_turns_parallel(scene, run):
-    run.turn(1.1).call("A", 1.1, 1.2, returns="first")
-    run.turn(1.8).call("A", 1.8, 1.9, returns="second")
-    scene.effect("second", "A", 1)
-    scene.effect("first", "A", 1)
-    assert scene.found() == ["duplicate second model_loop certain"]
-
-
-@pytest.mark.parametrize("first", [{"returns": "first"}, {"error": "ReadTimeout"}])
-def test_a_response_that_lists_both_is_parallel_even_if_the_first_failed(scene, run, first):
-    run.turn(1).call("A", 1, 2, **first).call("A", 3, 4, returns="second")
-    scene.effect("first", "A", 1.5)
-    scene.effect("second", "A", 3.5)
-    assert scene.found() == ["duplicate second parallel_calls certain"]
-
-
-def test_two_executions_of_a_call_listed_once_are_a_double_dispatch(scene, run):
-    run.turn(1).call("A", 1, 2, returns="first", id="c1").call("A", 1.1, 2.1, returns="second", id="c1", listed=False)
-    scene.effect("first", "A", 1.5)
-    scene.effect("second", "A", 1.6)
-    assert scene.found() == ["duplicate second library_retry double_dispatch certain"]
-
-
-def test_a_lost_model_span_does_not_turn_a_loop_into_a_double_dispatch(scene, run):
-    run.turn(1).call("A", 1, 2, returns="first").call("A", 4, 5, returns="second", listed=False)
-    scene.effect("first", "A", 1.5)
-    scene.effect("second", "A", 4.5)
-    assert scene.found() == ["duplicate second model_loop likely"]
-
-
-@pytest.mark.parametrize(("end", "cause"), [(2, "model_loop"), (11, "timeout_retry")])
-def test_a_call_whose_result_is_not_logged_was_not_seen_to_succeed(scene, run, end, cause):
-    for start, stop, effect in ((1, end, "first"), (13, 14, "second")):
-        run.turn(start).call(None, start, stop)
-        scene.effect(effect, "A", start + 0.5, traceparent=run.traceparent())
-    assert scene.found() == [f"duplicate second {cause} likely"]
+def test_a_call_whose_result_is_not_logged_was_not_seen_to_succeed(scene):
+    for case, end in (("quick", 2), ("slow", 11)):
+        run = begin(scene, case)
+        for start, stop, effect in ((1, end, f"{case}1"), (13, 14, f"{case}2")):
+            run.turn(start).call(None, start, stop)
+            scene.effect(effect, case, start + 0.5, traceparent=run.traceparent())
+    assert scene.found() == ["duplicate quick2 model_loop likely", "duplicate slow2 timeout_retry likely"]
 
 
 def test_a_repeat_is_not_certain_where_the_message_that_may_expect_it_is_missing(scene):
@@ -98,13 +106,6 @@ def test_a_repeat_is_not_certain_where_the_message_that_may_expect_it_is_missing
     scene.effect("first", "A", 1.5)
     scene.effect("second", "A", 3.5)
     assert scene.found() == ["duplicate second model_loop likely"]
-
-
-def test_without_model_spans_the_cause_is_left_open(scene, run):
-    run.call("A", 1, 2, returns="first").call("A", 4, 5, returns="second")
-    scene.effect("first", "A", 1.5)
-    scene.effect("second", "A", 4.5)
-    assert scene.found() == ["duplicate second undetermined library_retry|model_loop|parallel_calls"]
 
 
 def test_stacked_faults_each_fork_from_their_nearest_relative(scene, run):
@@ -116,22 +117,18 @@ def test_stacked_faults_each_fork_from_their_nearest_relative(scene, run):
     assert rows == [("second", "first", "first", "model_loop"), ("third", "first", "second", "library_retry")]
 
 
-@pytest.mark.parametrize(
-    ("keys", "sentence"),
-    [
-        (("k1", "k2"), "The idempotency key changed from k1 to k2."),
-        (("k1", "k1"), "Both carried the idempotency key k1, and the target did not honour it."),
-    ],
-)
-def test_the_evidence_names_an_idempotency_key_that_did_not_protect(scene, run, keys, sentence):
-    run.turn(1).call("A", 1, 3, error="ReadTimeout")
-    run.turn(4).call("A", 4, 5, returns="second")
-    scene.effect("first", "A", 2, idempotency_key=keys[0])
-    scene.effect("second", "A", 4.5, idempotency_key=keys[1])
-    [evidence] = scene.audit().findings["evidence"]
-    assert evidence.startswith("second came 2.5 s after first. Call ")
-    assert "reported failure after 2.0 s (ReadTimeout) yet took effect" in evidence
-    assert evidence.endswith(sentence)
+def test_the_evidence_names_an_idempotency_key_that_did_not_protect(scene):
+    for order, keys in (("changed", ("k1", "k2")), ("kept", ("k3", "k3"))):
+        run = begin(scene, order)
+        run.turn(1).call(order, 1, 3, error="ReadTimeout").turn(4).call(order, 4, 5, returns=f"{order}2")
+        scene.effect(f"{order}1", order, 2, idempotency_key=keys[0])
+        scene.effect(f"{order}2", order, 4.5, idempotency_key=keys[1])
+    changed, kept = scene.audit().findings["evidence"]
+    for order, text in (("changed", changed), ("kept", kept)):
+        assert text.startswith(f"{order}2 came 2.5 s after {order}1. Call ")
+        assert "reported failure after 2.0 s (ReadTimeout) yet took effect" in text
+    assert changed.endswith("The idempotency key changed from k1 to k2.")
+    assert kept.endswith("Both carried the idempotency key k3, and the target did not honour it.")
 
 
 def test_a_loop_is_not_certain_after_a_result_of_another_shape(scene, run):
