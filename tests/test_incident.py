@@ -19,7 +19,7 @@ HOSTILE = "=cus\x1b[2J[bold]<b>"
 @pytest.fixture(scope="module")
 def shop(tmp_path_factory):
     """Nobody has audited it."""
-    scene = Scene(tmp_path_factory.mktemp("shop")).background()
+    scene = Scene(tmp_path_factory.mktemp("shop") / "it's a shop").background()
     run = double_charge(scene, "A", 0, customer="ann")
     double_charge(scene, "B", 100, customer="bob", reversed_at=40 * DAY)
     double_charge(scene, "C", 200, customer="cy", reversed="4.00")
@@ -47,8 +47,11 @@ def shop(tmp_path_factory):
 
 @pytest.fixture
 def config(shop, tmp_path):
-    """A copy of the shop, with its store."""
-    return shutil.copytree(shop.config.parent, tmp_path / "it's a shop") / "reconcile.toml"
+    """The shop, which the test may change. It is put back, since `explain` would link a copy in another place anew."""
+    before = shutil.copytree(shop.config.parent, tmp_path / "before")
+    yield shop.config
+    shutil.rmtree(shop.config.parent)
+    shutil.copytree(before, shop.config.parent)
 
 
 def explain(config, value):
