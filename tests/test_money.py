@@ -38,19 +38,17 @@ def test_amounts_are_read_as_people_write_them_and_an_ambiguous_one_is_not_guess
     assert 'effects.csv, line 8: the amount "1,234" cannot be read' in audit.summary["warnings"][0]
 
 
-@pytest.mark.parametrize(
-    ("original", "duplicate", "still_open"),
-    [
-        ({}, {"reversed": "4.00"}, "6.00"),
-        ({}, {"reversed": "true"}, "0.00"),
-        ({"reversed": "10.00", "reversed_at": 40 * 86400}, {}, "0.00"),
-    ],
-)
-def test_a_refund_of_either_charge_in_any_month_counts_as_reversed(target, original, duplicate, still_open):
-    target.effect("first", "A", 1, **original)
-    target.effect("second", "A", 2, **duplicate)
-    [money] = target.audit().summary["money"]
-    assert (money["duplicated"], money["open"]) == ("10.00", still_open)
+def test_a_refund_of_either_charge_in_any_month_counts_as_reversed(target):
+    for currency, original, duplicate in [
+        ("EUR", {}, {"reversed": "4.00"}),
+        ("GBP", {}, {"reversed": "true"}),
+        ("USD", {"reversed": "10.00", "reversed_at": 40 * 86400}, {}),
+    ]:
+        target.effect(f"{currency}1", f"in {currency}", 1, currency=currency, **original)
+        target.effect(f"{currency}2", f"in {currency}", 2, currency=currency, **duplicate)
+    assert {row["currency"]: (row["duplicated"], row["open"]) for row in target.audit().summary["money"]} == {
+        **{"EUR": ("10.00", "6.00"), "GBP": ("10.00", "0.00"), "USD": ("10.00", "0.00")}
+    }
 
 
 def test_a_duplicate_without_an_amount_can_be_marked_reversed(target):
@@ -59,23 +57,24 @@ def test_a_duplicate_without_an_amount_can_be_marked_reversed(target):
     assert target.audit().findings["is_reversed"].to_list() == [True, False]
 
 
-def test_a_request_says_what_its_missing_effects_were_worth(scene):
-    orders = [{"id": "A", "total": "19.90"}, {"id": "B", "total": 5}]
-    scene.rows["messages"].append(("m1", "r", "2026-08-10", json.dumps({"lines": orders, "currency": "eur"})))
-    scene.tool["expects"] = '{ order = "payload.lines[].id" }'
-    scene.tool["worth"] = '{ amount = "payload.lines[].total", currency = "payload.currency" }'
-    [money] = scene.audit().summary["money"]
-    assert (money["currency"], money["never_collected"], money["duplicated"]) == ("EUR", "24.90", "0.00")
-
-
-@pytest.mark.parametrize(("total", "said"), [(5, "24.90 EUR"), (None, "19.90 EUR (at least)")])
-def test_the_terminal_says_when_a_loss_has_no_known_amount(scene, tmp_path, total, said):
+def never_collected(scene, total):
+    """What the terminal says of a request for 19.90 and this `total`, of which nothing came."""
     orders = [{"id": "A", "total": "19.90"}, {"id": "B", "total": total}]
     scene.rows["messages"].append(("m1", "r", "2026-08-10", json.dumps({"lines": orders, "currency": "eur"})))
     scene.tool["expects"] = '{ order = "payload.lines[].id" }'
     scene.tool["worth"] = '{ amount = "payload.lines[].total", currency = "payload.currency" }'
-    done = command("audit", "--month", "2026-08", "--config", scene.write(), "--out", tmp_path / "out")
-    assert f"Never collected: {said}" in done.stdout.splitlines()
+    done = command("audit", "--month", "2026-08", "--config", scene.write(), "--out", scene.folder / "out")
+    return done.stdout.splitlines()
+
+
+def test_a_request_says_what_its_missing_effects_were_worth(scene):
+    assert "Never collected: 24.90 EUR" in never_collected(scene, 5)
+    [money] = json.loads((scene.folder / "out/audit.json").read_text())["money"]
+    assert (money["currency"], money["never_collected"], money["duplicated"]) == ("EUR", "24.90", "0.00")
+
+
+def test_the_terminal_says_when_a_loss_has_no_known_amount(scene):
+    assert "Never collected: 19.90 EUR (at least)" in never_collected(scene, None)
 
 
 def test_the_terminal_says_which_tool_owes_what(target, tmp_path):
@@ -92,34 +91,42 @@ def test_the_terminal_says_which_tool_owes_what(target, tmp_path):
     assert "still open: 14.00 EUR\n  By tool: charge 10.00 EUR; pay_out 4.00 EUR\n" in done.stdout
 
 
-@pytest.mark.parametrize("reversed", ["10.00", "1786363299"], ids=["an amount", "an epoch"])
-def test_one_refund_settles_one_of_two_duplicates(target, reversed):
-    target.effect("first", "A", 1, reversed=reversed, reversed_at=99)
-    target.effect("second", "A", 2)
-    target.effect("third", "A", 3)
-    assert target.audit().findings["open_amount"].to_list() == [0, 10]
+def test_one_refund_settles_one_of_two_duplicates(target):
+    for case, reversed in (("an amount", "10.00"), ("an epoch", "1786363299")):
+        target.case(case).effect(f"{case} 1", case, 1, reversed=reversed, reversed_at=99)
+        target.effect(f"{case} 2", case, 2)
+        target.effect(f"{case} 3", case, 3)
+    assert target.by_case(target.audit().findings["time", "open_amount"].rows()) == {
+        **{"an amount": [0, 10], "an epoch": [0, 10]}
+    }
 
 
-@pytest.mark.parametrize(
-    ("case", "decision", "still_open"), [("third", "refunded", [10, 0]), ("second", "rightful", [0, 0])]
-)
-def test_a_refund_of_the_original_is_credited_once_whatever_is_decided(target, case, decision, still_open):
-    target.effect("first", "A", 1, reversed="10.00", reversed_at=99)
-    target.effect("second", "A", 2)
-    target.effect("third", "A", 3)
-    assert command("resolve", case, "--as", decision, "--config", target.write()).returncode == 0
+def test_a_refund_of_the_original_is_credited_once_whatever_is_decided(target):
+    for order in "AB":
+        target.case(order).effect(f"{order}1", order, 1, reversed="10.00", reversed_at=99)
+        target.effect(f"{order}2", order, 2)
+        target.effect(f"{order}3", order, 3)
+    config = target.write()
+    for case, decision in (("A3", "refunded"), ("B2", "rightful")):
+        assert command("resolve", case, "--as", decision, "--config", config).returncode == 0
     findings = target.audit().findings
-    assert findings["open_amount"].to_list() == still_open
-    assert ("do not make it again" in findings["evidence"][0]) == (still_open == [10, 0])
-    assert ("none open" in command("explain", "A", "--config", target.write()).stdout) == (still_open == [0, 0])
+    assert findings["effect_id", "open_amount"].rows() == [("A2", 10), ("A3", 0), ("B2", 0), ("B3", 0)]
+    evidence = dict(findings["effect_id", "evidence"].rows())
+    assert ["do not make it again" in evidence[id] for id in ("A2", "B2")] == [True, False]
+    assert ["none open" in command("explain", order, "--config", config).stdout for order in "AB"] == [False, True]
 
 
-@pytest.mark.parametrize("reversed_at", [None, 50])
-def test_a_unique_repeat_after_a_full_refund_is_only_possible(target, reversed_at):
-    target.effect("first", "A", 1, reversed="10.00", reversed_at=reversed_at)
-    target.effect("second", "A", 9999)
+def test_a_unique_repeat_after_a_full_refund_is_only_possible_and_so_is_an_amended_order_before_it(target):
+    target.effect("A1", "A", 1, reversed="10.00")
+    target.effect("after an undated refund", "A", 9999)
+    target.effect("B1", "B", 1, reversed="10.00", reversed_at=50)
+    target.effect("after a dated refund", "B", 9999)
+    target.effect("C1", "C", 1, amount="60.00", reversed="60.00", reversed_at=9060)
+    target.effect("amended", "C", 9000, amount="100.00")
     audit = target.audit()
-    assert audit.findings["finding"].to_list() == ["possible_duplicate"]
+    assert sorted(audit.findings["effect_id", "finding", "open_amount"].rows()) == [
+        (id, "possible_duplicate", None) for id in ("after a dated refund", "after an undated refund", "amended")
+    ]
     assert (audit.verdict, audit.summary["money"]) == ("incomplete", [])
 
 
@@ -271,22 +278,16 @@ def test_resolve_says_which_case_it_reopens_and_how_to_close_it(target):
     assert target.audit().findings["open_amount"].to_list() == [0, 0]
 
 
-@pytest.mark.parametrize("first_price", ["10.00", "25.00", "4.00"])
-@pytest.mark.parametrize(("reversed", "still_open"), [(None, 10), ("10.00", 0)])
-def test_the_twin_of_a_new_charge_after_a_refund_is_a_duplicate(target, first_price, reversed, still_open):
-    target.effect("refunded", "A", 1, amount=first_price, reversed=first_price, reversed_at=50)
-    target.effect("anew", "A", 9999, reversed=reversed, reversed_at=reversed and 20000)
-    target.effect("twin", "A", 10001)
-    assert target.audit().findings.select("effect_id", "finding", "open_amount").rows() == [
-        ("anew", "possible_duplicate", None),
-        ("twin", "duplicate", still_open),
-    ]
-
-
-def test_an_amended_order_may_be_charged_before_the_old_price_is_refunded(target):
-    target.effect("old", "A", 1, amount="60.00", reversed="60.00", reversed_at=9060)
-    target.effect("amended", "A", 9000, amount="100.00")
-    assert target.audit().findings.select("finding", "open_amount").rows() == [("possible_duplicate", None)]
+def test_the_twin_of_a_new_charge_after_a_refund_is_a_duplicate(target):
+    expected = []
+    for first_price in ("10.00", "25.00", "4.00"):
+        for reversed, still_open in ((None, 10), ("10.00", 0)):
+            order = f"first {first_price}, then {reversed} back"
+            target.effect(f"{order}: refunded", order, 1, amount=first_price, reversed=first_price, reversed_at=50)
+            target.effect(f"{order}: anew", order, 9999, reversed=reversed, reversed_at=reversed and 20000)
+            target.effect(f"{order}: twin", order, 10001)
+            expected += [(f"{order}: anew", "possible_duplicate", None), (f"{order}: twin", "duplicate", still_open)]
+    assert sorted(target.audit().findings["effect_id", "finding", "open_amount"].rows()) == sorted(expected)
 
 
 def test_a_fraction_of_a_currency_that_has_none_is_a_warning(bare):

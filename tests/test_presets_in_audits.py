@@ -50,24 +50,30 @@ def test_a_refund_does_not_show_that_the_payments_export_reaches_the_month(bare)
     assert audit_with(bare, "effects", {"jsonl": rows}, "metadata.order").verdict == "clean"
 
 
-@pytest.mark.parametrize(
-    ("is_marked", "statuses", "is_warned"),
-    [
-        (False, [], False),
-        (True, [], True),
-        (False, ["needs_response"], True),
-        (True, ["needs_response", "won"], False),
-        (True, ["warning_closed"], False),
-        (True, ["lost"], False),
-    ],
-)
-def test_a_dispute_without_an_outcome_is_named_before_a_refund(bare, is_marked, statuses, is_warned):
-    rows = [stripe("charge", "ch_1", 0, "A", disputed=is_marked), stripe("charge", "ch_2", 5, "A")]
-    rows += [stripe("dispute", "dp_1", DAY, charge="ch_1", status=status) for status in statuses]
-    bare.without("messages", "tasks", "traces", "events").unique()
-    [case] = audit_with(bare, "effects", {"jsonl": rows}, "metadata.order").findings.to_dicts()
-    assert ("The customer disputed ch_1" in case["evidence"]) == is_warned
-    assert case["open_amount"] == (0 if "lost" in statuses else 10)
+def charged_twice(order, at, is_marked, *statuses):
+    """The first charge may be marked as disputed, and has a row for each status of its dispute."""
+    rows = [stripe("charge", f"ch_{order}1", at, order, disputed=is_marked)]
+    rows.append(stripe("charge", f"ch_{order}2", at + 5, order))
+    return rows + [stripe("dispute", f"dp_{order}", at + DAY, charge=f"ch_{order}1", status=each) for each in statuses]
+
+
+@pytest.mark.parametrize(("is_marked", "statuses"), [(True, []), (False, ["needs_response"])])
+def test_a_dispute_without_an_outcome_is_named_before_a_refund(bare, is_marked, statuses):
+    [case] = audit_stripe(bare, jsonl=charged_twice("A", 0, is_marked, *statuses)).findings.to_dicts()
+    assert ("The customer disputed ch_A1" in case["evidence"], case["open_amount"]) == (True, 10)
+
+
+def test_a_dispute_with_an_outcome_is_not_named_and_only_a_lost_one_is_credited(bare):
+    rows = [
+        *charged_twice("undisputed", 0, False),
+        *charged_twice("won", 100, True, "needs_response", "won"),
+        *charged_twice("closed", 200, True, "warning_closed"),
+        *charged_twice("lost", 300, True, "lost"),
+    ]
+    cases = audit_stripe(bare, jsonl=rows).findings["match_values", "evidence", "open_amount"].rows()
+    assert [(order, "The customer disputed" in text, amount) for order, text, amount in cases] == [
+        *(("undisputed", False, 10), ("won", False, 10), ("closed", False, 10), ("lost", False, 0))
+    ]
 
 
 def test_the_dashboards_export_shows_a_dispute_too(bare):
