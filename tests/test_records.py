@@ -31,6 +31,18 @@ def audit_file(folder, content, name="export", match="order", settings='columns 
     return reconcile.audit("2026-08", folder / "reconcile.toml")
 
 
+def audit_targets(folder, fields):
+    """Each name is that of a target, of its files and of its tool, which matches on the given field."""
+    (folder / "reconcile.toml").write_text(
+        "".join(
+            f'[sources.{name}]\nrole = "effects"\npath = "{name}*"\ncolumns = {{ effect_id = "id" }}\n'
+            f'[tools.{name}]\neffects = "{name}"\nmatch = {{ order = {json.dumps(field)} }}\nunique = true\n'
+            for name, field in fields.items()
+        )
+    )
+    return reconcile.audit("2026-08", folder / "reconcile.toml")
+
+
 def assert_read(audit, positions):
     assert audit.sql("select effect_id, match_values, amount, position from effects").rows() == [
         (row["id"], "Zażółć", Decimal("19.90"), position) for row, position in zip(ROWS, positions, strict=True)
@@ -53,19 +65,19 @@ def test_parquet_with_typed_columns_and_an_odd_name(tmp_path):
     assert_read(audit_file(tmp_path, None, "it's [8].parquet"), ["item 1", "item 2"])
 
 
-@pytest.mark.parametrize(
-    ("value", "field"),
-    [
-        ("price", "cost"),
-        ("[price]", "cost[]"),
-        ("""{'FLOAT': 1, 'a "FLOAT", b': map {'net': [price]}}""", r"cost.a \"FLOAT\", b.net[]"),
-    ],
-)
-def test_a_32_bit_float_in_parquet_is_the_number_that_was_written(tmp_path, value, field):
-    rows = f"select 1 as id, '2026-08-01' as time, price as amount, {value} as cost from (select 19.99::float as price)"
-    duckdb.execute(f"copy ({rows}) to '{tmp_path}/export' (format parquet)")
-    audit = audit_file(tmp_path, None, match=field)
-    assert audit.sql("select match_values, amount from effects").rows() == [("19.99", Decimal("19.99"))]
+def test_a_32_bit_float_in_parquet_is_the_number_that_was_written(tmp_path):
+    costs = {
+        "alone": ("price", "cost"),
+        "listed": ("[price]", "cost[]"),
+        "nested": ("""{'FLOAT': 1, 'a "FLOAT", b': map {'net': [price]}}""", 'cost.a "FLOAT", b.net[]'),
+    }
+    for name, (value, _) in costs.items():
+        rows = f"select 1 as id, '2026-08-01' as time, 19.99::float as price, price as amount, {value} as cost"
+        duckdb.execute(f"copy (select * exclude (price) from ({rows})) to '{tmp_path / name}' (format parquet)")
+    audit = audit_targets(tmp_path, {name: field for name, (_, field) in costs.items()})
+    assert audit.sql("select source, match_values, amount from effects order by source").rows() == [
+        (name, "19.99", Decimal("19.99")) for name in costs
+    ]
 
 
 def test_bytes_in_parquet_are_text_where_they_spell_one(tmp_path):
@@ -119,20 +131,21 @@ def test_overlapping_exports_in_a_zip_and_logs_give_the_audit_of_clean_files(sce
     assert (audit.summary["tasks"], audit.summary["coverage"]["gaps"]) == (5, [])
 
 
-@pytest.mark.parametrize(
-    ("row", "field", "value"),
-    [
-        ({"a.b": "exact", "a": {"b": "nested"}}, "a.b", "exact"),
-        ({"a": {"b": {"c": 5}}}, "a.b.c", "5"),
-        ({"a": json.dumps({"b": json.dumps({"c": "deep"})})}, "a.b.c", "deep"),
-        ({"a": {"b.c": "dotted"}}, "a.b.c", "dotted"),
-        ({"a": [{"b": "y"}, {"b": "x"}]}, "a[].b", '["x","y"]'),
-        ({"it's a/b~": "odd"}, "it's a/b~", "odd"),
-    ],
-)
-def test_a_field_is_an_exact_name_or_a_path_into_json(tmp_path, row, field, value):
-    audit = audit_file(tmp_path, json.dumps({"id": 1, "time": "2026-08-01"} | row), match=field)
-    assert audit.sql("select match_values from effects").item() == value
+def test_a_field_is_an_exact_name_or_a_path_into_json(tmp_path):
+    cases = {
+        "exact": ({"a.b": "exact", "a": {"b": "nested"}}, "a.b", "exact"),
+        "nested": ({"a": {"b": {"c": 5}}}, "a.b.c", "5"),
+        "encoded": ({"a": json.dumps({"b": json.dumps({"c": "deep"})})}, "a.b.c", "deep"),
+        "dotted": ({"a": {"b.c": "dotted"}}, "a.b.c", "dotted"),
+        "listed": ({"a": [{"b": "y"}, {"b": "x"}]}, "a[].b", '["x","y"]'),
+        "odd": ({"it's a/b~": "odd"}, "it's a/b~", "odd"),
+    }
+    for name, (row, _, _) in cases.items():
+        (tmp_path / name).write_text(json.dumps({"id": 1, "time": "2026-08-01"} | row))
+    audit = audit_targets(tmp_path, {name: field for name, (_, field, _) in cases.items()})
+    assert sorted(audit.sql("select source, match_values from effects").rows()) == sorted(
+        (name, value) for name, (_, _, value) in cases.items()
+    )
 
 
 def charge(id, **others):
@@ -200,35 +213,36 @@ def test_an_earlier_export_is_not_taken_for_the_next_page(tmp_path, days, verdic
     assert audit_file(tmp_path, "\n".join(map(json.dumps, pages)), match="id", settings="").verdict == verdict
 
 
-ENTRIES = [["1786363200000-0", ["request", "r1", "n", '"1"']], ["1786363200000-1", ["request", "r1"]]]
+def entries(time, request):
+    return [[f"{time}-0", ["request", request, "n", '"1"']], [f"{time}-1", ["request", request]]]
 
 
-@pytest.mark.parametrize(
-    "dump",
-    [
-        json.dumps(ENTRIES),
-        "\n".join(json.dumps([entry]) for entry in ENTRIES),
-        "\n".join(json.dumps({"id": id, "fields": {"request": fields[1]}}) for id, fields in ENTRIES),
-    ],
-    ids=["redis-cli", "pages", "objects"],
-)
-def test_a_redis_stream_brings_its_ids_and_times(bare, dump):
-    bare.preamble = '[sources.stream]\nrole = "messages"\npath = "dump"\ncolumns = { request_id = "fields.request" }'
-    config = bare.without("messages", "tasks", "traces", "events").write()
-    (config.parent / "dump").write_text(dump)
+def test_a_redis_stream_brings_its_ids_and_times(bare):
+    dumps = {
+        "redis-cli": [entries(1786363200000, "redis-cli")],
+        "pages": [[entry] for entry in entries(1786363200001, "pages")],
+        "objects": [{"id": id, "fields": {"request": fields[1]}} for id, fields in entries(1786363200002, "objects")],
+    }
+    bare.preamble = '[sources.stream]\nrole = "messages"\npath = "dump*"\ncolumns = { request_id = "fields.request" }'
+    bare.without("messages", "tasks", "traces", "events").write()
+    for name, lines in dumps.items():
+        (bare.folder / f"dump-{name}").write_text("\n".join(map(json.dumps, lines)))
     assert bare.audit().sql("select message_id, request_id, hour(time) from tasks").rows() == [
-        ("1786363200000-0", "r1", 12),
-        ("1786363200000-1", "r1", 12),
+        *(("1786363200000-0", "redis-cli", 12), ("1786363200000-1", "redis-cli", 12)),
+        *(("1786363200001-0", "pages", 12), ("1786363200001-1", "pages", 12)),
+        *(("1786363200002-0", "objects", 12), ("1786363200002-1", "objects", 12)),
     ]
 
 
-@pytest.mark.parametrize("saved", [json.dumps, lambda rows: "\n".join(map(json.dumps, rows))], ids=["json", "jsonl"])
-def test_a_text_that_was_cut_inside_an_emoji_is_read(tmp_path, saved):
+def test_a_text_that_was_cut_inside_an_emoji_is_read(tmp_path):
     for number, half in enumerate(["\ud83d", "\ude00", "\ud83d\ud83d", "\\\ud83d"]):
         rows = [row | {"id": f"{number}-{row['id']}", "order": "😀 \\ud83d", "note": f"cut {half}"} for row in ROWS]
-        (tmp_path / f"export{number}").write_text(saved(rows))
-    audit = audit_file(tmp_path, None, "export*")
-    assert audit.findings.select("finding", "match_values").rows() == [("duplicate", "😀 \\ud83d")] * 7
+        (tmp_path / f"array{number}").write_text(json.dumps(rows))
+        (tmp_path / f"lines{number}").write_text("\n".join(map(json.dumps, rows)))
+    findings = audit_targets(tmp_path, {"array": "order", "lines": "order"}).findings
+    assert sorted(findings.select("tool", "finding", "match_values").rows()) == [
+        (name, "duplicate", "😀 \\ud83d") for name in ("array", "lines") for _ in range(7)
+    ]
 
 
 def test_a_name_that_is_not_utf8_is_refused_and_leaves_the_store_usable(tmp_path):

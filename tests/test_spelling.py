@@ -17,27 +17,25 @@ def warnings(scene, setting, details=DETAILS):
     return reconcile.audit("2026-08", config).summary["warnings"]
 
 
-@pytest.mark.parametrize(
-    ("setting", "key", "written", "meant"),
-    [
+def test_a_misspelt_path_is_named_with_the_likely_one(scene):
+    mistakes = [
         ('columns.reversed = "{}"', "columns.reversed", "customer.refundet_at", "customer.refunded_at"),
         ('columns.reversed_time = "{}"', "columns.reversed_time", "customer.Refunded_At", "customer.refunded_at"),
         ('where."{}".not = "true"', "where", "customer.tags[].is_tset", "customer.tags[].is_test"),
         ('where."{}".not = "true"', "where", "customer.tag[].is_test", "customer.tags[].is_test"),
-    ],
-)
-def test_a_misspelt_path_is_named_with_the_likely_one(scene, setting, key, written, meant):
-    expected = f"No row of effects has {written!r}, which `{key}` names. Did you mean {meant!r}?"
-    assert warnings(scene, setting.format(written)) == [expected]
+    ]
+    assert warnings(scene, "\n".join(setting.format(written) for setting, _, written, _ in mistakes)) == [
+        f"No row of effects has {written!r}, which `{key}` names. Did you mean {meant!r}?"
+        for _, key, written, meant in mistakes
+    ]
 
 
 @pytest.mark.parametrize(
     ("setting", "details"),
     [
-        ('columns.reversed = "customer.refunded_at"', DETAILS),
+        ('columns.reversed = "customer.refunded_at"\nwhere."customer.host.name".not = "b"', DETAILS),
         ('columns.reversed = "customer.refunded_at"', {"created_at": "x"}),
         ('columns.reversed = "customer.refunded_at"', {"refunded_at": None, "refunded_by": None}),
-        ('where."customer.host.name".not = "b"', DETAILS),
     ],
 )
 def test_a_path_that_is_right_or_only_empty_gets_no_warning(scene, setting, details):
