@@ -5,11 +5,10 @@ import time
 from datetime import UTC, datetime, timedelta
 
 import graphs
-import pytest
 from call_logs import audited, line
 from langchain_core.tools import tool
 from langgraph.types import Command, interrupt
-from scene import found
+from scene import DAY, found
 
 import reconcile
 
@@ -22,35 +21,33 @@ def deliver(scene, message, at, request, *lines):
     return [each | {"message_id": message, "run_id": message} for each in lines]
 
 
-@pytest.mark.parametrize(
-    ("first", "cause"),
-    [
-        ({"status": "ok"}, "undetermined model_loop|parallel_calls"),
-        ({"status": "error", "error": "ReadTimeout"}, "timeout_retry likely"),
-    ],
-)
-def test_a_call_that_waited_after_the_first_was_over_is_no_replay_of_it(logged, first, cause):
-    log = deliver(logged, "m1", 0, "r1", line("A", 1, end=1.1, **PAUSED))
-    log += deliver(logged, "m2", 100, "r1", line("A", 101, end=102, **first), line("A", 104, end=104.1, **PAUSED))
-    log += deliver(logged, "m3", 200, "r1", line("A", 201, end=202, status="ok"))
-    logged.effect("a1", "A", 101.5)
-    logged.effect("a2", "A", 201.5)
+def test_a_call_that_waited_after_the_first_was_over_is_no_replay_of_it(logged):
+    log = []
+    for order, at, first in (("A", 0, {"status": "ok"}), ("B", DAY, {"status": "error", "error": "ReadTimeout"})):
+        log += deliver(logged, f"{order}-asks", at, order, line(order, at + 1, end=at + 1.1, **PAUSED))
+        calls = line(order, at + 101, end=at + 102, **first), line(order, at + 104, end=at + 104.1, **PAUSED)
+        log += deliver(logged, f"{order}-yes", at + 100, order, *calls)
+        log += deliver(logged, f"{order}-yes-again", at + 200, order, line(order, at + 201, end=at + 202, status="ok"))
+        logged.effect(f"{order}1", order, at + 101.5)
+        logged.effect(f"{order}2", order, at + 201.5)
     del logged.tool["returns"]
-    audit = audited(logged, log)
-    assert found(audit) == [f"duplicate a2 {cause}"]
+    assert found(audited(logged, log)) == [
+        "duplicate A2 undetermined model_loop|parallel_calls",
+        "duplicate B2 timeout_retry likely",
+    ]
 
 
-@pytest.mark.parametrize(
-    ("request_id", "finding"),
-    [("r1", "duplicate a2 restart_replay approval_resume likely"), ("r2", "possible_duplicate a2")],
-)
-def test_a_call_that_acted_and_then_paused_may_be_resumed_under_any_id(logged, request_id, finding):
-    log = deliver(logged, "m1", 0, "r1", line("A", 1, end=2, **PAUSED))
-    log += deliver(logged, "m2", 7200, request_id, line("A", 7201, "a2", end=7202, status="ok"))
-    log += deliver(logged, "m3", 20_000, "r3", line("A", 20_001, "a3", end=20_002, status="ok"))
-    for id, at in (("a1", 1.5), ("a2", 7201.5), ("a3", 20_001.5)):
-        logged.effect(id, "A", at)
-    assert found(audited(logged, log)) == [finding]
+def test_a_call_that_acted_and_then_paused_may_be_resumed_under_any_id(logged):
+    log = []
+    for order, at, requests in (("A", 0, ("r1", "r1", "r2")), ("B", DAY, ("r3", "r4", "r5"))):
+        for number, (request, start) in enumerate(zip(requests, (at, at + 7200, at + 20_000), strict=True), 1):
+            outcome = PAUSED if number == 1 else {"returns": f"{order}{number}", "status": "ok"}
+            log += deliver(logged, f"m{start}", start, request, line(order, start + 1, end=start + 2, **outcome))
+            logged.effect(f"{order}{number}", order, start + 1.5)
+    assert found(audited(logged, log)) == [
+        "duplicate A2 restart_replay approval_resume likely",
+        "possible_duplicate B2",
+    ]
 
 
 def test_a_refusal_that_the_log_calls_ok_is_no_loss(logged):

@@ -146,16 +146,17 @@ def test_a_sub_agent_with_its_own_trace_is_no_second_delivery(scene):
     assert audit.summary["coverage"]["gaps"] == []
 
 
-@pytest.mark.parametrize(
-    ("count", "message", "finding"), [(2, None, "possible_duplicate"), (2, "m", "duplicate"), (1, None, "duplicate")]
-)
-def test_a_consumer_span_with_several_links_is_a_batch_unless_it_names_its_message(bare, count, message, finding):
-    run = bare.task(None).run()
-    run.span(0, 19, {MESSAGE_ID: message}, id=run.root, parent="", kind=5)
-    run.spans[-1]["links"] = [{"traceId": f"{n + 99:032x}", "spanId": f"{n + 1:016x}"} for n in range(count)]
-    for at in (2, 6):
-        charge(bare, run, f"ch{at}", "A", at)
-    assert bare.without("messages", "tasks", "events").audit().findings["finding"].to_list() == [finding]
+def test_a_consumer_span_with_several_links_is_a_batch_unless_it_names_its_message(bare):
+    for case, count, message in (("two links", 2, None), ("named", 2, "m"), ("one link", 1, None)):
+        run = bare.case(case).task(None).run()
+        run.span(0, 19, {MESSAGE_ID: message}, id=run.root, parent="", kind=5)
+        senders = [next(bare.ids) for _ in range(count)]
+        run.spans[-1]["links"] = [{"traceId": f"{n:032x}", "spanId": f"{n:016x}"} for n in senders]
+        for at in (2, 6):
+            charge(bare, run, f"{case} {at}", case, at)
+    assert bare.without("messages", "tasks", "events").audit().findings["match_values", "finding"].rows() == [
+        *(("two links", "possible_duplicate"), ("named", "duplicate"), ("one link", "duplicate"))
+    ]
 
 
 def test_a_silent_retry_in_a_batch_is_not_the_effect_of_its_other_task(scene):

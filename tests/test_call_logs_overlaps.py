@@ -28,20 +28,19 @@ def calls(audit):
     return audit.summary["tools"]["charge"]["calls"]
 
 
-@pytest.mark.parametrize(
-    ("ends", "made", "expected"),
-    [
-        (("error", "ok"), "AB", ["unacknowledged_effect A1"]),
-        (("error", "ok"), "B", []),
-        (("ok", "error"), "", ["lost_effect A"]),
-    ],
-)
-def test_an_end_is_of_its_own_workers_call(logged, log, ends, made, expected):
-    for at, (name, status) in enumerate(zip("AB", ends, strict=True)):
-        request(logged, name, at, *[1.5] * (name in made), worker=f"w{at + 1}:101")
-        log += start_and_end(name, at + 1.1, at + 3.1, status, worker=f"w{at + 1}:101")
+def test_an_end_is_of_its_own_workers_call(logged, log):
+    for start, names, ends, made in [
+        (0, "AB", ("error", "ok"), "AB"),
+        (1000, "CD", ("error", "ok"), "D"),
+        (2000, "EF", ("ok", "error"), ""),
+    ]:
+        for number, (name, status) in enumerate(zip(names, ends, strict=True)):
+            at, worker = start + number, f"w{number + 1}:101"
+            request(logged, name, at, *[1.5] * (name in made), worker=worker)
+            log += start_and_end(name, at + 1.1, at + 3.1, status, worker=worker)
     audit = audited(logged, log)
-    assert (calls(audit), found(audit)) == (4, expected)
+    assert audit.sql("from calls")["match_values"].to_list() == ["before", *"ABCDEF", "after"]
+    assert (calls(audit), found(audit)) == (8, ["unacknowledged_effect A1", "lost_effect E"])
 
 
 @pytest.mark.parametrize(("ends", "made"), [(("ok", "error"), "A"), (("error", "ok"), "B")])
@@ -60,13 +59,15 @@ def test_two_calls_within_one_second_under_one_id_are_both_kept(logged):
     assert found(audited(logged, log)) == ["lost_effect B"]
 
 
-@pytest.mark.parametrize("differing", [{"worker": "w2:202"}, {"result": '{"id": "second"}'}])
-def test_lines_that_differ_only_in_worker_or_result_are_two_calls(logged, differing):
+def test_lines_that_differ_only_in_worker_or_result_are_two_calls(logged):
     logged.without("messages", "tasks").unique()
-    for name in ("first", "second"):
-        logged.effect(name, "A", 1.5)
-    first = line("A", 1, "first", end=2, call_id="call_0", worker="w1:101")
-    assert calls(audited(logged, [first, first | differing])) == 2
+    log = []
+    for order, at, differing in (("A", 0, {"worker": "w2:202"}), ("B", HOUR, {"result": '{"id": "B2"}'})):
+        for number in (1, 2):
+            logged.effect(f"{order}{number}", order, at + 1.5)
+        first = line(order, at + 1, f"{order}1", end=at + 2, call_id="call_0", worker="w1:101")
+        log += [first, first | differing]
+    assert audited(logged, log).sql("from calls")["match_values"].to_list() == ["A", "A", "B", "B"]
 
 
 def test_workers_that_each_keep_a_file_may_use_one_id_in_one_second(logged):

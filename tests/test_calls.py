@@ -16,32 +16,45 @@ def calls(scene):
     return scene.audit().sql("select status, outcome from calls where message_id = 'm1'").rows()
 
 
-def test_a_resent_span_is_one_call(scene, run):
-    run.call("A", 1, 2, returns="ch")
+def begin(scene, case):
+    scene.case(case).message(case)
+    return scene.task(case, ack=20).run(end=19).turn(1)
+
+
+def calls_by_case(scene, columns):
+    return scene.by_case(scene.audit().sql(f"select time, {columns} from calls where message_id not like 'bg%'").rows())
+
+
+def test_spans_are_one_call_where_they_record_one_execution(scene):
+    run = begin(scene, "a resent span").call("A", 1, 2, returns="a")
     run.spans += run.spans
-    scene.effect("ch", "A", 1.5)
-    assert calls(scene) == [("ok", "effect")]
+    scene.effect("a", "A", 1.5)
 
+    run = begin(scene, "inside a span of its tool that has no values")
+    run.call(None, 1, 2).call("B", 1.1, 1.9, returns="b", parent=run.last_span, listed=False)
+    scene.effect("b", "B", 1.5)
 
-def test_a_span_inside_a_span_of_the_same_tool_is_one_call_and_fills_in_its_values(scene, run):
-    run.call(None, 1, 2).call("A", 1.1, 1.9, returns="ch", parent=run.last_span, listed=False)
-    scene.effect("ch", "A", 1.5)
-    assert scene.audit().sql("select match_values, returned_id from calls where message_id = 'm1'").rows() == [
-        ("A", "ch")
-    ]
+    run = begin(scene, "two instrumentations side by side")
+    run.call("C", 1, 2, returns="c").call("C", 1.01, 1.99, returns="c", scope="mcp", listed=False)
+    scene.effect("c", "C", 1.5)
 
-
-def test_two_instrumentations_side_by_side_record_one_call(scene, run):
-    run.call("A", 1, 2, returns="ch").call("A", 1.01, 1.99, returns="ch", scope="mcp", listed=False)
-    scene.effect("ch", "A", 1.5)
-    assert calls(scene) == [("ok", "effect")]
-
-
-def test_a_span_written_again_under_a_new_id_is_one_call(scene, run):
+    run = begin(scene, "written again under a new id")
     for listed in (True, False):
-        run.call("A", 1.000123, 2, returns="ch", id="c1", listed=listed)
-    scene.effect("ch", "A", 1.5)
-    assert calls(scene) == [("ok", "effect")]
+        run.call("D", 1.000123, 2, returns="d", id="c1", listed=listed)
+    scene.effect("d", "D", 1.5)
+
+    run = begin(scene, "two calls whose ids collide")
+    run.call("E", 1, 2, returns="e", id="charge:0").turn(3).call("F", 3, 4, returns="f", id="charge:0")
+    scene.effect("e", "E", 1.5)
+    scene.effect("f", "F", 3.5)
+
+    assert calls_by_case(scene, "match_values, returned_id, status, outcome") == {
+        "a resent span": [("A", "a", "ok", "effect")],
+        "inside a span of its tool that has no values": [("B", "b", "ok", "effect")],
+        "two instrumentations side by side": [("C", "c", "ok", "effect")],
+        "written again under a new id": [("D", "d", "ok", "effect")],
+        "two calls whose ids collide": [("E", "e", "ok", "effect"), ("F", "f", "ok", "effect")],
+    }
 
 
 def test_replayed_spans_confirm_no_duplicate(scene, run):
@@ -49,13 +62,6 @@ def test_replayed_spans_confirm_no_duplicate(scene, run):
     scene.effect("ch", "A", 1.5)
     audit = scene.audit()
     assert (audit.verdict, audit.findings["finding"].to_list()) == ("clean", ["absorbed_repeat"])
-
-
-def test_colliding_call_ids_do_not_merge_calls(scene, run):
-    run.call("A", 1, 2, returns="a", id="charge:0").turn(3).call("B", 3, 4, returns="b", id="charge:0")
-    scene.effect("a", "A", 1.5)
-    scene.effect("b", "B", 3.5)
-    assert calls(scene) == [("ok", "effect")] * 2
 
 
 def test_two_deliveries_in_one_propagated_trace_are_two_runs(scene):
@@ -143,12 +149,6 @@ def test_a_call_without_an_end_or_stopped_for_a_person_is_open(read_results):
     assert read_results["open"] == read_results["interrupted"] == ("open", None)
 
 
-def test_a_call_whose_content_was_not_captured_has_not_failed(scene, run):
-    run.call(None, 1, 2)
-    scene.effect("ch", "A", 1.5)
-    assert calls(scene) == [("ok", "effect")]
-
-
 def test_a_plain_call_log_stands_in_for_traces(bare):
     bare.message("m1")
     bare.task("m1", ack=20)
@@ -166,15 +166,6 @@ def test_a_plain_call_log_stands_in_for_traces(bare):
     audit = bare.audit()
     assert audit.findings.select("effect_id", "cause").rows() == [("second", "timeout_retry"), ("third", "model_loop")]
     assert (audit.summary["tools"]["charge"]["calls"], audit.summary["coverage"]["other_tools"]) == (3, ["look_up"])
-
-
-def test_a_tool_without_ids_reports_failure_in_other_shapes(scene, run):
-    del scene.tool["returns"]
-    errors = {"errors": [{"message": "denied"}]}
-    results = [errors | {"data": None}, {"detail": "Gateway Timeout"}, "HTTP 502", errors | {"data": 1}, "500 sent"]
-    for at, result in enumerate(results, 1):
-        run.call(f"o{at}", at, at + 0.5, result=json.dumps(result))
-    assert [status for status, _ in calls(scene)] == ["failed", "failed", "failed", "ok", "ok"]
 
 
 FAILURES = [
@@ -199,16 +190,32 @@ SUCCESSES = [
     *("Could not find the customer, so created one", "Card declined, charged the backup card", "Cancelled order 12"),
     *("Can't wait to see you on Friday!", "We can't thank you enough"),
 ]
+ERRORS = {"errors": [{"message": "denied"}]}
+SHAPES = [ERRORS | {"data": None}, {"detail": "Gateway Timeout"}, "HTTP 502", ERRORS | {"data": 1}, "500 sent"]
 
 
-def test_a_failure_in_plain_words_is_one_only_where_the_result_opens_with_it(scene):
+@pytest.fixture(scope="module")
+def without_ids(tmp_path_factory):
+    """The calls of a tool that returns no ids."""
+    scene = Scene(tmp_path_factory.mktemp("words")).background()
     del scene.tool["returns"]
-    scene.message("m1")
-    run = scene.task("m1", ack=99).run(end=98)
+    run = begin(scene, "shapes")
+    for at, result in enumerate(SHAPES, 1):
+        run.call(f"shape{at}", at, at + 0.5, result=json.dumps(result))
+    scene.case("words").message("words")
+    run = scene.task("words", ack=99).run(end=98)
     for at, result in enumerate([*FAILURES, *SUCCESSES], 1):
         run.call(f"o{at}", at, at + 0.5, result=result)
     run.call("Your delivery failed", 90, 91, result="Your delivery failed (id 17)")
-    assert scene.audit().sql("select error from calls where status = 'failed'")["error"].to_list() == FAILURES
+    return scene.audit().sql("from calls")
+
+
+def test_a_tool_without_ids_reports_failure_in_other_shapes(without_ids):
+    assert without_ids.filter(message_id="shapes")["status"].to_list() == ["failed", "failed", "failed", "ok", "ok"]
+
+
+def test_a_failure_in_plain_words_is_one_only_where_the_result_opens_with_it(without_ids):
+    assert without_ids.filter(message_id="words", status="failed")["error"].to_list() == FAILURES
 
 
 def test_a_retry_after_a_failure_in_plain_words_is_no_loop_and_the_failure_no_loss(scene, run):
@@ -281,13 +288,18 @@ def test_a_loss_without_a_result_on_record_says_so(scene, run):
     assert ["may have told of a failure" in each for each in scene.audit().findings["evidence"]] == [False, True]
 
 
-def test_a_call_has_failed_if_the_last_span_of_its_tool_inside_it_has(scene, run):
-    for order, at, errors in (("A", 1, ["tool_error"]), ("B", 5, ["tool_error", None])):
-        outer = run.call(None, at, at + 3).last_span
+def test_a_call_without_content_has_failed_only_if_the_last_span_of_its_tool_inside_it_has(scene):
+    for case, end, errors in (("alone", 2, []), ("failed", 4, ["tool_error"]), ("retried", 4, ["tool_error", None])):
+        run = begin(scene, case)
+        outer = run.call(None, 1, end).last_span
         for number, error in enumerate(errors):
-            run.call(None, at + number + 0.1, at + number + 1, error=error, parent=outer, listed=False)
-        scene.effect(order, order, at + 0.5)
-    assert calls(scene) == [("failed", "effect"), ("ok", "effect")]
+            run.call(None, number + 1.1, number + 2, error=error, parent=outer, listed=False)
+        scene.effect(case, case, 1.5)
+    assert calls_by_case(scene, "status, outcome") == {
+        "alone": [("ok", "effect")],
+        "failed": [("failed", "effect")],
+        "retried": [("ok", "effect")],
+    }
 
 
 def test_a_result_that_only_repeats_the_error_inside_its_call_is_a_failure(scene, run):

@@ -56,33 +56,36 @@ def test_a_daily_call_under_one_id_is_no_replay(durable, id, count_done):
     assert durable.found() == ["lost_effect A"]
 
 
-@pytest.mark.parametrize(("started_at", "cause"), [(2.9, "undetermined"), (-100, "library_retry")])
-def test_a_span_that_is_older_than_its_process_may_hold_two_attempts(scene, started_at, cause):
-    scene.message("m", 1)
-    scene.event("start", started_at)
-    scene.task("m", 1, ack=12).run(end=11).turn(1.5).call("A", 1.5, 10, returns="second")
-    scene.effect("first", "A", 1.75)
-    scene.effect("second", "A", 9)
-    assert scene.audit().findings["cause"].to_list() == [cause]
+def test_a_span_that_is_older_than_its_process_may_hold_two_attempts(scene):
+    for case, started_at in (("older", 2.9), ("younger", -100)):
+        scene.case(case).message(case, 1)
+        scene.event("start", started_at, worker := f"{case}:101")
+        scene.task(case, 1, ack=12, worker=worker).run(end=11).turn(1.5).call(case, 1.5, 10, returns=f"{case}2")
+        scene.effect(f"{case}1", case, 1.75)
+        scene.effect(f"{case}2", case, 9)
+    assert scene.audit().findings["match_values", "cause"].rows() == [
+        *(("older", "undetermined"), ("younger", "library_retry"))
+    ]
 
 
-@pytest.mark.parametrize(
-    ("status", "next_step", "finding"),
-    [
-        ("suspended", "act", "restart_replay approval_resume likely"),
-        ("suspended", "check", "model_loop certain"),
-        ("success", "act", "model_loop certain"),
-    ],
-)
-def test_a_suspended_step_of_mastras_runs_its_agent_again(scene, status, next_step, finding):
-    scene.message("m")
-    run = scene.task("m", 0, ack=21).run(end=20)
-    for at, step, ending in ((1, "act", status), (10, next_step, "success")):
-        marks = {"mastra.workflow_step.step_id": step, "mastra.workflow_step.status": ending}
-        run.span(at, at + 5, marks, scope="@mastra/otel-exporter")
-        run.turn(at + 1).call("A", at + 1, at + 2, returns=f"a{at}")
-        scene.effect(f"a{at}", "A", at + 1.5)
-    assert scene.found() == [f"duplicate a10 {finding}"]
+def test_a_suspended_step_of_mastras_runs_its_agent_again(scene):
+    for case, order, status, next_step in [
+        ("resumed", "A", "suspended", "act"),
+        ("another step follows", "B", "suspended", "check"),
+        ("not suspended", "C", "success", "act"),
+    ]:
+        scene.case(case).message(case)
+        run = scene.task(case, 0, ack=21).run(end=20)
+        for at, step, ending in ((1, "act", status), (10, next_step, "success")):
+            marks = {"mastra.workflow_step.step_id": step, "mastra.workflow_step.status": ending}
+            run.span(at, at + 5, marks, scope="@mastra/otel-exporter")
+            run.turn(at + 1).call(order, at + 1, at + 2, returns=f"{order}{at}")
+            scene.effect(f"{order}{at}", order, at + 1.5)
+    assert scene.found_by_case() == {
+        "resumed": ["duplicate A10 restart_replay approval_resume likely"],
+        "another step follows": ["duplicate B10 model_loop certain"],
+        "not suspended": ["duplicate C10 model_loop certain"],
+    }
 
 
 def test_an_id_that_a_kill_lays_bare_is_no_other_message(scene):

@@ -116,14 +116,12 @@ def test_returns_may_still_name_the_path_through_an_envelope(bare):
     assert bare.audit().sql("select link from lineage").rows() == [("returned_id",)]
 
 
-@pytest.mark.parametrize(
-    ("result", "status"), [({"error": {}}, "failed"), ({"error": {}, "receipt": "sent"}, "ok")], ids=["alone", "beside"]
-)
-def test_an_error_that_javascript_wrote_as_an_empty_object(bare, result, status):
+def test_an_error_that_javascript_wrote_as_an_empty_object(bare):
     del bare.tool["returns"]
-    bare.message("m1")
-    bare.task("m1", ack=9).run(end=8).turn(1).call("A", 1, 2, result=json.dumps(result))
-    assert bare.audit().sql("select status from calls").item() == status
+    for case, result in (("alone", {"error": {}}), ("beside", {"error": {}, "receipt": "sent"})):
+        bare.case(case).message(case)
+        bare.task(case, ack=9).run(end=8).turn(1).call(case, 1, 2, result=json.dumps(result))
+    assert bare.audit().sql("select message_id, status from calls").rows() == [("alone", "failed"), ("beside", "ok")]
 
 
 def test_pauses_as_langgraph_for_javascript_and_langfuse_write_them(scene):
@@ -140,40 +138,49 @@ def test_pauses_as_langgraph_for_javascript_and_langfuse_write_them(scene):
     assert audit.sql("select count(*) from calls where status = 'open'").item() == 3
 
 
-@pytest.mark.parametrize(("is_asked_together", "cause"), [(False, "model_loop"), (True, "parallel_calls")])
-def test_mastra_resumes_under_the_span_that_paused(scene, is_asked_together, cause):
+def approved_twice(scene, order, is_asked_together):
     real = {"gen_ai.operation.name": "chat", "mastra.span.type": "model_inference", "mastra.completion_start_time": "1"}
     for number, at in enumerate((0, 100, 200)):
-        scene.message(f"m{number}", at, request="r1")
-        task = scene.task(f"m{number}", at, ack=at + 9)
-        agent = {"mastra.span.type": "agent_run", "messaging.message.id": f"m{number}"}
+        scene.message(message := f"m-{order}{number}", at, request=f"r-{order}")
+        task = scene.task(message, at, ack=at + 9)
+        agent = {"mastra.span.type": "agent_run", "messaging.message.id": message}
         agent["mastra.agent_run.output"] = '{"status":"suspended"}' if number < 2 else "{}"
         if not number:
             run = task.run()
             run.span(at, at + 8, agent, id=run.root, parent="").span(at + 1, at + 2, real)
             continue
         resumed = {"mastra.metadata.resumed": "true", "mastra.metadata.resumedFromSpanId": run.root}
-        parent = run.span(at, at + 8, agent | resumed).last_span
-        run.call("A", at + 1, at + 2, returns=f"a{number}", id=f"call_of_number_{number}", parent=parent)
-        scene.effect(f"a{number}", "A", at + 1.5)
-        echo = [{"parts": [{"type": "tool_call", "id": f"call_of_number_{number}", "name": "charge"}]}]
+        parent, id = run.span(at, at + 8, agent | resumed).last_span, f"call_of_number_{order}{number}"
+        run.call(order, at + 1, at + 2, returns=f"{order}{number}", id=id, parent=parent)
+        scene.effect(f"{order}{number}", order, at + 1.5)
+        echo = [{"parts": [{"type": "tool_call", "id": id, "name": "charge"}]}]
         again = real | resumed | {"mastra.completion_start_time": None, "gen_ai.output.messages": echo}
         run.span(at + 2, at + 2.01, again, parent=parent)
         if number == 2 or not is_asked_together:
             run.span(at + 3, at + 4, real | resumed, parent=parent)
-    assert scene.found() == [f"duplicate a2 {cause} likely"]
 
 
-@pytest.mark.parametrize("goes_on", [False, True])
-def test_a_run_that_stops_at_a_failed_call_without_an_error_of_its_own(scene, goes_on):
-    scene.message("m1")
-    run = scene.task("m1").run(end=4).turn(1).call("A", 1, 3, error="The operation was aborted")
-    if goes_on:
-        run.call(None, 3.1, 3.5, tool="notify")
-    scene.task("m1", 60, ack=69).run(end=68).turn(61).call("A", 61, 62, returns="a2")
-    scene.effect("a1", "A", 2)
-    scene.effect("a2", "A", 61.5)
-    assert scene.audit().findings["cause"].to_list() == ["input_duplicate" if goes_on else "timeout_retry"]
+def test_mastra_resumes_under_the_span_that_paused(scene):
+    approved_twice(scene.case("asked in turn"), "A", is_asked_together=False)
+    approved_twice(scene.case("asked together"), "B", is_asked_together=True)
+    assert scene.found_by_case() == {
+        "asked in turn": ["duplicate A2 model_loop likely"],
+        "asked together": ["duplicate B2 parallel_calls likely"],
+    }
+
+
+def test_a_run_that_stops_at_a_failed_call_without_an_error_of_its_own(scene):
+    for case in ("stops", "goes on"):
+        scene.case(case).message(case)
+        run = scene.task(case).run(end=4).turn(1).call(case, 1, 3, error="The operation was aborted")
+        if case == "goes on":
+            run.call(None, 3.1, 3.5, tool="notify")
+        scene.task(case, 60, ack=69).run(end=68).turn(61).call(case, 61, 62, returns=f"{case} 2")
+        scene.effect(f"{case} 1", case, 2)
+        scene.effect(f"{case} 2", case, 61.5)
+    assert scene.audit().findings["match_values", "cause"].rows() == [
+        *(("stops", "timeout_retry"), ("goes on", "input_duplicate"))
+    ]
 
 
 @pytest.mark.parametrize(("turns_before", "early"), [(1, 0.0005), (0, 0.2)], ids=["a cut start", "a streamed response"])

@@ -1,6 +1,5 @@
 """Different things must never pass for one, though their ids or DuckDB's hashes of them are the same."""
 
-import pytest
 from call_logs import HOUR, audited, line, request
 
 
@@ -23,20 +22,25 @@ def test_a_logged_call_without_an_id_keeps_the_name_from_which_its_case_id_is_ma
     assert audited(bare, [line("A", 1, message_id="A")]).sql("select call_id from calls").item() == "3f2c4558018cf68c"
 
 
-@pytest.mark.parametrize(
-    ("first", "second"),
-    [
-        (line("A", 1, run_id="r"), line("B", 3, run_id="r")),
-        (line("A", 1), line("B", 1)),
-        (line("A", 1, worker="w1"), line("B", 1, worker="w2")),
-    ],
-)
-def test_lost_calls_with_one_id_are_two_cases_and_the_first_keeps_its_id(logged, first, second):
-    for name, at in (("before", -HOUR), ("after", HOUR)):
-        request(logged, name, at, 1.5)
-    lines = [line("before", 1 - HOUR), line("after", 1 + HOUR), first | {"call_id": "call_0"}]
-    [alone] = audited(logged, lines).findings["case_id"]
-    both = audited(logged, [*lines, second | {"call_id": "call_0"}]).findings
-    assert both["finding"].to_list() == ["lost_effect"] * 2
-    assert both["case_id"].n_unique() == 2
-    assert alone in both["case_id"]
+def test_lost_calls_with_one_id_are_two_cases_and_the_first_keeps_its_id(logged):
+    pairs = {
+        "one_run": (line("A", 1, run_id="r"), line("B", 3, run_id="r")),
+        "one_second": (line("C", 2 * HOUR + 1), line("D", 2 * HOUR + 1)),
+        "two_workers": (line("E", 4 * HOUR + 1, worker="w1"), line("F", 4 * HOUR + 1, worker="w2")),
+    }
+    healthy = []
+    for hour in (-1, 1, 3, 5):
+        request(logged, f"ok{hour}", hour * HOUR, 1.5)
+        healthy.append(line(f"ok{hour}", hour * HOUR + 1))
+
+    def findings(count):
+        logs = {name: [each | {"call_id": "call_0"} for each in pair[:count]] for name, pair in pairs.items()}
+        return audited(logged, healthy, **logs).findings
+
+    alone, both = findings(1), findings(2)
+    for name in pairs:
+        [first] = alone.filter(file=f"{name}.csv")["case_id"]
+        cases = both.filter(file=f"{name}.csv")
+        assert cases["finding"].to_list() == ["lost_effect"] * 2, name
+        assert first in cases["case_id"], name
+    assert (alone.height, both.height, both["case_id"].n_unique()) == (3, 6, 6)

@@ -14,6 +14,11 @@ def links(scene):
     return scene.audit().sql("select effect_id, link, message_id from lineage where effect_id not like 'ch-%'").rows()
 
 
+def begin(scene, case, orders):
+    scene.case(case).message(case, orders=orders)
+    return scene.task(case, ack=20).run(end=19).turn(1)
+
+
 def test_a_healthy_month_is_clean(scene):
     audit = scene.expecting().audit()
     assert (audit.verdict, audit.findings.height, audit.summary["warnings"]) == ("clean", 0, [])
@@ -81,55 +86,53 @@ def test_a_request_still_on_its_way_when_the_evidence_ends_is_not_missing(scene)
     assert (audit.verdict, audit.findings.height) == ("incomplete", 0)
 
 
-def test_an_effect_whose_calls_all_failed_is_unacknowledged(scene, run):
-    run.call("A", 1, 2, error="ReadTimeout")
-    scene.effect("ch", "A", 1.5)
-    assert scene.found() == ["unacknowledged_effect ch"]
+def test_an_effect_that_no_call_acknowledges_is_an_orphan_only_if_nothing_could_have_made_it(scene):
+    begin(scene, "all its calls failed", "A").call("A", 1, 2, error="ReadTimeout")
+    scene.effect("a", "A", 1.5)
 
+    begin(scene, "a requested call has no span", "B").call("B", 1, 2, logged=False)
+    scene.effect("b", "B", 1.5)
 
-def test_an_equal_effect_long_after_a_quick_success_is_an_orphan_and_no_silent_retry(scene, run):
-    run.call("A", 1, 2, returns="ch")
-    scene.effect("ch", "A", 1.5)
-    scene.effect("by-hand", "A", 90)
-    assert scene.found() == ["orphan_effect by-hand"]
+    begin(scene, "long after an equal, quick success", "C").call("C", 1, 2, returns="c")
+    scene.effect("c", "C", 1.5)
+    scene.effect("by-hand", "C", 90)
 
-
-@pytest.mark.parametrize(("order", "expected"), [("A", "untraced_effect ch"), ("Z", "orphan_effect ch")])
-def test_an_untraced_task_accounts_for_an_effect_unless_it_expects_other_values(scene, order, expected):
-    scene.expecting().message("m1", orders=["A"])
+    scene.case("an untraced task, until its acknowledgement").message("m1")
     scene.task("m1", ack=4)
-    scene.effect("ch", order, 1.5)
-    assert expected in scene.found()
+    scene.effect("inside", "D", 1.5)
+    scene.effect("outside", "E", 9.5)
+
+    assert scene.found_by_case() == {
+        "all its calls failed": ["unacknowledged_effect a"],
+        "a requested call has no span": ["untraced_effect b"],
+        "long after an equal, quick success": ["orphan_effect by-hand"],
+        "an untraced task, until its acknowledgement": ["untraced_effect inside", "orphan_effect outside"],
+    }
 
 
-def test_an_incomplete_tasks_window_closes_at_its_acknowledgement(scene):
-    scene.message("m1")
-    scene.task("m1", ack=4)
-    scene.effect("inside", "A", 1.5)
-    scene.effect("outside", "B", 9.5)
-    assert scene.found() == ["untraced_effect inside", "orphan_effect outside"]
-
-
-def test_a_requested_call_without_a_span_is_no_orphan(scene, run):
-    run.call("A", 1, 2, logged=False)
-    scene.effect("ch", "A", 1.5)
-    assert scene.found() == ["untraced_effect ch"]
+def test_an_untraced_task_accounts_for_an_effect_unless_it_expects_other_values(scene):
+    for case, expected, made in (("the same", "A", "A"), ("other values", "B", "Z")):
+        scene.case(case).message(case, orders=[expected])
+        scene.task(case, ack=4)
+        scene.effect(f"ch-{made}", made, 1.5)
+    assert scene.expecting().found_by_case() == {
+        "the same": ["untraced_effect ch-A"],
+        "other values": ["missing_effect B", "orphan_effect ch-Z"],
+    }
 
 
 def test_a_request_that_expects_an_operation_twice_has_two_originals(scene):
-    scene.expecting().message("m1", orders=["A", "A"])
-    run = scene.task("m1", ack=20).run(end=19)
-    run.turn(1).call("A", 1, 4, returns="retried").turn(6).call("A", 6, 7, returns="second")
+    begin(scene, "three effects", "AA").call("A", 1, 4, returns="retried").turn(6).call("A", 6, 7, returns="second")
     for id, at in (("first", 1.5), ("retried", 3.5), ("second", 6.5)):
         scene.effect(id, "A", at)
-    assert scene.found() == ["duplicate retried library_retry likely"]
 
+    begin(scene, "one effect", "BB").call("B", 1, 2, returns="b")
+    scene.effect("b", "B", 1.5)
 
-def test_one_effect_where_two_are_expected_leaves_one_missing(scene):
-    scene.expecting().message("m1", orders=["A", "A"])
-    scene.task("m1", ack=20).run(end=19).turn(1).call("A", 1, 2, returns="ch")
-    scene.effect("ch", "A", 1.5)
-    assert scene.found() == ["missing_effect A"]
+    assert scene.expecting().found_by_case() == {
+        "three effects": ["duplicate retried library_retry likely"],
+        "one effect": ["missing_effect B"],
+    }
 
 
 def test_tools_that_share_a_target_are_not_each_others_orphans(scene, run):

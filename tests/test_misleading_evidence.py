@@ -29,18 +29,17 @@ def test_a_result_is_a_failure_by_what_it_says_and_not_by_what_it_quotes(scene):
     assert statuses["status"].to_list() == ["failed"] * len(failures) + ["ok"] * len(successes)
 
 
-def test_an_id_in_an_unknown_envelope_was_still_acknowledged(scene):
-    scene.message("m")
-    scene.task("m", 0, ack=9).run(end=8).turn(1).call("A", 1.1, 2, result='{"update": {"charge": {"id": "c1"}}}')
+def test_an_id_acknowledges_its_effect_in_any_envelope_and_no_other_operation(scene):
+    scene.case("in an unknown envelope").message("m1")
+    scene.task("m1", 0, ack=9).run(end=8).turn(1).call("A", 1.1, 2, result='{"update": {"charge": {"id": "c1"}}}')
     scene.effect("c1", "A", 1.5)
-    assert scene.found() == []
 
+    scene.case("of another operation").message("m2")
+    run = scene.task("m2", 0, ack=9).run(end=8)
+    run.turn(1).call("B", 1.1, 2, returns="c2").turn(3).call("C", 3.1, 4, returns="c2")
+    scene.effect("c2", "B", 1.5)
 
-def test_being_told_the_id_of_another_operation_is_a_loss(scene):
-    scene.message("m")
-    scene.task("m", 0, ack=9).run(end=8).turn(1).call("A", 1.1, 2, returns="c1").turn(3).call("B", 3.1, 4, returns="c1")
-    scene.effect("c1", "A", 1.5)
-    assert scene.found() == ["lost_effect B"]
+    assert scene.found_by_case() == {"in an unknown envelope": [], "of another operation": ["lost_effect C"]}
 
 
 def test_a_call_that_shows_nothing_and_made_nothing_is_not_clean(scene):
@@ -87,17 +86,19 @@ def test_two_runs_under_one_trace_id_are_two_tasks(scene):
     assert scene.found() == ["duplicate c2 input_duplicate redelivered certain"]
 
 
-@pytest.mark.parametrize(("has_own", "finding"), [(True, "duplicate"), (False, "possible_duplicate")])
-def test_an_untraced_neighbour_keeps_a_silent_retry_from_certain_or_may_have_made_one(scene, has_own, finding):
-    scene.message("m1")
-    scene.task("m1", 0, ack=9).run(end=8).turn(1).call("A", 1.1, 4, returns="c2")
-    scene.message("m2", 0.2)
-    scene.task("m2", 0.2, ack=5, worker="w2:202")
-    scene.effect("c1", "A", 2)
-    scene.effect("c2", "A", 3.5)
-    if has_own:
-        scene.effect("own", "B", 4.5)
-    assert scene.found() == [f"{finding} c2 library_retry likely", *["untraced_effect own"] * has_own]
+def test_an_untraced_neighbour_keeps_a_silent_retry_from_certain_or_may_have_made_one(scene):
+    for case, order in (("it has no effect of its own", "A"), ("it has one", "B")):
+        scene.case(case).message(order)
+        scene.task(order, 0, ack=9).run(end=8).turn(1).call(order, 1.1, 4, returns=f"{order}2")
+        scene.message(f"beside {order}", 0.2)
+        scene.task(f"beside {order}", 0.2, ack=5, worker="w2:202")
+        scene.effect(f"{order}1", order, 2)
+        scene.effect(f"{order}2", order, 3.5)
+    scene.effect("own", "Z", 4.5)
+    assert scene.found_by_case() == {
+        "it has no effect of its own": ["possible_duplicate A2 library_retry likely"],
+        "it has one": ["duplicate B2 library_retry likely", "untraced_effect own"],
+    }
 
 
 def crash(scene, name, at, worker, exit_at=2.9, acks=(None, 36)):

@@ -175,16 +175,22 @@ def test_without_a_queue_the_effects_of_sampled_out_requests_are_no_duplicates(b
     }
 
 
-@pytest.mark.parametrize(("exit", "cause"), [({"signal": "SIGKILL"}, "restart_replay"), ({"code": 1}, "timeout_retry")])
-def test_a_logged_failure_just_before_a_kill_does_not_show_that_the_run_failed(logged, exit, cause):
-    logged.message("m", 0)
-    logged.task("m", 0)
-    logged.event("start", -100)
-    logged.event("exit", 12, **exit)
-    logged.task("m", 60, ack=65, worker="w2:202")
-    effects(logged, first=5, second=62)
-    rows = [line("A", 1, end=11, error="ReadTimeout", worker="w1:101"), line("A", 61, "second", 63, worker="w2:202")]
+def test_a_logged_failure_just_before_a_kill_does_not_show_that_the_run_failed(logged):
+    rows = []
+    for name, at, exit in (("killed", 0, {"signal": "SIGKILL"}), ("failed", 7200, {"code": 1})):
+        logged.message(name, at)
+        logged.task(name, at, worker=(worker := f"{name}:101"))
+        logged.event("start", at - 100, worker)
+        logged.event("exit", at + 12, worker, **exit)
+        logged.task(name, at + 60, ack=at + 65, worker="w2:202")
+        logged.effect(f"{name}1", name, at + 5)
+        logged.effect(f"{name}2", name, at + 62)
+        rows.append(line(name, at + 1, end=at + 11, error="ReadTimeout", worker=worker, message_id=name))
+        rows.append(line(name, at + 61, f"{name}2", at + 63, worker="w2:202", message_id=name))
     logged.folder.mkdir()
-    (logged.folder / "log.jsonl").write_text("".join(json.dumps(row | {"message_id": "m"}) + "\n" for row in rows))
+    (logged.folder / "log.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     logged.preamble = '[sources.log]\nrole = "calls"\npath = "log.jsonl"'
-    assert [each.split()[:3] for each in logged.found()] == [["duplicate", "second", cause]]
+    assert [each.split()[:3] for each in logged.found()] == [
+        ["duplicate", "killed2", "restart_replay"],
+        ["duplicate", "failed2", "timeout_retry"],
+    ]

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from scene import found, iso
+from scene import DAY, found, iso
 from trace_formats import History, payloads
 
 
@@ -60,15 +60,17 @@ def test_a_repeat_after_a_reset_is_no_loop_of_the_model(bare, message_id):
     assert audit.findings.select("finding", "cause").rows() == [("duplicate", "undetermined")]
 
 
-@pytest.mark.parametrize("second_run", ["one", "two"])
-def test_another_run_in_one_trace_is_no_loop_of_the_model(scene, second_run):
-    scene.message("m1")
-    run = scene.task("m1", ack=20).run(end=19)
-    for at, run_id in ((1, "one"), (10, second_run)):
-        run.span(at - 0.9, at - 0.9, {"temporalRunID": run_id}, scope="temporalio.contrib.opentelemetry")
-        run.turn(at).call("A", at, at + 1, returns=f"a{at}")
-        scene.effect(f"a{at}", "A", at + 0.5)
-    assert scene.audit().findings["cause"].to_list() == ["model_loop" if second_run == "one" else "undetermined"]
+def test_another_run_in_one_trace_is_no_loop_of_the_model(scene):
+    for case, second_run in (("one run", "one"), ("two runs", "two")):
+        scene.case(case).message(case)
+        run = scene.task(case, ack=20).run(end=19)
+        for at, run_id in ((1, "one"), (10, second_run)):
+            run.span(at - 0.9, at - 0.9, {"temporalRunID": run_id}, scope="temporalio.contrib.opentelemetry")
+            run.turn(at).call(case, at, at + 1, returns=f"{case} {at}")
+            scene.effect(f"{case} {at}", case, at + 0.5)
+    assert scene.audit().findings["match_values", "cause"].rows() == [
+        *(("one run", "model_loop"), ("two runs", "undetermined"))
+    ]
 
 
 def test_two_attempts_at_an_activity_in_its_traces(scene):
@@ -122,89 +124,99 @@ def test_of_two_sources_the_one_that_names_messages_speaks(bare):
     assert audit.findings.select("finding", "effect_id").rows() == [("duplicate", "ch3")]
 
 
-def repeating(bare, between, *, is_first_ok=True, before=()):
+def repeating(bare, order, start, between=(), *, is_first_ok=True, before=()):
     """One history in which the model asks for a charge twice, with some events between."""
-    history = History("A")
+    history = History(order, start)
     for type in before:
-        history.event(type, 0.1)
-    for at, id in ((1, "a1"), (5000, "a2")):
+        history.event(type, start + 0.1)
+    for at, is_first in ((start + 1, True), (start + 5000, False)):
         history.activity("call_llm", at - 0.5, payloads({}), at - 0.1, result=payloads({"output": []}))
-        if id == "a1" and not is_first_ok:
-            history.activity("charge", at, payloads({"order": "A"}), at + 1, "TimedOut")
-            bare.effect(id, "A", at + 0.5)
+        if is_first and not is_first_ok:
+            history.activity("charge", at, payloads({"order": order}), at + 1, "TimedOut")
+            bare.effect(f"ch{at}", order, at + 0.5)
         else:
-            charge(bare, history, "A", at, id)
-        for type in between if id == "a1" else ():
-            history.event(type, 4000)
-    history.event("workflowExecutionCompleted", 5005)
-    return audited(bare.without("traces"), history).findings.select("finding", "cause").rows()
+            charge(bare, history, order, at, f"ch{at}")
+        for type in between if is_first else ():
+            history.event(type, start + 4000)
+    history.event("workflowExecutionCompleted", start + 5005)
+    return history
 
 
-@pytest.mark.parametrize("event", ["timerFired", "workflowExecutionSignaled", "workflowExecutionUpdateAccepted"])
-def test_a_workflow_that_was_woken_may_want_the_same_again(bare, event):
-    assert repeating(bare, [event]) == [("possible_duplicate", "undetermined")]
+def judged(bare, *histories):
+    return audited(bare.without("traces"), *histories).findings["match_values", "finding", "cause"].rows()
 
 
-def test_signals_may_wait_their_turn(bare):
-    assert repeating(bare, [], before=["workflowExecutionSignaled"] * 2) == [("possible_duplicate", "undetermined")]
-
-
-def test_what_woke_it_before_both_calls_excuses_neither(bare):
-    assert repeating(bare, [], before=["workflowExecutionSignaled", "timerFired"]) == [("duplicate", "model_loop")]
-
-
-def test_a_timer_after_a_failure_is_a_backoff(bare):
-    assert repeating(bare, ["timerFired"], is_first_ok=False) == [("duplicate", "timeout_retry")]
+def test_a_workflow_that_was_woken_after_a_success_may_want_the_same_again(bare):
+    histories = [
+        repeating(bare, "by-a-timer", 0, ["timerFired"]),
+        repeating(bare, "by-a-signal", DAY, ["workflowExecutionSignaled"]),
+        repeating(bare, "by-an-update", 2 * DAY, ["workflowExecutionUpdateAccepted"]),
+        repeating(bare, "by-a-signal-that-waited-its-turn", 3 * DAY, before=["workflowExecutionSignaled"] * 2),
+        repeating(bare, "only-before-both-calls", 4 * DAY, before=["workflowExecutionSignaled", "timerFired"]),
+        repeating(bare, "by-a-backoff-after-a-failure", 5 * DAY, ["timerFired"], is_first_ok=False),
+    ]
+    assert judged(bare, *histories) == [
+        ("by-a-timer", "possible_duplicate", "undetermined"),
+        ("by-a-signal", "possible_duplicate", "undetermined"),
+        ("by-an-update", "possible_duplicate", "undetermined"),
+        ("by-a-signal-that-waited-its-turn", "possible_duplicate", "undetermined"),
+        ("only-before-both-calls", "duplicate", "model_loop"),
+        ("by-a-backoff-after-a-failure", "duplicate", "timeout_retry"),
+    ]
 
 
 def test_a_unique_operation_stays_a_duplicate_whatever_woke_it(bare):
-    assert repeating(bare.unique(), ["workflowExecutionSignaled"]) == [("duplicate", "undetermined")]
+    history = repeating(bare.unique(), "A", 0, ["workflowExecutionSignaled"])
+    assert judged(bare, history) == [("A", "duplicate", "undetermined")]
 
 
-@pytest.mark.parametrize(
-    ("start", "expected"),
-    [
-        ({"initiator": "CONTINUE_AS_NEW_INITIATOR_CRON_SCHEDULE"}, []),
-        ({"initiator": "Workflow", "continuedExecutionRunId": "run-A"}, ["possible_duplicate"]),
-        ({"initiator": "CONTINUE_AS_NEW_INITIATOR_CRON_SCHEDULE", "after": "Failed"}, ["possible_duplicate"]),
-        ({"initiator": "CONTINUE_AS_NEW_INITIATOR_RETRY", "continuedExecutionRunId": "run-A"}, ["duplicate"]),
-        ({}, ["possible_duplicate"]),
-    ],
-    ids=["cron", "continued", "cron after a failure", "retry", "started again"],
-)
-def test_why_a_run_began_decides_whether_its_repeat_is_a_duplicate(bare, start, expected):
-    first, second = History("A"), History("A", 7200)
-    second[0]["workflowExecutionStartedEventAttributes"] |= {"originalExecutionRunId": "next", **start}
-    for history, at in ((first, 0), (second, 7200)):
-        charge(bare, history, "A", at + 1, f"a{at}")
-        history.event(f"workflowExecution{start.get('after', 'Completed')}", at + 5)
-    assert audited(bare.without("traces"), first, second).findings["finding"].to_list() == expected
+def test_why_a_run_began_decides_whether_its_repeat_is_a_duplicate(bare):
+    starts = {
+        "cron": {"initiator": "CONTINUE_AS_NEW_INITIATOR_CRON_SCHEDULE"},
+        "continued": {"initiator": "Workflow", "continuedExecutionRunId": "run-continued"},
+        "cron-after-a-failure": {"initiator": "CONTINUE_AS_NEW_INITIATOR_CRON_SCHEDULE", "after": "Failed"},
+        "retry": {"initiator": "CONTINUE_AS_NEW_INITIATOR_RETRY", "continuedExecutionRunId": "run-retry"},
+        "started-again": {},
+    }
+    histories = []
+    for day, (order, start) in enumerate(starts.items()):
+        for at in (day * DAY, day * DAY + 7200):
+            histories.append(history := History(order, at))
+            charge(bare, history, order, at + 1, f"ch{at}")
+            history.event(f"workflowExecution{start.get('after', 'Completed')}", at + 5)
+        history[0]["workflowExecutionStartedEventAttributes"] |= {"originalExecutionRunId": f"next-{order}", **start}
+    assert audited(bare.without("traces"), *histories).findings["match_values", "finding"].rows() == [
+        ("continued", "possible_duplicate"),
+        ("cron-after-a-failure", "possible_duplicate"),
+        ("retry", "duplicate"),
+        ("started-again", "possible_duplicate"),
+    ]
 
 
-@pytest.mark.parametrize(
-    ("mark", "finding"),
-    [
-        ({"name": "HandleSignal:ask"}, "possible_duplicate"),
-        ({"run_id": "two"}, "possible_duplicate"),
-        ({"run_id": "two", "error": "ValueError"}, "duplicate"),
-        ({}, "duplicate"),
-    ],
-    ids=["signal", "next run", "retry", "nothing"],
-)
-def test_the_tracer_shows_signals_and_runs_that_follow_no_failure(scene, mark, finding):
+def test_the_tracer_shows_signals_and_runs_that_follow_no_failure(scene):
     def temporal(at, run_id, error=None):
         run.span(at, at, {"temporalRunID": run_id}, error, scope="temporalio.contrib.opentelemetry")
 
-    scene.message("m1")
-    run = scene.task("m1", ack=20).run(end=19)
-    temporal(0.1, "one")
-    temporal(5, "one", mark.get("error"))
-    run.spans[-1]["name"] = mark.get("name", "CompleteWorkflow:Agent")
-    temporal(6, mark.get("run_id", "one"))
-    for at in (1, 10):
-        run.turn(at).call("A", at, at + 1, returns=f"a{at}")
-        scene.effect(f"a{at}", "A", at + 0.5)
-    assert scene.audit().findings["finding"].to_list() == [finding]
+    marks = {
+        "signal": {"name": "HandleSignal:ask"},
+        "next run": {"run_id": "two"},
+        "retry": {"run_id": "two", "error": "ValueError"},
+        "nothing": {},
+    }
+    for case, mark in marks.items():
+        scene.case(case).message(case)
+        run = scene.task(case, ack=20).run(end=19)
+        temporal(0.1, "one")
+        temporal(5, "one", mark.get("error"))
+        run.spans[-1]["name"] = mark.get("name", "CompleteWorkflow:Agent")
+        temporal(6, mark.get("run_id", "one"))
+        for at in (1, 10):
+            run.turn(at).call(case, at, at + 1, returns=f"{case} {at}")
+            scene.effect(f"{case} {at}", case, at + 0.5)
+    assert scene.audit().findings["match_values", "finding"].rows() == [
+        *(("signal", "possible_duplicate"), ("next run", "possible_duplicate")),
+        *(("retry", "duplicate"), ("nothing", "duplicate")),
+    ]
 
 
 def test_an_activity_that_is_still_tried_again_has_no_cause_yet(bare):

@@ -56,16 +56,13 @@ def test_the_target_alone_gives_duplicates_and_their_amounts_and_no_orphans(scen
 
 
 def test_traces_alone_confirm_nothing_but_show_repeated_calls(scene):
-    scene.task("m1").run(end=9).turn(1).call("A", 1, 2, returns="a").turn(3).call("A", 3, 4, returns="b")
+    for order, first in (("A", {"returns": "a"}), ("B", {"error": "Timeout"})):
+        run = scene.case(order).task(order).run(end=9)
+        run.turn(1).call(order, 1, 2, **first).turn(3).call(order, 3, 4, returns=f"{order}2")
     audit = scene.without("messages", "tasks", "events", "effects").audit()
-    assert (audit.verdict, found(audit)) == ("incomplete", ["possible_duplicate A model_loop likely"])
-    assert audit.summary["tools"]["charge"]["effects"] is None
-
-
-def test_traces_alone_do_not_say_that_a_failed_call_took_effect(scene):
-    scene.task("m1").run(end=9).turn(1).call("A", 1, 2, error="Timeout").turn(3).call("A", 3, 4, returns="b")
-    [evidence] = scene.without("messages", "tasks", "events", "effects").audit().findings["evidence"]
-    assert "(Timeout) yet may have taken effect" in evidence
+    assert found(audit) == ["possible_duplicate A model_loop likely", "possible_duplicate B timeout_retry likely"]
+    assert (audit.verdict, audit.summary["tools"]["charge"]["effects"]) == ("incomplete", None)
+    assert "(Timeout) yet may have taken effect" in audit.findings["evidence"][1]
 
 
 def test_without_deliveries_each_message_is_one_task(scene):
@@ -341,20 +338,19 @@ def test_a_late_effect_in_a_run_that_broke_off_may_be_of_an_erased_retry(scene):
     assert (audit.findings.height, audit.verdict) == (0, "incomplete")
 
 
-def test_a_loss_of_an_operation_that_is_expected_twice_is_not_also_missing(scene):
-    scene.message("m", orders="AA")
-    run = scene.task("m", ack=9).run(end=8.9).turn(2).call("A", 2.1, 3, returns="gone")
-    run.turn(5).call("A", 5.1, 6, error="HTTP 502")
-    scene.effect("a1", "A", 5.5)
-    assert scene.expecting().found() == ["lost_effect A"]
-
-
-def test_an_absorbed_retry_is_not_the_second_of_two_expected_effects(scene):
-    scene.message("m", orders="AA")
-    run = scene.task("m", ack=9).run(end=8.9).turn(2).call("A", 2.1, 3, error="ReadTimeout")
-    run.turn(5).call("A", 5.1, 6, returns="a1")
-    scene.effect("a1", "A", 2.5)
-    assert "missing_effect A" in scene.expecting().found()
+def test_of_two_expected_effects_a_lost_one_is_not_also_missing_and_an_absorbed_retry_is_not_the_second(scene):
+    for case, order, first, second, landed in [
+        ("lost", "A", {"returns": "gone"}, {"error": "HTTP 502"}, 5.5),
+        ("absorbed", "B", {"error": "ReadTimeout"}, {"returns": "B1"}, 2.5),
+    ]:
+        scene.case(case).message(case, orders=order * 2)
+        run = scene.task(case, ack=9).run(end=8.9)
+        run.turn(2).call(order, 2.1, 3, **first).turn(5).call(order, 5.1, 6, **second)
+        scene.effect(f"{order}1", order, landed)
+    assert scene.expecting().found_by_case() == {
+        "lost": ["lost_effect A"],
+        "absorbed": ["missing_effect B", "absorbed_repeat B"],
+    }
 
 
 def test_one_orphan_stands_in_for_one_request(scene):
