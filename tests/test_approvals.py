@@ -253,24 +253,25 @@ def test_pauses_whose_resumptions_are_not_traced_are_no_losses(bare):
     assert ("lost_effect A2" in found(audit), audit.verdict) == (False, "incomplete")
 
 
-def test_a_replay_and_its_retry_each_have_their_cause_whichever_lands_first(scene):
-    scene.message("m1")
-    scene.task("m1", ack=5).run(end=4).turn(1).call("A", 1, 2, error="GraphInterrupt", id="c1")
-    run = scene.task("m1", 100, ack=130).run(end=129).call("A", 101, 111, error="ReadTimeout", id="c1")
-    run.turn(112).call("A", 112, 113, returns="retried")
-    for effect, at in (("first", 1.5), ("retried", 112.5), ("late", 120)):
-        scene.effect(effect, "A", at)
-    assert sorted(scene.audit().findings["cause"]) == ["restart_replay", "timeout_retry"]
-
-
-def test_a_node_that_runs_again_under_a_new_call_id_is_a_replay(scene):
-    scene.message("m1")
+def test_a_node_that_runs_again_is_a_replay_under_a_new_call_id_or_when_its_retry_lands_first(scene):
+    scene.case("a new call id").message("m1")
     run = scene.task("m1", ack=5).run(end=4).turn(1, shows_calls=False).call("A", 1, 2, returns="a1")
     run.span(2.5, 3, {}, error="GraphInterrupt")
     scene.task("m1", 100, ack=109).run(end=108).call("A", 101, 102, returns="a2")
     scene.effect("a1", "A", 1.5)
     scene.effect("a2", "A", 101.5)
-    assert scene.found() == ["duplicate a2 restart_replay approval_resume likely"]
+
+    scene.case("its retry lands first").message("m2")
+    scene.task("m2", ack=5).run(end=4).turn(1).call("B", 1, 2, error="GraphInterrupt", id="c1")
+    run = scene.task("m2", 100, ack=130).run(end=129).call("B", 101, 111, error="ReadTimeout", id="c1")
+    run.turn(112).call("B", 112, 113, returns="retried")
+    for effect, at in (("first", 1.5), ("retried", 112.5), ("late", 120)):
+        scene.effect(effect, "B", at)
+
+    findings = scene.found_by_case()
+    assert findings["a new call id"] == ["duplicate a2 restart_replay approval_resume likely"]
+    assert sorted(line.split()[2] for line in findings["its retry lands first"]) == ["restart_replay", "timeout_retry"]
+    assert None not in findings
 
 
 def test_a_refusal_is_no_loss_where_the_traces_lack_every_resumption(bare):

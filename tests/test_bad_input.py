@@ -66,24 +66,30 @@ def test_a_mistake_in_the_configuration_is_named_with_its_fix(scene, old, new, m
         reconcile.audit("2026-08", config)
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "warning"),
-    [
-        (
-            "[tools.charge]",
-            "[tools.chrage]",
-            "No trace holds the tool 'chrage'. Did you mean 'charge'? Tools seen: charge.",
-        ),
-        ('order = "order"', 'order_id = "order"', "No call of charge shows the argument 'order_id'"),
-        ('returns = "id"', 'returns = "charge_id"', "No result of charge has the field that `returns` names"),
-        ("returns =", 'expects = { order = "payload.items[]" }\nreturns =', "nothing can be found missing"),
-        ('path = "traces.*"', 'path = "traces.*"\ncolumns = { message_id = "job" }', "has a message id in 'job'"),
-    ],
-)
-def test_a_setting_that_fits_nothing_in_the_evidence_is_a_warning(scene, old, new, warning):
+def warnings_after(scene, changes):
     config = scene.write()
-    config.write_text(config.read_text().replace(old, new))
-    assert warning in "\n".join(reconcile.audit("2026-08", config).summary["warnings"])
+    for old, new in changes.items():
+        config.write_text(config.read_text().replace(old, new))
+    return "\n".join(reconcile.audit("2026-08", config).summary["warnings"])
+
+
+def test_a_tool_that_no_trace_holds_is_a_warning(scene):
+    warning = "No trace holds the tool 'chrage'. Did you mean 'charge'? Tools seen: charge."
+    assert warning in warnings_after(scene, {"[tools.charge]": "[tools.chrage]"})
+
+
+def test_each_setting_that_fits_nothing_in_the_evidence_is_a_warning(scene):
+    changes = {
+        'order = "order"': 'order_id = "order"',
+        'returns = "id"': 'returns = "charge_id"',
+        "returns =": 'expects = { order_id = "payload.items[]" }\nreturns =',
+        'path = "traces.*"': 'path = "traces.*"\ncolumns = { message_id = "job" }',
+    }
+    warnings = warnings_after(scene, changes)
+    assert "No call of charge shows the argument 'order_id'" in warnings
+    assert "No result of charge has the field that `returns` names" in warnings
+    assert "nothing can be found missing" in warnings
+    assert "has a message id in 'job'" in warnings
 
 
 @pytest.mark.parametrize(

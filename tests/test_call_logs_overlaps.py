@@ -128,10 +128,15 @@ def test_a_task_without_a_line_does_not_hide_a_repeat(logged):
     assert (audit.verdict, sorted(found(audit))) == ("incomplete", ["possible_duplicate A2", "untraced_effect A2"])
 
 
-def test_a_retry_that_was_told_the_id_acknowledges_it_though_its_request_is_unknown(logged):
-    logged.without("messages", "tasks").effect("A1", "A", 1.5)
-    log = [line("A", 1.1, end=2.1, status="error"), line("A", 5.1, "A1", end=5.6, status="ok")]
-    assert found(audited(logged, log)) == ["absorbed_repeat A"]
+def test_a_failure_is_not_unacknowledged_beside_a_success_that_was_told_its_id_or_may_be_its_retry(logged):
+    logged.without("messages", "tasks")
+    log = []
+    for order, at, told in (("A", 0, "A1"), ("B", HOUR, "B2")):
+        logged.effect(f"{order}1", order, at + 1.5)
+        log.append(line(order, at + 1.1, end=at + 2.1, status="error"))
+        log.append(line(order, at + 5.1, told, end=at + 5.6, status="ok"))
+    logged.effect("B2", "B", HOUR + 5.5)
+    assert found(audited(logged, log)) == ["absorbed_repeat A", "possible_duplicate B2"]
 
 
 def test_an_effect_that_no_line_shows_is_not_clean_for_coming_near_a_call(logged):
@@ -152,13 +157,6 @@ def test_a_guessed_task_does_not_cut_a_call_off_from_its_effect(logged):
     log = [line(f"bg{number}", (number + 1) * HOUR + 1.2) for number in range(4)]
     audit = audited(logged, [*log, line("X", 1.2), line("X", 26.1)])
     assert "duplicate" not in audit.findings["finding"]
-
-
-def test_a_failure_is_not_unacknowledged_beside_a_success_that_may_be_its_retry(logged):
-    logged.without("messages", "tasks").effect("A1", "A", 1.5)
-    logged.effect("A2", "A", 5.5)
-    log = [line("A", 1.1, end=2.1, status="error"), line("A", 5.1, "A2", end=5.6, status="ok")]
-    assert found(audited(logged, log)) == ["possible_duplicate A2"]
 
 
 def test_how_long_calls_take_is_no_offset_that_moves_an_effect_to_another_request(logged):

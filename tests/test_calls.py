@@ -192,6 +192,11 @@ SUCCESSES = [
 ]
 ERRORS = {"errors": [{"message": "denied"}]}
 SHAPES = [ERRORS | {"data": None}, {"detail": "Gateway Timeout"}, "HTTP 502", ERRORS | {"data": 1}, "500 sent"]
+SAID = [
+    *("Request timeout after 10000ms", "httpx.ReadTimeout", "connect ETIMEDOUT", '{"status": 504}'),
+    *('{"message": "Request timed out"}', "Tool execution failed: bad gateway"),
+]
+QUOTED = {"A": "Created ticket 17: Checkout timed out", "It timed out": "Ticket 18: It timed out"}
 
 
 @pytest.fixture(scope="module")
@@ -207,6 +212,14 @@ def without_ids(tmp_path_factory):
     for at, result in enumerate([*FAILURES, *SUCCESSES], 1):
         run.call(f"o{at}", at, at + 0.5, result=result)
     run.call("Your delivery failed", 90, 91, result="Your delivery failed (id 17)")
+    run = begin(scene, "quotes")
+    for at, (order, result) in enumerate([*(("F", text) for text in SAID), *QUOTED.items()], 1):
+        run.turn(2 * at).call(order, 2 * at + 0.1, 2 * at + 1, result=result)
+    run = begin(scene, "echoes")
+    for order, at, result in (("B", 1, "'status'"), ("C", 5, "Done another way")):
+        outer = run.call(order, at, at + 3, result=result).last_span
+        run.call(None, at + 0.1, at + 1, error="KeyError: 'status'", parent=outer, listed=False)
+        scene.effect(order, order, at + 0.5)
     return scene.audit().sql("from calls")
 
 
@@ -216,6 +229,16 @@ def test_a_tool_without_ids_reports_failure_in_other_shapes(without_ids):
 
 def test_a_failure_in_plain_words_is_one_only_where_the_result_opens_with_it(without_ids):
     assert without_ids.filter(message_id="words", status="failed")["error"].to_list() == FAILURES
+
+
+def test_a_result_is_a_failure_by_what_it_says_and_not_by_what_it_quotes(without_ids):
+    assert without_ids.filter(message_id="quotes")["status"].to_list() == ["failed"] * len(SAID) + ["ok"] * len(QUOTED)
+
+
+def test_a_result_that_only_repeats_the_error_inside_its_call_is_a_failure(without_ids):
+    assert without_ids.filter(message_id="echoes")["status", "outcome"].rows() == [
+        *(("failed", "effect"), ("ok", "effect"))
+    ]
 
 
 def test_a_retry_after_a_failure_in_plain_words_is_no_loop_and_the_failure_no_loss(scene, run):
@@ -300,15 +323,6 @@ def test_a_call_without_content_has_failed_only_if_the_last_span_of_its_tool_ins
         "failed": [("failed", "effect")],
         "retried": [("ok", "effect")],
     }
-
-
-def test_a_result_that_only_repeats_the_error_inside_its_call_is_a_failure(scene, run):
-    del scene.tool["returns"]
-    for order, at, result in (("A", 1, "'status'"), ("B", 5, "Done another way")):
-        outer = run.call(order, at, at + 3, result=result).last_span
-        run.call(None, at + 0.1, at + 1, error="KeyError: 'status'", parent=outer, listed=False)
-        scene.effect(order, order, at + 0.5)
-    assert calls(scene) == [("failed", "effect"), ("ok", "effect")]
 
 
 def test_a_result_unlike_those_of_calls_with_an_effect_is_no_sure_loss(scene, run):

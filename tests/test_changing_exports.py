@@ -91,16 +91,13 @@ def test_an_open_duplicate_whose_row_tells_of_a_refund_is_warned_of(audited):
     ]
 
 
-def test_a_refund_that_counts_is_not_warned_of(audited):
-    audit = audited(REVERSED, twice(amount_refunded="20", status="partially_refunded"))
-    assert (audit.findings["open_amount"].to_list(), audit.summary["warnings"]) == ([30], [])
-
-
-def test_nor_is_an_originals_refund_that_another_duplicate_has_taken(audited):
-    refunds = [("50", "2026-08-21T00:00:00Z"), ("0", ""), ("0", "")]
-    rows = [row(f"p{n}", "A", "08-20", amount_refunded=back, reversed_time=at) for n, (back, at) in enumerate(refunds)]
-    audit = audited(REVERSED, rows)
-    assert (audit.findings["open_amount"].to_list(), audit.summary["warnings"]) == ([0, 50], [])
+def test_a_refund_that_counts_is_not_warned_of_nor_an_originals_that_another_duplicate_has_taken(audited):
+    counted = twice(amount_refunded="20", status="partially_refunded", reversed_time="")
+    refunds = [("50", "2026-08-22T00:00:00Z"), ("0", ""), ("0", "")]
+    taken = [row(f"q{n}", "B", "08-21", amount_refunded=back, reversed_time=at) for n, (back, at) in enumerate(refunds)]
+    audit = audited(REVERSED, counted, taken)
+    assert audit.findings["effect_id", "open_amount"].rows() == [("p2", 30), ("q1", 0), ("q2", 50)]
+    assert audit.summary["warnings"] == []
 
 
 def test_an_alias_is_read_where_the_old_column_is_still_there_and_blank(audited):

@@ -378,25 +378,27 @@ def test_a_sub_agent_that_hands_back_on_resuming_is_no_second_worker(tmp_path):
     assert findings.filter(finding="duplicate")["candidates"].to_list() == ["restart_replay|input_duplicate"]
 
 
-@pytest.mark.parametrize(("ending", "cause"), [("die", "undetermined"), ("fail", "timeout_retry")])
-def test_checkpoints_alone_show_a_step_that_failed_and_no_death(tmp_path, ending, cause):
+def test_checkpoints_alone_show_a_step_that_failed_and_no_death(tmp_path):
     with graphs.sqlite(tmp_path / "graph.db") as saver:
         shop = Shop(tmp_path, saver)
 
         @tool
         def pay(order: str) -> dict:
-            """Takes the payment."""
+            """Takes the payment, and at first ends as its order says."""
             time.sleep(0.12)  # more than clocks may differ by
             receipt = shop.charge(order)
-            return getattr(shop, ending)(order) if given else receipt
+            return getattr(shop, order)(order) if given else receipt
 
         app = graphs.agent(saver, pay)
-        for given in ({"messages": [("user", "A")]}, None):
-            shop.is_alive = True
-            with suppress(Killed, Exception):
-                app.invoke(given, {"configurable": {"thread_id": "t", "message_id": "m"}}, durability="sync")
+        for order in ("die", "fail"):
+            for given in ({"messages": [("user", order)]}, None):
+                shop.is_alive = True
+                with suppress(Killed, Exception):
+                    app.invoke(given, {"configurable": {"thread_id": order, "message_id": order}}, durability="sync")
     named = 'path = "graph.db"\ncolumns = { message_id = "metadata.message_id" }'
     (config := tmp_path / "reconcile.toml").write_text(CONFIG[CONFIG.index("[sources.payments]") :] + named)
     today = datetime.now(UTC).date()
     findings = reconcile.audit(config=config, start=str(today - DAY), end=str(today + DAY)).findings
-    assert findings.select("finding", "cause").rows() == [("duplicate", cause)]
+    assert findings.select("match_values", "finding", "cause").rows() == [
+        *(("die", "duplicate", "undetermined"), ("fail", "duplicate", "timeout_retry"))
+    ]

@@ -14,9 +14,9 @@ def ask(scene, name, *calls, order="A"):
         run.turn(at - 0.1).call(order, at, until, **({"error": error[0]} if error else {"result": "done"}))
 
 
-def effects(scene, **times):
+def effects(scene, order="A", **times):
     for name, at in times.items():
-        scene.effect(name, "A", at)
+        scene.effect(name, order, at)
 
 
 @pytest.fixture
@@ -72,22 +72,22 @@ def test_but_a_target_that_is_often_so_late_explains_both(lagging):
     assert kinds(scene) == ("clean", [])
 
 
-@pytest.mark.parametrize("declined_at", [1, 105])
-def test_a_declined_call_does_not_take_another_requests_silent_retry(lagging, declined_at):
+def test_a_declined_call_does_not_take_another_requests_silent_retry(lagging):
     scene = lagging(0)
-    ask(scene, "declined", (declined_at, declined_at + 1, "card declined"))
-    ask(scene, "twice", (101, 111))
-    effects(scene, first=101.5, second=110.5)
-    assert kinds(scene) == ("findings", [("duplicate", "r-twice")])
+    for case, declined_at in (("before", 1), ("during", 105)):
+        ask(scene.case(case), f"declined-{case}", (declined_at, declined_at + 1, "card declined"), order=case)
+        ask(scene, f"twice-{case}", (101, 111), order=case)
+        effects(scene, case, **{f"first-{case}": 101.5, f"second-{case}": 110.5})
+    assert kinds(scene) == ("findings", [("duplicate", "r-twice-before"), ("duplicate", "r-twice-during")])
 
 
-@pytest.mark.parametrize("error", ["502 Bad Gateway after 400 ms", "socket hang up in client.py, line 402"])
-def test_a_number_in_an_error_makes_it_no_refusal(lagging, error):
+def test_a_number_in_an_error_makes_it_no_refusal(lagging):
     scene = lagging(0)
-    ask(scene, "retried", (1, 2, error), (3, 4))
-    ask(scene, "sound", (15, 21))
-    effects(scene, second=3.5, sound=16, first=20)
-    assert kinds(scene) == ("findings", [("duplicate", "r-retried")])
+    for case, error in (("time", "502 Bad Gateway after 400 ms"), ("line", "socket hang up in client.py, line 402")):
+        ask(scene.case(case), f"retried-{case}", (1, 2, error), (3, 4), order=case)
+        ask(scene, f"sound-{case}", (15, 21), order=case)
+        effects(scene, case, **{f"second-{case}": 3.5, f"sound-{case}": 16, f"first-{case}": 20})
+    assert kinds(scene) == ("findings", [("duplicate", "r-retried-time"), ("duplicate", "r-retried-line")])
 
 
 @pytest.mark.parametrize(

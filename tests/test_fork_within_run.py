@@ -76,6 +76,12 @@ def test_a_later_turn_after_success_is_a_model_loop_as_surely_as_the_model_spans
     run.turn(1.1).call("B", 1.1, 1.2, returns="first").turn(1.8).call("B", 1.8, 1.9, returns="second")
     effects(scene, "B", second=1, first=1)
 
+    run = begin(scene, "each tool inside its model span")
+    for at in (1, 4):
+        run.span(at, at + 2, {"gen_ai.operation.name": "chat"})
+        run.call("E", at + 1, at + 1.9, returns=f"e{at}", parent=run.last_span)
+    effects(scene, "E", e1=2.5, e4=5.5)
+
     run = begin(scene, "a lost model span")
     run.turn(1).call("C", 1, 2, returns="c1").call("C", 4, 5, returns="c2", listed=False)
     effects(scene, "C", c1=1.5, c2=4.5)
@@ -86,6 +92,7 @@ def test_a_later_turn_after_success_is_a_model_loop_as_surely_as_the_model_spans
     assert scene.found_by_case() == {
         "two turns": ["duplicate a2 model_loop certain"],
         "two turns in the same second": ["duplicate second model_loop certain"],
+        "each tool inside its model span": ["duplicate e4 model_loop certain"],
         "a lost model span": ["duplicate c2 model_loop likely"],
         "no model spans": ["duplicate d2 undetermined library_retry|model_loop|parallel_calls"],
     }

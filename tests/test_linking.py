@@ -1,7 +1,7 @@
 """How effects find their calls, and what is said of those that find none."""
 
 import pytest
-from scene import DAY
+from scene import DAY, Scene
 
 
 @pytest.fixture
@@ -19,10 +19,22 @@ def begin(scene, case, orders):
     return scene.task(case, ack=20).run(end=19).turn(1)
 
 
-def test_a_healthy_month_is_clean(scene):
-    audit = scene.expecting().audit()
-    assert (audit.verdict, audit.findings.height, audit.summary["warnings"]) == ("clean", 0, [])
-    assert {each["status"] for each in audit.summary["assessments"].values()} == {"ruled_out"}
+@pytest.fixture(scope="module")
+def healthy(tmp_path_factory):
+    return Scene(tmp_path_factory.mktemp("healthy")).background().expecting().audit()
+
+
+def test_a_healthy_month_is_clean(healthy):
+    assert (healthy.verdict, healthy.findings.height, healthy.summary["warnings"]) == ("clean", 0, [])
+    assert {each["status"] for each in healthy.summary["assessments"].values()} == {"ruled_out"}
+
+
+def test_coverage_lists_the_days_of_each_source(healthy):
+    assert healthy.summary["coverage"]["sources"]["traces"]["days"] == ["2026-08-10", "2026-08-12", "2026-08-13"]
+
+
+def test_traces_that_show_no_library_get_no_setting(healthy):
+    assert healthy.summary["settings"] == []
 
 
 def test_each_link_says_how_it_was_made(scene, run):

@@ -16,19 +16,6 @@ def audited(scene, edit):
     return reconcile.audit("2026-08", config)
 
 
-def test_a_result_is_a_failure_by_what_it_says_and_not_by_what_it_quotes(scene):
-    failures = ["Request timeout after 10000ms", "httpx.ReadTimeout", "connect ETIMEDOUT", '{"status": 504}']
-    failures += ['{"message": "Request timed out"}', "Tool execution failed: bad gateway"]
-    successes = {"A": "Created ticket 17: Checkout timed out", "It timed out": "Ticket 18: It timed out"}
-    scene.tool = {}
-    for hour, (order, result) in enumerate([*(("F", text) for text in failures), *successes.items()]):
-        at = hour * HOUR
-        scene.message(f"m{hour}", at)
-        scene.task(f"m{hour}", at, ack=at + 9).run(end=at + 8).turn(at + 1).call(order, at + 1.1, at + 2, result=result)
-    statuses = scene.audit().sql("select status from calls where match_values not like 'bg%' order by time")
-    assert statuses["status"].to_list() == ["failed"] * len(failures) + ["ok"] * len(successes)
-
-
 def test_an_id_acknowledges_its_effect_in_any_envelope_and_no_other_operation(scene):
     scene.case("in an unknown envelope").message("m1")
     scene.task("m1", 0, ack=9).run(end=8).turn(1).call("A", 1.1, 2, result='{"update": {"charge": {"id": "c1"}}}')
@@ -179,16 +166,6 @@ def test_two_queues_may_not_share_an_id(scene):
     (scene.folder / "other.csv").write_text("message_id,request_id,time\nbg0,another,2026-08-20\n")
     with pytest.raises(reconcile.ReconcileError, match="messages and other both have the message id 'bg0'"):
         audited(scene, lambda text: text + '[sources.other]\nrole = "messages"\npath = "other.csv"\n')
-
-
-def test_a_tool_inside_its_model_span_belongs_to_that_turn(scene):
-    scene.message("m")
-    run = scene.task("m", 0, ack=9).run(end=8)
-    for n in (1, 4):
-        run.span(n, n + 2, {"gen_ai.operation.name": "chat"})
-        run.call("A", n + 1, n + 1.9, returns=f"c{n}", parent=run.last_span)
-        scene.effect(f"c{n}", "A", n + 1.5)
-    assert scene.found() == ["duplicate c4 model_loop certain"]
 
 
 def test_a_refund_of_one_euro_is_no_flag_where_its_column_is_named_like_an_amount(scene):

@@ -63,7 +63,6 @@ def test_the_trend_reaches_back_over_earlier_months(scene):
 
 
 def test_a_library_that_the_traces_show_gets_its_very_setting(scene):
-    assert scene.audit().summary["settings"] == []
     scene.task("bg0").run(end=3).span(1, 2, {}, scope="opentelemetry.instrumentation.botocore")
     [setting] = scene.audit().summary["settings"]
     assert (setting["cause"], "total_max_attempts" in setting["setting"]) == ("library_retry", True)

@@ -76,21 +76,17 @@ def test_a_dispute_with_an_outcome_is_not_named_and_only_a_lost_one_is_credited(
     ]
 
 
-def test_the_dashboards_export_shows_a_dispute_too(bare):
-    rows = ["id,Created date (UTC),Amount,Currency,Status,Dispute Status,order (metadata)"]
+def test_the_dashboards_export_and_the_balance_show_a_dispute_too(bare):
+    dashboard = ["id,Created date (UTC),Amount,Currency,Status,Dispute Status,order (metadata)"]
     for order, status in enumerate(("lost", "needs_response", "under_review", "warning_needs_response", "won")):
-        rows.append(f"ch_{order}a,2026-08-10 12:0{order}:00,10.00,eur,Paid,,{order}")
-        rows.append(f"ch_{order}b,2026-08-10 12:0{order}:05,10.00,eur,Paid,{status},{order}")
-    bare.without("messages", "tasks", "traces", "events").unique()
-    findings = audit_with(bare, "effects", {"csv": rows}, "metadata.order").findings
-    assert ["The customer disputed" in text for text in findings["evidence"]] == [True] * 4 + [False]
-
-
-def test_so_does_the_balance(bare):
-    entries = ("charge,ch_1,ch_1", "charge,ch_2,ch_2", "dispute,dp_1,ch_2")
-    rows = [f"{entry},2026-08-10 12:00:0{at},10.00,eur,A,txn_{at}" for at, entry in enumerate(entries)]
-    audit = audit_stripe(bare, csv=[f"{BALANCE},balance_transaction_id", *rows])
-    assert "The customer disputed ch_2" in audit.findings["evidence"].item()
+        dashboard.append(f"ch_{order}a,2026-08-10 12:0{order}:00,10.00,eur,Paid,,{order}")
+        dashboard.append(f"ch_{order}b,2026-08-10 12:0{order}:05,10.00,eur,Paid,{status},{order}")
+    balance = [f"{BALANCE},balance_transaction_id"]
+    for at, entry in enumerate(("charge,ch_1,ch_1", "charge,ch_2,ch_2", "dispute,dp_1,ch_2")):
+        balance.append(f"{entry},2026-08-11 12:00:0{at},10.00,eur,A,txn_{at}")
+    *of_dashboard, of_balance = audit_stripe(bare, dashboard=dashboard, balance=balance).findings["evidence"]
+    assert ["The customer disputed" in text for text in of_dashboard] == [True] * 4 + [False]
+    assert "The customer disputed ch_2" in of_balance
 
 
 def test_an_intent_and_its_charge_are_one_effect_and_refunds_reverse_it(bare):
@@ -228,18 +224,21 @@ def test_a_refund_that_a_later_list_lacks_is_a_warning_and_one_that_an_event_lac
     assert "a refund of 1 effect, such as ch_B2" in warning
 
 
-@pytest.mark.parametrize("step", [1, -1], ids=["oldest first", "newest first"])
-def test_a_charge_is_as_its_latest_event_has_it(bare, step):
-    events = [
-        event("charge.succeeded", stripe("charge", "ch_1", 0, "A", payment_intent="pi_1"), 0),
-        event("charge.updated", stripe("charge", "ch_1", 0, "B", payment_intent="pi_1"), 0),
-        event("payment_intent.succeeded", stripe("payment_intent", "pi_1", 0), 1),
-        event("charge.succeeded", stripe("charge", "ch_2", 10, "A"), 10),
-        event("charge.succeeded", stripe("charge", "ch_3", 20), 20),
-        event("charge.updated", stripe("charge", "ch_3", 20, "A"), 30),
-        event("charge.updated", stripe("charge", "ch_3", 20, "B"), 40),
-    ]
-    assert owed(audit_stripe(bare, events=events[::step])) == [("ch_3", "duplicate", 10)]
+def test_a_charge_is_as_its_latest_event_has_it(bare):
+    def events(name):
+        a, b, intent = f"A {name}", f"B {name}", f"pi_{name}"
+        return [
+            event("charge.succeeded", stripe("charge", f"ch_{name}1", 0, a, payment_intent=intent), 0),
+            event("charge.updated", stripe("charge", f"ch_{name}1", 0, b, payment_intent=intent), 0),
+            event("payment_intent.succeeded", stripe("payment_intent", intent, 0), 1),
+            event("charge.succeeded", stripe("charge", f"ch_{name}2", 10, a), 10),
+            event("charge.succeeded", stripe("charge", f"ch_{name}3", 20), 20),
+            event("charge.updated", stripe("charge", f"ch_{name}3", 20, a), 30),
+            event("charge.updated", stripe("charge", f"ch_{name}3", 20, b), 40),
+        ]
+
+    audit = audit_stripe(bare, oldest_first=events("oldest"), newest_first=events("newest")[::-1])
+    assert owed(audit) == [("ch_newest3", "duplicate", 10), ("ch_oldest3", "duplicate", 10)]
 
 
 def test_test_mode_beside_live_mode_accuses_nobody(bare):

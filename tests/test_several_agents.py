@@ -31,15 +31,26 @@ def test_a_call_is_of_the_response_that_lists_it_whichever_came_last(scene):
     ]
 
 
-def test_sub_agents_that_count_their_own_ids_keep_their_own_responses(scene):
-    run = begin(scene, "m", 0).turn(1)
+def test_a_call_is_of_its_own_agents_response_though_ids_collide_or_are_not_shown(scene):
+    run = begin(scene.case("each counts its own ids"), "m1", 0).turn(1)
     top = run.root
     for number in range(2):
         run.root = top
         run.root = run.call(None, 1, 9, tool="delegate").last_span
-        run.turn(2 + number / 10).call("A", 3, 4, returns=f"ch{number}", id="functions.charge:0")
-        scene.effect(f"ch{number}", "A", 3.5 + number / 10)
-    assert scene.found() == ["duplicate ch1 parallel_calls likely"]
+        run.turn(2 + number / 10).call("A", 3, 4, returns=f"a{number}", id="functions.charge:0")
+        scene.effect(f"a{number}", "A", 3.5 + number / 10)
+
+    run = begin(scene.case("no response shows ids"), "m2", 0)
+    top = run.root
+    for number in range(2):
+        run.root = run.span(1, 9, {}, parent=top).last_span
+        run.turn(2 + number / 10, shows_calls=False).call("B", 3 + number / 10, 4, returns=f"b{number}")
+        scene.effect(f"b{number}", "B", 3.5 + number / 10)
+
+    assert scene.found_by_case() == {
+        "each counts its own ids": ["duplicate a1 parallel_calls likely"],
+        "no response shows ids": ["duplicate b1 parallel_calls likely"],
+    }
 
 
 def test_a_sub_agent_that_is_approved_twice_was_asked_twice(scene):
@@ -103,16 +114,6 @@ def test_calls_that_are_each_a_trace_are_no_sign_of_two_deliveries(bare):
     audit = bare.without("tasks", "events").audit()
     assert [each.split()[:3] for each in found(audit)] == [["duplicate", "ch1", "undetermined"]]
     assert "Each call is a trace of its own" in audit.findings["evidence"].item()
-
-
-def test_without_ids_a_call_is_of_its_own_agents_response(scene):
-    run = begin(scene, "m", 0)
-    top = run.root
-    for number in range(2):
-        run.root = run.span(1, 9, {}, parent=top).last_span
-        run.turn(2 + number / 10, shows_calls=False).call("A", 3 + number / 10, 4, returns=f"ch{number}")
-        scene.effect(f"ch{number}", "A", 3.5 + number / 10)
-    assert scene.found() == ["duplicate ch1 parallel_calls likely"]
 
 
 def test_a_failed_request_to_the_model_may_have_started_the_agent_again(scene):

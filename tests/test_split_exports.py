@@ -3,7 +3,6 @@
 import csv
 import json
 
-import pytest
 from billing import command
 from scene import found, iso
 from stored import files_with
@@ -34,24 +33,27 @@ def told(scene, *files):
     return reconcile.audit("2026-08", config)
 
 
-@pytest.mark.parametrize("stretches", [[(-99, 2), (2, 6), (6, 99)], [(-99, 4), (4, 99)], [(-99, 99), (4, 99)]], ids=str)
-def test_a_conversation_goes_on_in_the_next_file(bare, stretches):
-    rows = [
-        *conversation("before", -50, {"id": "b"}),
-        *conversation("loop", 0, {"id": "l1"}, {"id": "l2"}),
-        *conversation("lost", 0.5, {"id": "x"}, id="c"),
-        *conversation("failed", 0.7, {"error": "declined"}, id="c"),
-        *conversation("after", 50, {"id": "a"}),
+def test_a_conversation_goes_on_in_the_next_file(bare):
+    cuts = {"thirds": [(-99, 2), (2, 6), (6, 99)], "halves": [(-99, 4), (4, 99)], "overlap": [(-99, 99), (4, 99)]}
+    files = []
+    for case, stretches in cuts.items():
+        now, id = bare.case(case).origin, f"call_{case}_0123"
+        rows = [
+            *conversation(f"{case}-before", now - 50, {"id": f"{case}-b"}, id=id),
+            *conversation(f"{case}-loop", now, {"id": f"{case}-l1"}, {"id": f"{case}-l2"}, id=id),
+            *conversation(f"{case}-lost", now + 0.5, {"id": "x"}, id="c"),
+            *conversation(f"{case}-failed", now + 0.7, {"error": "declined"}, id="c"),
+            *conversation(f"{case}-after", now + 50, {"id": f"{case}-a"}, id=id),
+        ]
+        for effect, order, at in (("b", "before", -48), ("l1", "loop", 2), ("l2", "loop", 6), ("a", "after", 52)):
+            bare.effect(f"{case}-{effect}", f"{case}-{order}", at)
+        files += [[row for at, row in rows if start <= at - now < end] for start, end in stretches]
+    audit = told(bare, *files)
+    assert found(audit) == [
+        line for case in cuts for line in (f"lost_effect {case}-lost", f"duplicate {case}-l2 model_loop likely")
     ]
-    for id, order, at in (("b", "before", -48), ("l1", "loop", 2), ("l2", "loop", 6), ("a", "after", 52)):
-        bare.effect(id, order, at)
-    audit = told(bare, *([row for at, row in rows if start <= at < end] for start, end in stretches))
-    assert found(audit) == ["lost_effect lost", "duplicate l2 model_loop likely"]
-    assert audit.sql("select status from calls order by time")["status"].to_list() == ["ok"] * 3 + [
-        "failed",
-        "ok",
-        "ok",
-    ]
+    statuses = bare.by_case(audit.sql("select time, status from calls order by time").rows())
+    assert statuses == {case: ["ok", "ok", "ok", "failed", "ok", "ok"] for case in cuts}
 
 
 def test_a_new_question_that_ends_a_file_begins_a_run_of_its_own(bare):

@@ -184,10 +184,6 @@ def test_a_call_whose_record_was_unreadable_is_not_lost(scene):
     assert audit.sql("select file, position from rejected").rows() == [("effects.csv", "line 6")]
 
 
-def test_coverage_lists_the_days_of_each_source(scene):
-    assert scene.audit().summary["coverage"]["sources"]["traces"]["days"] == ["2026-08-10", "2026-08-12", "2026-08-13"]
-
-
 @pytest.mark.parametrize("is_during_tasks", [True, False])
 def test_effects_of_a_tool_that_no_trace_holds_are_orphans_only_while_the_agent_is_idle(bare, is_during_tasks):
     for number in range(4):

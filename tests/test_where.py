@@ -1,7 +1,9 @@
 """`where` keeps other writers' rows out of a source."""
 
+import csv
+
 import pytest
-from scene import found, iso
+from scene import COLUMNS, found
 
 import reconcile
 
@@ -28,23 +30,28 @@ def test_another_writers_effect_is_counted_as_excluded(scene, where):
     assert audit.summary["coverage"]["sources"]["effects"]["rows_excluded"] == {"filtered": 1}
 
 
-@pytest.mark.parametrize(
-    ("payload", "where", "hidden"),
-    [
-        ('{"orders": ["A"], "note": "cut sh', "{}", "payload.orders[]"),
-        ('{"orders": ["A"], "note": "\\ud83d"}', "{}", "payload.orders[]"),
-        ('{"orders": "[\\"A\\", \\"B"}', "{}", "payload.orders[]"),
-        ('{"orders": ["A"], "note": "cut sh', '{ "payload.orders[]" = "*" }', "payload.orders[]"),
-        ('{"orders": ["A"], "note": "cut sh', '{ message_id.not = "cut" }', None),
-        ("[INFO] no JSON", "{}", None),
-    ],
-)
-def test_a_deciding_field_in_broken_json_is_a_gap(scene, payload, where, hidden):
-    scene.expecting().rows["messages"].append(("cut", "cut", iso(0), payload))
-    gaps = audited(scene, "messages", where).summary["coverage"]["gaps"]
-    assert len(gaps) == bool(hidden)
-    assert not hidden or f"1 row whose {hidden!r} lies in broken JSON" in gaps[0]
-    assert not hidden or "messages.csv, line 6" in gaps[0]
+def test_a_deciding_field_in_broken_json_is_a_gap(scene):
+    cut = '{"orders": ["A"], "note": "cut sh'
+    queues = {
+        "cut": (cut, "{}"),
+        "half_an_emoji": ('{"orders": ["A"], "note": "\\ud83d"}', "{}"),
+        "cut_inside": ('{"orders": "[\\"A\\", \\"B"}', "{}"),
+        "filtered_by_it": (cut, '{ "payload.orders[]" = "*" }'),
+        "filtered_by_another": (cut, '{ message_id.not = "filtered_by_another" }'),
+        "no_json": ("[INFO] no JSON", "{}"),
+    }
+    scene.expecting().folder.mkdir()
+    for name, (payload, where) in queues.items():
+        scene.case(name).healthy(f"beside_{name}", 100)
+        rows = [COLUMNS["messages"], scene.rows["messages"].pop(), (name, name, scene.time(0), payload)]
+        with (scene.folder / f"{name}.csv").open("w", newline="") as file:
+            csv.writer(file).writerows(rows)
+        scene.preamble += f'[sources.{name}]\nrole = "messages"\npath = "{name}.csv"\nwhere = {where}\n'
+    assert sorted(gap.partition(". Export")[0] for gap in scene.audit().summary["coverage"]["gaps"]) == [
+        f"The source {name} has 1 row whose 'payload.orders[]' lies in broken JSON, as when a text is cut short; "
+        f"the first is {name}.csv, line 3"
+        for name in ("cut", "cut_inside", "filtered_by_it", "half_an_emoji")
+    ]
 
 
 def test_a_trace_is_left_out_whole(scene):
