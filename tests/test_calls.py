@@ -22,7 +22,8 @@ def begin(scene, case):
 
 
 def calls_by_case(scene, columns):
-    return scene.by_case(scene.audit().sql(f"select time, {columns} from calls where message_id not like 'bg%'").rows())
+    query = f"select time, {columns} from calls where (message_id like 'bg%') is not true"
+    return scene.by_case(scene.audit().sql(query).rows())
 
 
 def test_spans_are_one_call_where_they_record_one_execution(scene):
@@ -48,12 +49,17 @@ def test_spans_are_one_call_where_they_record_one_execution(scene):
     scene.effect("e", "E", 1.5)
     scene.effect("f", "F", 3.5)
 
+    run = begin(scene, "its parents form a ring").span(1, 2, {}, id="a" * 16, parent="b" * 16)
+    run.call("G", 1, 2, returns="g", parent="a" * 16).spans[-1]["spanId"] = "b" * 16
+    scene.effect("g", "G", 1.5)
+
     assert calls_by_case(scene, "match_values, returned_id, status, outcome") == {
         "a resent span": [("A", "a", "ok", "effect")],
         "inside a span of its tool that has no values": [("B", "b", "ok", "effect")],
         "two instrumentations side by side": [("C", "c", "ok", "effect")],
         "written again under a new id": [("D", "d", "ok", "effect")],
         "two calls whose ids collide": [("E", "e", "ok", "effect"), ("F", "f", "ok", "effect")],
+        "its parents form a ring": [("G", "g", "ok", "effect")],
     }
 
 
@@ -74,14 +80,6 @@ def test_two_deliveries_in_one_propagated_trace_are_two_runs(scene):
         for span in run.spans:
             span["traceId"] = runs[0].trace
     assert scene.found() == ["duplicate second input_duplicate redelivered certain"]
-
-
-def test_spans_whose_parents_form_a_ring_are_still_counted(scene, run):
-    run.span(1, 2, {}, id="a" * 16, parent="b" * 16)
-    run.call("A", 1, 2, returns="ch", parent="a" * 16)
-    run.spans[-1]["spanId"] = "b" * 16
-    scene.effect("ch", "A", 1.5)
-    assert scene.audit().summary["tools"]["charge"]["calls"] == 5
 
 
 TOOL_MESSAGE = {"type": "tool", "id": "lc_1", "tool_call_id": "c", "content": '{"id": "ch"}', "status": "success"}

@@ -183,26 +183,29 @@ def test_a_run_that_stops_at_a_failed_call_without_an_error_of_its_own(scene):
     ]
 
 
-@pytest.mark.parametrize(("turns_before", "early"), [(1, 0.0005), (0, 0.2)], ids=["a cut start", "a streamed response"])
-def test_a_call_that_begins_before_its_response_has_ended(scene, turns_before, early):
-    scene.message("m1")
-    run = scene.task("m1", ack=9).run(end=8)
-    if turns_before:
-        run.turn(1, shows_calls=False).call(None, 1, 1.5, tool="look_up")
-    run.turn(3, shows_calls=False).call("A", 3 - early, 4, returns="a1").call("A", 3.001, 4.1, returns="a2")
-    scene.effect("a1", "A", 3.5)
-    scene.effect("a2", "A", 3.6)
-    assert scene.found() == ["duplicate a2 parallel_calls likely"]
+def test_a_call_that_begins_before_a_response_has_ended_is_of_it_unless_that_is_one_on_the_side(scene):
+    for case, order, early in (("a cut start", "A", 0.0005), ("a streamed response", "B", 0.2)):
+        scene.case(case).message(order)
+        run = scene.task(order, ack=9).run(end=8)
+        if case == "a cut start":
+            run.turn(1, shows_calls=False).call(None, 1, 1.5, tool="look_up")
+        run.turn(3, shows_calls=False).call(order, 3 - early, 4, returns=f"{order}1")
+        run.call(order, 3.001, 4.1, returns=f"{order}2")
+        scene.effect(f"{order}1", order, 3.5)
+        scene.effect(f"{order}2", order, 3.6)
 
+    scene.case("a response on the side, which the call outlasts").message("C")
+    run = scene.task("C", ack=9).run(end=8).turn(1, shows_calls=False).call(None, 0.8, 0.9, tool="look_up")
+    run.turn(3, shows_calls=False).call("C", 3, 4, returns="C1")
+    run.turn(4.3, shows_calls=False).call("C", 4.1, 5, returns="C2")
+    scene.effect("C1", "C", 3.5)
+    scene.effect("C2", "C", 4.5)
 
-def test_a_response_on_the_side_takes_no_call_that_outlasts_it(scene):
-    scene.message("m1")
-    run = scene.task("m1", ack=9).run(end=8).turn(1, shows_calls=False).call(None, 0.8, 0.9, tool="look_up")
-    run.turn(3, shows_calls=False).call("A", 3, 4, returns="a1")
-    run.turn(4.3, shows_calls=False).call("A", 4.1, 5, returns="a2")
-    scene.effect("a1", "A", 3.5)
-    scene.effect("a2", "A", 4.5)
-    assert scene.found() == ["duplicate a2 parallel_calls likely"]
+    assert scene.found_by_case() == {
+        "a cut start": ["duplicate A2 parallel_calls likely"],
+        "a streamed response": ["duplicate B2 parallel_calls likely"],
+        "a response on the side, which the call outlasts": ["duplicate C2 parallel_calls likely"],
+    }
 
 
 def sdk_run(scene, name, at, is_asked=False, charges=True):

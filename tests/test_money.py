@@ -38,7 +38,7 @@ def test_amounts_are_read_as_people_write_them_and_an_ambiguous_one_is_not_guess
     assert 'effects.csv, line 8: the amount "1,234" cannot be read' in audit.summary["warnings"][0]
 
 
-def test_a_refund_of_either_charge_in_any_month_counts_as_reversed(target):
+def test_a_refund_of_either_charge_in_any_month_counts_as_reversed_but_not_part_of_a_negative_amount(target):
     for currency, original, duplicate in [
         ("EUR", {}, {"reversed": "4.00"}),
         ("GBP", {}, {"reversed": "true"}),
@@ -46,7 +46,11 @@ def test_a_refund_of_either_charge_in_any_month_counts_as_reversed(target):
     ]:
         target.effect(f"{currency}1", f"in {currency}", 1, currency=currency, **original)
         target.effect(f"{currency}2", f"in {currency}", 2, currency=currency, **duplicate)
-    assert {row["currency"]: (row["duplicated"], row["open"]) for row in target.audit().summary["money"]} == {
+    target.effect("negative1", "negative", 1, amount="-500.00")
+    target.effect("negative2", "negative", 2, amount="-500.00", reversed="20.00")
+    audit = target.audit()
+    assert audit.findings.filter(match_values="negative")["is_reversed"].to_list() == [False]
+    assert {row["currency"]: (row["duplicated"], row["open"]) for row in audit.summary["money"]} == {
         **{"EUR": ("10.00", "6.00"), "GBP": ("10.00", "0.00"), "USD": ("10.00", "0.00")}
     }
 
@@ -222,12 +226,6 @@ def test_a_reversed_original_without_an_amount_undoes_one_duplicate(bare):
     for at, id in enumerate(("first", "second", "third"), 2):
         bare.effect(id, "A", at, amount=None, currency=None, reversed=str(id == "first"))
     assert bare.audit().findings["is_reversed"].to_list() == [True, False]
-
-
-def test_a_part_refund_of_a_negative_amount_is_not_a_reversal(target):
-    target.effect("first", "A", 1, amount="-500.00")
-    target.effect("second", "A", 2, amount="-500.00", reversed="20.00")
-    assert target.audit().findings["is_reversed"].to_list() == [False]
 
 
 def test_a_recorded_refund_follows_its_effect(scene):
