@@ -20,7 +20,7 @@ create macro any_cause() as [
 -- Empty unless any: from relatives
 create table forks as
 with tested as (
-    select *, case
+    select pairs.*, case
         -- One call. With sampled traces and no deliveries, a task that nothing shows could have made the other effect.
         when is_same_call and (a.traceparent = b.traceparent) is not true
             and ((select bool_or(is_sampled) from strays) or month_of(a.shifted_at) in (from sampled_months))
@@ -270,18 +270,18 @@ with tested as (
             || ['input_duplicate', 'multi_instance'])
     end as fork
     from pairs
+    -- Again, since carrying them as structs would copy every field for each one that is named.
+    join witnesses as a on a.act_no = earlier_act_no
+    join witnesses as b on b.act_no = later_act_no
 )
 select
-    act_no, original_act_no, relative_act_no,
-    a.act_no as earlier_act_no,
-    b.act_no as later_act_no,
+    act_no, original_act_no, relative_act_no, earlier_act_no, later_act_no,
     fork.sign, fork.cause, fork.variant, fork.candidates,
     case
         when fork.cause = 'undetermined' then null
-        when b.may_be_wanted and fork.cause in ('model_loop', 'parallel_calls') then 'likely'
-        when fork.is_observed and a.is_firm and b.is_firm and count_originals = 1 then 'certain'
-        when fork.is_observed and fork.sign = 'died' and a.is_task_firm and b.is_task_firm and count_originals = 1
-            then 'certain'
+        when may_be_wanted and fork.cause in ('model_loop', 'parallel_calls') then 'likely'
+        when fork.is_observed and are_firm and count_originals = 1 then 'certain'
+        when fork.is_observed and fork.sign = 'died' and are_tasks_firm and count_originals = 1 then 'certain'
         else 'likely'
     end as confidence,
 from tested;

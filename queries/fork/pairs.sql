@@ -14,7 +14,8 @@ with ordered as (
     join witnesses as relative on relative.act_no = relative_act_no
 )
 select
-    ordered.*, habits.*, a, b,
+    ordered.*, habits.*, a.act_no as earlier_act_no, b.act_no as later_act_no,
+    a.is_firm and b.is_firm as are_firm, a.is_task_firm and b.is_task_firm as are_tasks_firm, b.may_be_wanted,
 
     -- The calls
     a.call_no = b.call_no as is_same_call,
