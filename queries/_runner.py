@@ -1,12 +1,8 @@
 """Runs the SQL files, as if in order. Each makes one table, or adds to `links`."""
 
 from collections.abc import Collection
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import suppress
-from graphlib import TopologicalSorter
-from weakref import WeakSet
-
-import duckdb
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
 
 from reconcile._config import Config
 from reconcile._database import Database, side_by_side, workers
@@ -14,8 +10,9 @@ from reconcile._period import Period
 from reconcile._store.decisions import Decision
 from reconcile._store.ingest import Progress
 from reconcile._store.store import Store
+from reconcile.queries._agenda import Agenda
 from reconcile.queries._staging import prepare, stage
-from reconcile.queries._steps import STEPS, TO_EXECUTIONS, prerequisites, readers, run
+from reconcile.queries._steps import STEPS, TO_EXECUTIONS, run
 from reconcile.queries._window import is_clock_off, stage_period
 
 
@@ -64,45 +61,25 @@ def _clear(db: Database) -> None:
     db.execute(f"set threads = {workers()}")
 
 
-def _drop_spent(db: Database, awaited: dict[str, set[int]]) -> None:
-    """Memory that is used again costs far less than fresh memory, or than spilling."""
-    for table in [table for table, numbers in awaited.items() if not numbers]:
-        db.execute(f"drop table if exists {table}")
-        del awaited[table]
-
-
 def _run_all(db: Database, count_rows: int, progress: Progress, keeps_all: bool) -> None:
-    def run_apart(step: str) -> None:
-        with db.cursor() as cursor:
-            cursors.add(cursor)
-            run(cursor, step)
+    def work(cursor: Database) -> None:
+        for number in agenda:
+            progress("Linking and counting", len(agenda.done), len(STEPS))
+            run(cursor, STEPS[number])
+            spent = agenda.finish(number)
+            # Memory that is used again costs far less than fresh memory, or than spilling.
+            for table in () if keeps_all else spent:
+                cursor.execute(f"drop table if exists {table}")
 
-    order = TopologicalSorter(dict(enumerate(prerequisites(STEPS))))
-    order.prepare()
-    awaited = {} if keeps_all else readers(STEPS)
-    cursors: WeakSet[Database] = WeakSet()
-    ready: list[int] = []
-    running: dict[Future[None], int] = {}
-    most = side_by_side(count_rows)
-    with ThreadPoolExecutor(most) as pool:
+    agenda = Agenda(STEPS)
+    with ExitStack() as stack:
+        cursors = [stack.enter_context(db.cursor()) for _ in range(side_by_side(count_rows))]
+        pool = stack.enter_context(ThreadPoolExecutor(len(cursors)))
         try:
-            for done in range(len(STEPS)):
-                progress("Linking and counting", done, len(STEPS))
-                ready = sorted([*ready, *order.get_ready()])
-                if most == 1:  # a step that has begun would keep the tables in memory until it ends
-                    _drop_spent(db, awaited)
-                while ready and len(running) < most:
-                    running[pool.submit(run_apart, STEPS[ready[0]])] = ready[0]
-                    del ready[0]
-                _drop_spent(db, awaited)
-                finished = wait(running, return_when=FIRST_COMPLETED).done.pop()
-                finished.result()
-                order.done(number := running.pop(finished))
-                for numbers in awaited.values():
-                    numbers.discard(number)
+            for worker in as_completed(pool.submit(work, cursor) for cursor in cursors):
+                worker.result()
         except BaseException:
-            for cursor in list(cursors):
-                with suppress(duckdb.Error):
-                    cursor.interrupt()
+            agenda.close()
+            for cursor in cursors:
+                cursor.interrupt()
             raise
-    _drop_spent(db, awaited)

@@ -1,4 +1,4 @@
-"""The SQL files, their order, and which of them may run side by side."""
+"""The SQL files, their order, and what each needs of the others."""
 
 import hashlib
 import re
@@ -155,6 +155,7 @@ def prerequisites(steps: Sequence[str]) -> list[set[int]]:
     ]
 
 
+@cache
 def readers(steps: Sequence[str]) -> dict[str, set[int]]:
     """For each table that only serves later steps, the steps that name it."""
     interim = (step for step in steps if not step.startswith(_RESULTS))

@@ -1,6 +1,13 @@
-"""A statement is skipped only where it would have written nothing."""
+"""Steps run as if in order, and a statement is skipped only where it would have written nothing."""
 
-from reconcile.queries import _steps
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import duckdb
+import pytest
+
+from reconcile.queries import _runner, _steps
+from reconcile.queries._agenda import Agenda
 
 
 def test_a_table_that_is_left_empty_is_the_one_that_its_query_makes(bare, monkeypatch):
@@ -27,3 +34,32 @@ def test_the_largest_tables_are_spent_before_linking_begins():
     largest = ("records", "spans", "ancestors", "executions", "model_spans")
     assert [table for table in largest if max(readers[table]) >= linking] == []
     assert max(readers["spans"]) < _steps.STEPS.index("runs/turns")
+
+
+def test_steps_side_by_side_wait_for_what_they_read_and_spend_each_table_once():
+    def work():
+        for number in agenda:
+            assert _steps.prerequisites(_steps.STEPS)[number] <= agenda.done
+            taken.append(number)
+            time.sleep(0.001 * (number % 3))
+            for table in agenda.finish(number):
+                assert readers[table] <= agenda.done
+                spent.append(table)
+
+    agenda, readers, taken, spent = Agenda(_steps.STEPS), _steps.readers(_steps.STEPS), [], []
+    with ThreadPoolExecutor(3) as pool:
+        for worker in [pool.submit(work) for _ in range(3)]:
+            worker.add_done_callback(lambda _: agenda.close())
+            worker.result()
+    assert (sorted(taken), sorted(spent)) == (list(range(len(_steps.STEPS))), sorted(readers))
+
+
+def test_a_step_that_fails_ends_the_threads_that_wait_for_it(scene, monkeypatch):
+    def run(db, step):
+        if step == "read/records":
+            db.execute("select error('the first fault')")
+
+    monkeypatch.setattr(_runner, "run", run)
+    monkeypatch.setattr(_runner, "side_by_side", lambda _: 3)
+    with pytest.raises(duckdb.Error, match="the first fault"):
+        scene.audit()
