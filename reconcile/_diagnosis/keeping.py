@@ -45,13 +45,15 @@ def save(db: Database, summary: Summary, path: Path) -> None:
     db.execute("set force_compression = 'zstd'")  # trying each method on text takes three times as long
     [(count_rows,)] = db.execute("select (select count(*) from calls) + (select count(*) from effects)").fetchall()
     block_bytes = 1 << 14 if count_rows < 50_000 else 1 << 18  # small blocks make a small file, but are slower
-    db.execute(f"attach {literal(str(path))} as saved (block_size {block_bytes}); use saved; begin")
+    # Without a log, since nobody opens the file before it is whole.
+    options = f"block_size {block_bytes}, recovery_mode no_wal_writes"
+    db.execute(f"attach {literal(str(path))} as saved ({options}); use saved; begin")
     for table in _TABLES:
         db.execute(f"create table {table} as from memory.{table}; {comments(table)}")
     db.execute("create table summary as select ?::json as summary", [json.dumps(summary)])
     db.execute("comment on table summary is 'One row, which holds audit.json.'")
     db.execute("comment on column summary.summary is 'The audit''s totals, coverage and warnings'")
-    db.execute("commit; use memory; detach saved")
+    db.execute("commit; checkpoint; use memory; detach saved")
 
 
 def _content_hash(db: Database, summary: Summary) -> str:
