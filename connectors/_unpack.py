@@ -24,6 +24,7 @@ else:
 
 _CHUNK = 1 << 20
 _ZIP = rb"PK(\x03\x04|\x05\x06)"
+_ZIP_END_BYTES = 22 + 0xFFFF  # the last record, with the longest comment
 _ZSTD = rb"\x28\xb5\x2f\xfd"
 _UNREAD = {
     rb"\xd0\xcf\x11\xe0": ("an old or password-protected Office file", "Save it as xlsx or CSV, without a password."),
@@ -157,10 +158,19 @@ def _path_of(member: zipfile.ZipInfo) -> str:
     return str(PurePosixPath(member.filename.replace("\\", "/").lstrip("/")))
 
 
+def _follows_another(packed: IO[bytes], archive: zipfile.ZipFile) -> bool:
+    """Python reads only the last of them, without a word."""
+    start = min((each.header_offset for each in archive.infolist()), default=archive.start_dir)
+    at = packed.seek(max(start - _ZIP_END_BYTES, 0))
+    return b"PK\x05\x06" in packed.read(max(start - at, 0))
+
+
 def _member(packed: IO[bytes], file: Unpacked, wanted: str | None) -> Iterator[bytes]:
     name = file.name
     try:
         with zipfile.ZipFile(packed) as archive:
+            if _follows_another(packed, archive):
+                raise ReconcileError(name, "is in several zips that were joined into one file", "Keep them apart.")
             files = _files_in(archive)
             if wanted is None and len(files) == 1:
                 [wanted] = files

@@ -178,10 +178,10 @@ def _stand_ins(source: Source, row: Row) -> str:
 
 
 def _hidden_field(source: Source, asked: list[str], row: Row) -> str:
-    """A field that decides what the row means and lies in broken JSON, unless `where` rules the row out anyway."""
+    """A field that decides what the row means and lies in broken JSON or bytes, unless `where` rules the row out."""
 
     def is_hidden(field: str) -> str:
-        return " or ".join(f"is_broken_json({holder})" for holder in holders(*row.locate(field))) or "false"
+        return " or ".join(f"is_opaque({holder})" for holder in holders(*row.locate(field))) or "false"
 
     fields = filter(None, [*(each.field for each in source.where), source.columns.get("request_id"), *asked])
     tests = {is_hidden(field): field for field in fields}

@@ -239,6 +239,7 @@ def far_corner():
         damaged_gzip=(gzip.compress(CSV.encode())[:10] + b"\xff" * 40, {}, "export: is damaged"),
         later_bzip2=(bz2.compress(CSV.encode()) + b"BZh91AY&SY" + b"\xff" * 99, {}, "export: is damaged"),
         later_xz=(lzma.compress(CSV.encode()) + FIRST.encode(), {}, "export: is damaged"),
+        joined_zips=(zipped({"a.csv": CSV}) + zipped({"b.csv": HEADER}), {}, "several zips that were joined"),
         one_name=(zipped({"a.csv": CSV, "./a.csv": HEADER}), {}, "holds two files named 'a.csv'"),
         serial_times=(workbook(July=TABLE, August=[TABLE[0], ["1", 46240, "a"]]), {}, "has 2 sheets"),
         layers=(gzip.compress(gzip.compress(gzip.compress(gzip.compress(b"a")))), {}, "packed more than 3 times"),

@@ -114,6 +114,11 @@ def test_a_wrong_path_or_bucket_is_explained(source, put):
     assert "answered 404 for /shoop. Check the bucket's name" in source.set(path="s3://shoop/*").fails()
 
 
+def test_an_object_that_is_refused_does_not_blame_its_bucket(source, api):
+    api.answer = lambda path, *_: listing("exports/a.csv") if path == "/shop" else (403, {}, b"InvalidObjectState")
+    assert "for /shop/exports/a.csv. Check that the key may read it. If it is archived" in source.fails()
+
+
 def test_a_download_that_is_cut_off_is_never_read_and_the_others_are_kept(source, api):
     api.answer = lambda path, *_: (
         listing("exports/a.csv", "exports/b.csv") if path == "/shop" else (200, {}, rows(path[-5]))

@@ -8,8 +8,9 @@ create macro elements_of(document) as case
     when document is not null then [document]
 end;
 
--- Text in brackets may be a line of a log, and no list.
-create macro is_broken_json(text) as case when regexp_matches(text, '^(\{|\[\s*[{"])') then not json_valid(text) end;
+-- Broken JSON, or bytes such as Avro's. Text in brackets may be a line of a log, and no list.
+create macro is_opaque(text) as
+    case when regexp_matches(text, '^(\{|\[\s*[{"]|(?s:.{0,8})[\x00-\x08])') then not json_valid(text) end;
 
 create macro filled_members(prefix, object) as [
     {'name': prefix || member[1], 'text': member[2]}

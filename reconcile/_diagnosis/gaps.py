@@ -26,8 +26,9 @@ _GAPS = {
     "such as {example}. If it has another name there, add that to `aliases`.",
     "renamed_keys": "`where` leaves out {rows} of {source} for want of {setting!r}, whose value is in {example!r}. "
     "If that is its other name, add it to `aliases`. If not, name it in `where` with `not = []`.",
-    "hidden_fields": "The source {source} has {rows} whose {setting!r} lies in broken JSON, as when a text is cut "
-    "short; the first is {example}. Export them whole, or leave them out with `where` on another field.",
+    "hidden_fields": "The source {source} has {rows} whose {setting!r} lies in broken JSON or in bytes, as when a text "
+    "is cut short or is Avro; the first is {example}. Export them as whole JSON, or leave them out with `where` on "
+    "another field.",
     "dropped_field": "`where` keeps no row of {source} from {first} to {last}, and leaves out {rows} for want of "
     "{setting!r}, far more than usual. If the agent stopped writing that field, filter by another.",
     "unmarked_own": "`where` leaves out {rows} whose id {source} returned, for want of a field. "

@@ -66,7 +66,8 @@ class S3:
         pieces = re.split(r"(\*\*/?|[*?])", wanted + "**" if wanted[-1:] in ("", "/") else wanted)
         fits = re.compile("".join(_WILDCARDS.get(piece) or re.escape(piece) for piece in pieces), re.DOTALL).fullmatch
         parameters = {"list-type": "2", "prefix": pieces[0], "encoding-type": "url"}
-        with closing(self._host()) as host:
+        fix = f"Check the bucket's name, that AWS_REGION ({self._region}) is its region, and that the key may read it."
+        with closing(self._host(fix)) as host:
             while True:
                 page = host.get(f"/{bucket}", parameters, _listing)
                 for entry in page.iterfind("{*}Contents"):
@@ -92,14 +93,14 @@ class S3:
             if response.length:
                 raise Unusable("the download was cut off")
 
-        with closing(self._host()) as host:
+        fix = "Check that the key may read it. If it is archived, as in Glacier, restore it or leave it out of `path`."
+        with closing(self._host(fix)) as host:
             host.get(f"/{object.bucket}/{object.key}", {}, save)
 
     def _optional(self, *names: str) -> str:
         return next((secret(name, self._place) for name in names if os.environ.get(name, "").strip()), "")
 
-    def _host(self) -> Host:
-        fix = f"Check the bucket's name, that AWS_REGION ({self._region}) is its region, and that the key may read it."
+    def _host(self, fix: str) -> Host:
         return Host(self._url, self._place, self._signed, fix)
 
     def _signed(self, path: str, query: str) -> dict[str, str]:
