@@ -30,9 +30,10 @@ def test_another_writers_effect_is_counted_as_excluded(scene, where):
     assert audit.summary["coverage"]["sources"]["effects"]["rows_excluded"] == {"filtered": 1}
 
 
-def test_a_deciding_field_in_broken_json_is_a_gap(scene):
+def test_a_deciding_field_in_broken_json_or_in_bytes_is_a_gap(scene):
     cut = '{"orders": ["A"], "note": "cut sh'
     queues = {
+        "avro": ("\0\0\0\0\x01\x02\x02A\0", "{}"),
         "cut": (cut, "{}"),
         "half_an_emoji": ('{"orders": ["A"], "note": "\\ud83d"}', "{}"),
         "cut_inside": ('{"orders": "[\\"A\\", \\"B"}', "{}"),
@@ -48,9 +49,9 @@ def test_a_deciding_field_in_broken_json_is_a_gap(scene):
             csv.writer(file).writerows(rows)
         scene.preamble += f'[sources.{name}]\nrole = "messages"\npath = "{name}.csv"\nwhere = {where}\n'
     assert sorted(gap.partition(". Export")[0] for gap in scene.audit().summary["coverage"]["gaps"]) == [
-        f"The source {name} has 1 row whose 'payload.orders[]' lies in broken JSON, as when a text is cut short; "
-        f"the first is {name}.csv, line 3"
-        for name in ("cut", "cut_inside", "filtered_by_it", "half_an_emoji")
+        f"The source {name} has 1 row whose 'payload.orders[]' lies in broken JSON or in bytes, as when a text is cut "
+        f"short or is Avro; the first is {name}.csv, line 3"
+        for name in ("avro", "cut", "cut_inside", "filtered_by_it", "half_an_emoji")
     ]
 
 
