@@ -82,6 +82,11 @@ def test_a_later_turn_after_success_is_a_model_loop_as_surely_as_the_model_spans
         run.call("E", at + 1, at + 1.9, returns=f"e{at}", parent=run.last_span)
     effects(scene, "E", e1=2.5, e4=5.5)
 
+    run = begin(scene, "both inside one model span")
+    response = run.span(1, 6, {"gen_ai.operation.name": "chat"}).last_span
+    run.call("F", 2, 3, returns="f1", parent=response).call("F", 4, 5, returns="f2", parent=response)
+    effects(scene, "F", f1=2.5, f2=4.5)
+
     run = begin(scene, "a lost model span")
     run.turn(1).call("C", 1, 2, returns="c1").call("C", 4, 5, returns="c2", listed=False)
     effects(scene, "C", c1=1.5, c2=4.5)
@@ -93,6 +98,7 @@ def test_a_later_turn_after_success_is_a_model_loop_as_surely_as_the_model_spans
         "two turns": ["duplicate a2 model_loop certain"],
         "two turns in the same second": ["duplicate second model_loop certain"],
         "each tool inside its model span": ["duplicate e4 model_loop certain"],
+        "both inside one model span": ["duplicate f2 parallel_calls likely"],
         "a lost model span": ["duplicate c2 model_loop likely"],
         "no model spans": ["duplicate d2 undetermined library_retry|model_loop|parallel_calls"],
     }

@@ -230,6 +230,12 @@ def test_each_format_gives_the_audit_its_evidence_and_the_store_no_prompt(bare):
     assert spans["requested"].drop_nulls().list.len().to_list() == [1] * 2 * (len(writers) - 1)
 
 
+def test_ids_in_base64_are_the_hex_that_a_traceparent_has(read):
+    spans = story(formats.genai, "A")
+    ids = read("otlp", formats.tempo(spans)).select("trace_id", "span_id", "parent_id").rows()
+    assert ids == [(span.trace, span.id, span.parent) for span in spans]
+
+
 def test_a_langsmith_run_keeps_its_outcome_however_it_is_sent(read):
     def run(id, **fields):
         return {"id": id, "trace_id": "t", "dotted_order": "x", **fields}
