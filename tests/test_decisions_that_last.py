@@ -77,3 +77,14 @@ def test_a_recorded_refund_that_the_export_then_shows_on_the_original_may_count_
     bare.effect("e1", "A", 60, reversed="10.00")
     third = bare.audit().findings.row(-1, named=True)
     assert (third["is_refund_doubtful"], "both count, and may be one" in third["evidence"]) == (True, True)
+
+
+def test_so_may_one_that_it_shows_on_another_duplicate(bare):
+    bare.unique().without("messages", "tasks", "traces", "events")
+    for order in "AB":
+        for number in (1, 2, 3):
+            is_refunded = number == 3 or (order, number) == ("B", 2)
+            bare.effect(f"{order}{number}", order, number * 60, reversed="10.00" if is_refunded else None)
+    for effect in ("A2", "B2"):
+        resolve(bare.write(), effect)
+    assert bare.audit().findings.filter("is_refund_doubtful")["effect_id"].to_list() == ["A3"]

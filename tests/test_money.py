@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 from billing import command, double_charge
-from scene import found
+from scene import DAY, found
 
 from reconcile import audit as run_audit
 
@@ -145,6 +145,39 @@ def test_the_evidence_says_where_a_duplicate_has_another_amount_than_its_origina
         "0.125, against 1.00 for the original, C1.",
         *("", ""),
     ]
+
+
+def test_a_refund_that_came_well_before_any_repeat_may_have_had_another_reason(target):
+    for order, refunded_at in (("before", 2 * DAY), ("that day", 4.5 * DAY), ("after", 6 * DAY)):
+        target.effect(f"{order} 1", order, 0, reversed="3.00", reversed_at=refunded_at)
+        target.effect(f"{order} 2", order, 5 * DAY)
+    findings = target.audit().findings
+    assert findings["open_amount"].to_list() == [7, 7, 7]
+    assert [order for order, text in findings["match_values", "evidence"].rows() if "much more" in text] == ["before"]
+
+
+def test_effects_that_together_are_what_was_owed_are_only_possibly_a_duplicate(scene):
+    scene.expecting().tool["worth"] = '{ amount = "payload.total", currency = "payload.currency" }'
+    for case, currency, first, amounts in [
+        ("parts", "eur", None, (20, 80)),
+        ("halves", "eur", None, (50, 50)),
+        ("a card's check", None, None, (0, 70)),
+        ("a retried half", "eur", "Timeout", (50, 50)),
+        ("another sum", "eur", None, (20, 70)),
+        ("another currency", "usd", None, (20, 80)),
+        ("a check and two charges", None, None, (0, 100, 100)),
+    ]:
+        scene.case(case).message(case, orders=[case], total=100, currency=currency)
+        run = scene.task(case, ack=20).run(end=19)
+        for n, amount in enumerate(amounts):
+            error = None if n else first
+            run.turn(3 * n + 1).call(case, 3 * n + 1, 3 * n + 2, returns=None if error else f"{case}{n}", error=error)
+            scene.effect(f"{case}{n}", case, 3 * n + 1.5, amount=amount)
+    assert scene.by_case(scene.audit().findings["time", "finding"].rows()) == {
+        **{case: ["possible_duplicate"] for case in ("parts", "halves", "a card's check")},
+        **{case: ["duplicate"] for case in ("a retried half", "another sum", "another currency")},
+        "a check and two charges": ["duplicate", "duplicate"],
+    }
 
 
 def test_a_repeat_that_may_correct_or_reverse_its_original_is_only_possible(scene):

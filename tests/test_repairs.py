@@ -29,6 +29,15 @@ def test_so_does_a_missing_one(scene):
     assert ["does have by-hand, 2.5 days later" in text for text in evidence(scene, "missing_effect")] == [True]
 
 
+def test_an_effect_of_a_killed_run_that_names_no_message_may_be_the_repair(scene):
+    scene.healthy("A", 0, has_effect=False)
+    scene.task("A", 60).run().turn(61).call("A", 61.1, 62, returns="again")
+    scene.effect("again", "A", 61.5)
+    scene.kill(62.5)
+    [text] = evidence(scene.without("tasks"), "lost_effect")
+    assert "does have again" in text
+
+
 def test_an_older_effect_another_orders_another_requests_or_one_that_was_given_back_is_no_repair(scene):
     scene.case("not its own").healthy("A", 0, has_effect=False)
     scene.effect("older", "A", -5000)

@@ -326,6 +326,43 @@ def test_without_deliveries_a_killed_run_is_not_accused_of_what_a_request_expect
     assert found == ["possible_duplicate a2 model_loop likely", "possible_duplicate b2"]
 
 
+def test_without_deliveries_a_killed_run_joins_its_replay_and_not_a_purchase_that_came_between(scene):
+    for case, order, replayed in (("the replay is absorbed", "A", "A1"), ("it charges again", "B", "B3")):
+        scene.case(case).message(case)
+        scene.task(case, worker=f"{order}:101").run().turn(1).call(order, 1.1, 2, returns=f"{order}1")
+        scene.kill(2.5, f"{order}:101")
+        scene.message(f"more {order}", 20)
+        for message, at, effect in ((f"more {order}", 20, f"{order}2"), (case, 60, replayed)):
+            run = scene.task(message, at, worker=f"{order}:102").run(end=at + 3)
+            run.turn(at + 1).call(order, at + 1.1, at + 2, returns=effect)
+        for effect, at in {replayed: 61.5, f"{order}1": 1.5, f"{order}2": 21.5}.items():
+            scene.effect(effect, order, at)
+    assert scene.without("tasks").found_by_case() == {
+        "the replay is absorbed": ["possible_duplicate A2", "absorbed_repeat A"],
+        "it charges again": ["possible_duplicate B2", "duplicate B3 restart_replay likely"],
+    }
+
+
+def test_where_requests_may_expect_two_a_repeat_for_one_whose_list_is_unread_is_only_possible(scene):
+    for case, order, payload, first in [
+        ("expects two", "A", {"orders": "AA"}, {"returns": "A1"}),
+        ("expects one", "B", {"orders": "B"}, {"returns": "B1"}),
+        ("unread", "C", {"items": "CC"}, {"returns": "C1"}),
+        ("unread, after a failure", "D", {"items": "DD"}, {"error": "Timeout"}),
+    ]:
+        scene.case(case).message(case, **payload)
+        run = scene.task(case, ack=9).run(end=8)
+        run.turn(1).call(order, 1.1, 2, **first).turn(4).call(order, 4.1, 5, returns=f"{order}2")
+        scene.effect(f"{order}1", order, 1.5)
+        scene.effect(f"{order}2", order, 4.5)
+    assert scene.expecting().found_by_case() == {
+        "expects two": [],
+        "expects one": ["duplicate B2 model_loop certain"],
+        "unread": ["possible_duplicate C2 model_loop likely"],
+        "unread, after a failure": ["duplicate D2 timeout_retry certain"],
+    }
+
+
 def test_a_late_effect_in_a_run_that_broke_off_may_be_of_an_erased_retry(scene):
     scene.message("m", orders="A")
     scene.task("m").run().turn(2).call("A", 2.1, 3, error="HTTP 503")

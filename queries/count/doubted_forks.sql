@@ -51,6 +51,9 @@ recurring as (
 idled as (
     select act_no from witnesses where has_idle_neighbour and method = 'match_and_time'
 ),
+unexpected as (
+    select act_no from witnesses where may_be_wanted
+),
 coarse as (
     select act_no from witnesses where is_coarse and (has_unseen_neighbour or resolution > late_effect())
 )
@@ -89,6 +92,10 @@ select
         when not act.is_unique and act.request_id is null and act.call_no <> relative.call_no and relative.status = 'ok'
             and digest(act.tool, act.ask) in (select digest(tool, ask) from expectations where count_expected > 1)
             then 'guessed_request'
+        -- Or what its request expects is unknown, and others do expect an operation twice.
+        when act.act_no in (from unexpected) and act.task_no = relative.task_no and act.call_no <> relative.call_no
+            and relative.status = 'ok' and act.tool in (select tool from expectations where count_expected > 1)
+            then 'unknown_expectation'
         -- A request of which no trace tells may have made one of the two.
         when not act.is_unique and act.task_no = relative.task_no and (
             forks.sign = 'no_lineage' and (select bool_or(is_sampled) from strays)

@@ -2,14 +2,18 @@
 -- that is off, or one that a person made in its place.
 create table repairs (case_id varchar, repair_id varchar, seconds_to_repair double);
 
--- Only if any: from strays where exists (from found where finding in ('lost_effect', 'missing_effect'))
+-- A crash may have erased which request a call was for.
+create view unclaimed_effects as
+select effect_no from strays union all select effect_no from acts where has_crashed and likely_message_id is null;
+
+-- Only if any: from unclaimed_effects where exists (from found where finding in ('lost_effect', 'missing_effect'))
 insert into repairs
 with unclaimed as (
     select
         tool, unnest(['lost_effect', 'missing_effect']) as finding, unnest([key, ask]) as key, shifted_at,
         min(effect_id) as effect_id,
     from shifted_effects
-    semi join strays using (effect_no)
+    semi join unclaimed_effects using (effect_no)
     anti join disclaimed using (effect_no)
     join (select effect_no, effect_id from target_records where not is_reversed) using (effect_no)
     group by shifted_effects.tool, shifted_effects.key, ask, shifted_at

@@ -29,21 +29,47 @@ from (
     crashed as (
         from acts where has_crashed
     ),
+    successors as (
+        select acts.*, asked_at, task.sent_at
+        from acts
+        semi join crashed using (tool, key)
+        left join (select task_no, sent_at from task_lives) as task using (task_no)
+        left join (
+            select request_id, min(sent_at) as asked_at from queued_messages where is_listed group by request_id
+        ) as asked on asked.request_id = acts.request_id and not is_unique
+        where not has_crashed and not is_orphan
+    ),
+    -- The next equal act, and the next of the request that came last before the crash.
+    candidates as (
+        select crashed.act_no, successor.act_no as successor_no
+        from crashed
+        asof join successors as successor
+            on crashed.tool = successor.tool and crashed.key = successor.key and crashed.act_no < successor.act_no
+        union all
+        select crashed.act_no, successor.act_no
+        from crashed
+        asof join (select tool, key, asked_at, min(request) as request from successors group by all) as waiting
+            on crashed.tool = waiting.tool and crashed.key = waiting.key
+                and crashed.shifted_at + crashed.resolution >= waiting.asked_at
+        asof join successors as successor
+            on crashed.tool = successor.tool and crashed.key = successor.key and waiting.request = successor.request
+                and crashed.act_no < successor.act_no
+    ),
     -- A crashed run that has lost its message id joins the next equal operation.
     replays as (
         select crashed.act_no, successor.request, successor.message_id
-        from crashed
-        asof join (from acts semi join crashed using (tool, key) where not has_crashed and not is_orphan) as successor
-            on crashed.tool = successor.tool and crashed.key = successor.key and crashed.act_no < successor.act_no
-        left join task_lives as task on task.task_no = successor.task_no
-        left join (
-            select request_id, min(sent_at) as asked_at from queued_messages where is_listed group by request_id
-        ) as asked on asked.request_id = successor.request_id and not successor.is_unique
+        from candidates
+        join crashed using (act_no)
+        join successors as successor on successor.act_no = successor_no
         -- The crashed run was not of a request that came later, whatever the sender's clock.
         where successor.shifted_at <= crashed.shifted_at + close_in_time()
                 and (asked_at > crashed.shifted_at + crashed.resolution + late_effect()) is not true
             -- Without deliveries, a message that was already waiting is the one that the crashed run had.
-            or (not has_role('tasks') and crashed.message_id is null and task.sent_at <= crashed.shifted_at)
+            or (not has_role('tasks') and crashed.message_id is null and sent_at <= crashed.shifted_at)
+        qualify row_number() over (
+            partition by crashed.act_no
+            order by (asked_at > crashed.shifted_at + crashed.resolution) is true, successor_no
+        ) = 1
     )
     select act_no, coalesce(resumes.request, replays.request) as request, message_id
     from resumes

@@ -58,6 +58,7 @@ select
     (doubted_reversals.operation_no is not null and (is_reversed or reversed_amount > 0)) is true as is_refund_doubtful,
     refunded_id, is_refund_doubtful and refunded_id is not null as may_have_failed,
     is_refund_doubtful and refunded_id is null as may_count_twice,
+    early_refunded_id, early_refunded_id is not null and finding = 'duplicate' as has_early_refund,
 from cases
 left join repairs using (case_id)
 left join cited as act on act.act_no = cases.act_no
@@ -68,6 +69,7 @@ left join cited as later on later.act_no = later_act_no
 left join open_disputes on open_disputes.operation_no = original.operation_no
 left join awaited_refunds on awaited_refunds.operation_no = original.operation_no
 left join doubted_reversals on doubted_reversals.operation_no = original.operation_no
+left join early_refunds on early_refunds.operation_no = original.operation_no
 left join files on part_no = place.part_no
 where is_in_period(cases.happened_at)
 order by cases.happened_at, cases.act_no, finding, case_id;

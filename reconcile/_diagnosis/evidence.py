@@ -143,6 +143,8 @@ _DOUBTS = {
     "after_reversal": f"{_REPEAT} The original was fully reversed, so the repeat may have been wanted.",
     "other_currency": f"{_REPEAT} A refund was made in another currency, so no sum says what is owed.",
     "opposite": f"{_REPEAT} The target has amounts of both signs for these values, so one may reverse another.",
+    "instalment": f"{_REPEAT} It may be part or all of what was owed, so compare the amounts before reversing it.",
+    "unknown_expectation": f"{_REPEAT} Nothing shows what its request expects, and others expect an operation twice.",
     "disclaimed": f"{_REPEAT} The target's record of one of them says that it failed, or is a test.",
     "guessed_request": f"{_REPEAT} Only time ties them to one request, and one may have been someone else's.",
     "one_trace": f"{_REPEAT} Only their trace ties them to one request, and its caller may have sent two.",
@@ -173,12 +175,14 @@ _FLAGS = {
     "has_pending_refund": "A refund of {awaited_id} was pending, and is credited only once a row shows its success. "
     "Check that before refunding.",
     "may_have_failed": "A refund of {refunded_id} has failed, or a later row no longer shows it.",
-    "may_count_twice": "A refund of the first effect and the one recorded for a repeat both count, and may be one.",
+    "may_count_twice": "A refund of one effect and the one recorded for another both count, and may be one.",
+    "has_early_refund": "A refund of {early_refunded_id} came before any repeat, and is credited all the same. "
+    "If it had another reason, the customer is owed that much more.",
     "has_no_result": "Only its span's status says so. Its result is not on record, and may have told of a failure.",
     "has_paused": "Its work stopped to ask a person, who may have refused or not answered yet.",
     "may_wait": "No work on it is on record. If it is delayed, it may yet run, and it may have been cancelled: "
     "look in the queue first.",
-    "has_repair": "The target does have {repair_id}, {repair_gap}, with the same values and no call. "
+    "has_repair": "The target does have {repair_id}, {repair_gap}, with the same values and no known request. "
     "If that is this one, or was made in its place, do not do it again.",
 }
 _UNKNOWN = {

@@ -20,6 +20,8 @@ _SETTLERS = {
     "after_reversal": [("", "Map reversed_time, to show whether the refund came before the repeat.")],
     "other_currency": [("", "Compare the refund with the repeat by hand, and record it with `reconcile resolve`.")],
     "opposite": [("", "Leave refunds out with `where`, and map what was given back to reversed.")],
+    "instalment": [("", "Add the amount to `match`, or leave out with `where` the charges that only check a card.")],
+    "unknown_expectation": [("", "Export every request's message, with the fields that `expects` names.")],
     "disclaimed": [("", "Leave out with `where` the rows that failed or are tests.")],
     "reused_id": [("", "Map `effect_id` to a field that is never used again.")],
     "coarse_time": [("", "Export the target's times with their seconds.")],
