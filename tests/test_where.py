@@ -34,12 +34,16 @@ def test_a_deciding_field_in_broken_json_or_in_bytes_is_a_gap(scene):
     cut = '{"orders": ["A"], "note": "cut sh'
     queues = {
         "avro": ("\0\0\0\0\x01\x02\x02A\0", "{}"),
+        "base64": ("Cg9PUkQtMjAyNi0wMDAxMjMQ/w8B", "{}"),
         "cut": (cut, "{}"),
         "half_an_emoji": ('{"orders": ["A"], "note": "\\ud83d"}', "{}"),
         "cut_inside": ('{"orders": "[\\"A\\", \\"B"}', "{}"),
         "filtered_by_it": (cut, '{ "payload.orders[]" = "*" }'),
         "filtered_by_another": (cut, '{ message_id.not = "filtered_by_another" }'),
-        "no_json": ("[INFO] no JSON", "{}"),
+        "no_json": ("\x1b[1m[INFO] no JSON", "{}"),
+        "a_bracket": ("[INFO] no JSON", "{}"),
+        "a_word": ("RefreshInventory", "{}"),
+        "an_id": ("0123456789abcdef", "{}"),
     }
     scene.expecting().folder.mkdir()
     for name, (payload, where) in queues.items():
@@ -51,7 +55,7 @@ def test_a_deciding_field_in_broken_json_or_in_bytes_is_a_gap(scene):
     assert sorted(gap.partition(". Export")[0] for gap in scene.audit().summary["coverage"]["gaps"]) == [
         f"The source {name} has 1 row whose 'payload.orders[]' lies in broken JSON or in bytes, as when a text is cut "
         f"short or is Avro; the first is {name}.csv, line 3"
-        for name in ("avro", "cut", "cut_inside", "filtered_by_it", "half_an_emoji")
+        for name in ("avro", "base64", "cut", "cut_inside", "filtered_by_it", "half_an_emoji")
     ]
 
 

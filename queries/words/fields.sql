@@ -8,9 +8,14 @@ create macro elements_of(document) as case
     when document is not null then [document]
 end;
 
--- Broken JSON, or bytes such as Avro's. Text in brackets may be a line of a log, and no list.
-create macro is_opaque(text) as
-    case when regexp_matches(text, '^(\{|\[\s*[{"]|(?s:.{0,8})[\x00-\x08])') then not json_valid(text) end;
+-- Broken JSON, or bytes such as Avro's, raw or in base64. Text in brackets may be a line of a log, and no list.
+create macro is_opaque(text) as case
+    when regexp_matches(text, '^(\{|\[\s*[{"])') then not json_valid(text)
+    when regexp_matches(text, '[\x00-\x08\x0e-\x1a\x1c-\x1f]') then true
+    -- A word or a hexadecimal id fits base64's alphabet too.
+    when regexp_full_match(text, '([A-Za-z\d+/]{4}){2,}[A-Za-z\d+/=]{4}') then regexp_matches(text, '^AAAA|=$')
+        or regexp_matches(text, '[\d+/]') and text <> lower(text) and text <> upper(text)
+end;
 
 create macro filled_members(prefix, object) as [
     {'name': prefix || member[1], 'text': member[2]}
