@@ -1,11 +1,12 @@
 """Runs the SQL files, as if in order. Each makes one table, or adds to `links`."""
 
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 from reconcile._config import Config
 from reconcile._database import Database, side_by_side, workers
+from reconcile._meanwhile import as_finished
 from reconcile._period import Period
 from reconcile._store.decisions import Decision
 from reconcile._store.ingest import Progress
@@ -64,7 +65,6 @@ def _clear(db: Database) -> None:
 def _run_all(db: Database, count_rows: int, progress: Progress, keeps_all: bool) -> None:
     def work(cursor: Database) -> None:
         for number in agenda:
-            progress("Linking and counting", len(agenda.done), len(STEPS))
             run(cursor, STEPS[number])
             spent = agenda.finish(number)
             # Memory that is used again costs far less than fresh memory, or than spilling.
@@ -76,7 +76,8 @@ def _run_all(db: Database, count_rows: int, progress: Progress, keeps_all: bool)
         cursors = [stack.enter_context(db.cursor()) for _ in range(side_by_side(count_rows))]
         pool = stack.enter_context(ThreadPoolExecutor(len(cursors)))
         try:
-            for worker in as_completed(pool.submit(work, cursor) for cursor in cursors):
+            working = [pool.submit(work, cursor) for cursor in cursors]
+            for worker in as_finished(working, lambda: progress("Linking and counting", len(agenda.done), len(STEPS))):
                 worker.result()
         except BaseException:
             agenda.close()

@@ -236,23 +236,28 @@ def test_an_audit_runs_again_only_if_an_input_has_changed(scene, monkeypatch):
         assert inputs_hash(load_config(path), store) != before
 
 
-ENDLESS_FILE = """
-import signal, threading
+ENDLESS = """
+import signal, threading, time
 from reconcile._cli import main
 from reconcile._store import jobs
+from reconcile.queries import _runner
 
-def read_part(*_):
+def endless(*_):
+    signal.siginterrupt(signal.SIGINT, False)  # as Polars does when it is imported
+    time.sleep(0.2)
     signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
     threading.Event().wait()
 
-jobs.read_part, jobs.workers = read_part, lambda: 1
+{work} = endless
+jobs.workers = _runner.side_by_side = lambda *_: 1
 signal.signal(signal.SIGINT, signal.default_int_handler)
 main()
 """
 
 
-def test_ctrl_c_does_not_wait_for_a_file_to_be_read(scene):
-    command = [sys.executable, "-c", ENDLESS_FILE, "ingest", "--config", scene.write()]
+@pytest.mark.parametrize("work", ["jobs.read_part", "_runner.run"])
+def test_ctrl_c_does_not_wait_for_a_file_to_be_read_or_for_the_queries(scene, work):
+    command = [sys.executable, "-c", ENDLESS.format(work=work), "explain", "bg0", "--config", scene.write()]
     result = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert (result.returncode, result.stderr) == (130, "")
 

@@ -18,6 +18,7 @@ from reconcile._database import workers, working_alone
 from reconcile._errors import ReconcileError
 from reconcile._live.feed import BrokenOff
 from reconcile._live.s3 import S3, Object
+from reconcile._meanwhile import as_finished
 from reconcile._store.growth import Drafted, resume
 from reconcile._store.inputs import Input, Tally, fingerprint, inputs_of, size_in
 from reconcile._store.joining import SMALL_BYTES, read_joined
@@ -82,7 +83,8 @@ def run_here(jobs: list[Job]) -> Generator[list[Reading], None, None]:
     try:
         futures = {id(bundle): pool.submit(run_bundle, bundle, slots) for bundle in largest_first(bundles)}
         for bundle in bundles:
-            error = futures[id(bundle)].exception()
+            [future] = as_finished([futures[id(bundle)]])
+            error = future.exception()
             if isinstance(error, duckdb.OutOfMemoryException):
                 wait(futures.values())
                 for job in bundle:
@@ -91,7 +93,7 @@ def run_here(jobs: list[Job]) -> Generator[list[Reading], None, None]:
                 for job in bundle:
                     yield from run_bundle([job], slots)
             else:
-                yield from futures[id(bundle)].result()
+                yield from future.result()
     finally:
         pool.shutdown(cancel_futures=True)
 
