@@ -151,8 +151,9 @@ def test_a_refund_that_came_well_before_any_repeat_may_have_had_another_reason(t
     for order, refunded_at in (("before", 2 * DAY), ("that day", 4.5 * DAY), ("after", 6 * DAY)):
         target.effect(f"{order} 1", order, 0, reversed="3.00", reversed_at=refunded_at)
         target.effect(f"{order} 2", order, 5 * DAY)
+    target.effect("before 3", "before", 6 * DAY)
     findings = target.audit().findings
-    assert findings["open_amount"].to_list() == [7, 7, 7]
+    assert findings["open_amount"].to_list() == [7, 7, 7, 10]
     assert [order for order, text in findings["match_values", "evidence"].rows() if "much more" in text] == ["before"]
 
 
@@ -166,6 +167,7 @@ def test_effects_that_together_are_what_was_owed_are_only_possibly_a_duplicate(s
         ("another sum", "eur", None, (20, 70)),
         ("another currency", "usd", None, (20, 80)),
         ("a check and two charges", None, None, (0, 100, 100)),
+        ("parts and a repeat", "eur", None, (20, 80, 80)),
     ]:
         scene.case(case).message(case, orders=[case], total=100, currency=currency)
         run = scene.task(case, ack=20).run(end=19)
@@ -176,8 +178,19 @@ def test_effects_that_together_are_what_was_owed_are_only_possibly_a_duplicate(s
     assert scene.by_case(scene.audit().findings["time", "finding"].rows()) == {
         **{case: ["possible_duplicate"] for case in ("parts", "halves", "a card's check")},
         **{case: ["duplicate"] for case in ("a retried half", "another sum", "another currency")},
-        "a check and two charges": ["duplicate", "duplicate"],
+        "a check and two charges": ["possible_duplicate", "duplicate"],
+        "parts and a repeat": ["possible_duplicate", "duplicate"],
     }
+
+
+def test_a_refund_of_the_charge_that_follows_a_cards_check_is_credited_to_its_duplicate(target):
+    for order, reversed in (("shown", "10.00"), ("recorded", None)):
+        target.effect(f"{order}0", order, 0, amount="0.00")
+        target.effect(f"{order}1", order, 1, reversed=reversed, reversed_at=reversed and 99)
+        target.effect(f"{order}2", order, 2)
+    assert command("resolve", "recorded1", "--as", "refunded", "--config", target.write()).returncode == 0
+    duplicates = target.audit().findings.filter(finding="duplicate")
+    assert dict(duplicates["effect_id", "open_amount"].rows()) == {"shown2": 0, "recorded2": 0}
 
 
 def test_a_repeat_that_may_correct_or_reverse_its_original_is_only_possible(scene):

@@ -343,6 +343,22 @@ def test_without_deliveries_a_killed_run_joins_its_replay_and_not_a_purchase_tha
     }
 
 
+def test_without_deliveries_a_killed_run_may_be_of_either_request_that_was_waiting(scene):
+    """The first message shows that the sender's clock is a minute ahead."""
+    scene.message("prompt", -440)
+    scene.task("prompt", -500).run(end=-497)
+    scene.message("killed", 60)
+    scene.task("killed").run().turn(1).call("A", 1.1, 2, returns="A1")
+    scene.kill(2.5)
+    scene.message("other", -5)
+    for message, at, effect in (("killed", 230, "A2"), ("other", 260, "A3")):
+        run = scene.task(message, at, worker="w1:102").run(end=at + 3)
+        run.turn(at + 1).call("A", at + 1.1, at + 2, returns=effect)
+        scene.effect(effect, "A", at + 1.5)
+    scene.effect("A1", "A", 1.5)
+    assert {each.split()[0] for each in scene.without("tasks").found()} == {"possible_duplicate"}
+
+
 def test_where_requests_may_expect_two_a_repeat_for_one_whose_list_is_unread_is_only_possible(scene):
     for case, order, payload, first in [
         ("expects two", "A", {"orders": "AA"}, {"returns": "A1"}),

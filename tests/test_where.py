@@ -42,8 +42,8 @@ def test_a_deciding_field_in_broken_json_or_in_bytes_is_a_gap(scene):
         "filtered_by_another": (cut, '{ message_id.not = "filtered_by_another" }'),
         "no_json": ("\x1b[1m[INFO] no JSON", "{}"),
         "a_bracket": ("[INFO] no JSON", "{}"),
-        "a_word": ("RefreshInventory", "{}"),
-        "an_id": ("0123456789abcdef", "{}"),
+        "a_word": ("HealthCheck1", "{}"),
+        "an_id": ("0123456789abcdef01234567", "{}"),
     }
     scene.expecting().folder.mkdir()
     for name, (payload, where) in queues.items():

@@ -45,14 +45,14 @@ asked_prices as (
     group by all
     having count(distinct (amount, currency)) = 1
 ),
--- A repeat that may take a refunded original's place is the original of those after it.
+-- A repeat that may take a refunded original's place is the original of those after it. An instalment is one more.
 originals as (
     select operation_no, effect_no
     from acts
     semi join valued using (operation_no)
     left join doubted_forks as fork using (act_no)
-    where fork.act_no is null or doubt = 'after_reversal'
-    qualify (act_no < max(fork.act_no) over (partition by operation_no)) is not true
+    where fork.act_no is null or may_be_original(doubt)
+    qualify (act_no < max(act_no) filter (doubt = 'after_reversal') over (partition by operation_no)) is not true
 ),
 credits as (
     select

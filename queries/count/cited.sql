@@ -4,13 +4,15 @@ create table cited as
 select
     act_no, operation_no, task_no, call_no, is_orphan, request_id, message_id, method, happened_at, shifted_at,
     idempotency_key,
-    effect_id, effect_amount, effect_currency, call_id, error, started_at, ended_at, worker, began_at, task.version,
+    effect_id, effect_amount, effect_currency, effect_refund, call_id, error, started_at, ended_at, worker, began_at,
+    task.version,
     not (has_result or is_logged) as is_bare,
     coalesce(task.exited_at, crash.exited_at) as exited_at,
     coalesce(task.exit_reason, crash.exit_reason) as exit_reason,
 from acts
 left join (
-    select effect_no, effect_id, amount as effect_amount, currency as effect_currency from target_records
+    select effect_no, effect_id, amount as effect_amount, currency as effect_currency, reversed_amount as effect_refund
+    from target_records
 ) using (effect_no)
 left join (
     select call_no, call_id, error, started_at, ended_at, has_result, is_logged from logged_calls

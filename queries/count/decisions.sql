@@ -1,6 +1,8 @@
 -- From ids alone, so that more evidence leaves it as it is.
 create macro case_id_of(names) as left(md5(to_json(names)::varchar), 12);
 
+create macro may_be_original(doubt) as (doubt in ('after_reversal', 'instalment')) is true;
+
 -- One row is one decision on an effect of a repeated operation, under any kind of case and any of the effect's names.
 -- Empty unless any: from decided
 create table decided_effects as
@@ -32,5 +34,5 @@ create table recorded_refunds as
 select effect_no, case_id
 from decided_effects
 where decision = 'refunded' and not (
-    kind = 'repeat' and act_no in (select act_no from doubted_forks where doubt is distinct from 'after_reversal')
+    kind = 'repeat' and act_no in (select act_no from doubted_forks where not may_be_original(doubt))
 );

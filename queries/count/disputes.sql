@@ -28,7 +28,15 @@ where effect_no in (select effect_no from target_records where not is_reversed) 
     semi join (from target_records where is_reversed and reversed_at is null) using (effect_no)
 );
 
--- Or on another repeat, for which none was recorded.
+-- Only if any: from doubtful_refunds
+insert into doubted_reversals
+select operation_no, min(effect_id)
+from acts
+join (from target_records semi join doubtful_refunds using (source, effect_id)) using (effect_no)
+anti join doubted_reversals using (operation_no)
+group by operation_no;
+
+-- A recorded refund may also be the one that the target shows on another repeat.
 -- Only if any: from decided_effects where decision = 'refunded'
 insert into doubted_reversals
 select operation_no, null
@@ -39,14 +47,6 @@ join (select effect_no, is_reversed or reversed_amount > 0 as is_shown from targ
 left join (select distinct act_no, true as is_recorded from decided_effects where decision = 'refunded') using (act_no)
 group by operation_no
 having bool_or(is_recorded and not is_shown) and bool_or(is_shown and is_recorded is null);
-
--- Only if any: from doubtful_refunds
-insert into doubted_reversals
-select operation_no, min(effect_id)
-from acts
-join (from target_records semi join doubtful_refunds using (source, effect_id)) using (effect_no)
-anti join doubted_reversals using (operation_no)
-group by operation_no;
 
 -- One row is one operation whose original was partly refunded before any repeat. A day allows for a bare date.
 -- Empty unless any: from target_records where reversed_amount > 0 and not is_reversed and reversed_at is not null

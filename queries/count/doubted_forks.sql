@@ -93,9 +93,9 @@ select
             and digest(act.tool, act.ask) in (select digest(tool, ask) from expectations where count_expected > 1)
             then 'guessed_request'
         -- Or what its request expects is unknown, and others do expect an operation twice.
-        when act.act_no in (from unexpected) and act.task_no = relative.task_no and act.call_no <> relative.call_no
-            and relative.status = 'ok' and act.tool in (select tool from expectations where count_expected > 1)
-            then 'unknown_expectation'
+        when act.act_no in (from unexpected) and act.task_no = relative.task_no and relative.status = 'ok'
+            and forks.cause not in ('timeout_retry', 'library_retry') and act.call_no <> relative.call_no
+            and act.tool in (select tool from expectations where count_expected > 1) then 'unknown_expectation'
         -- A request of which no trace tells may have made one of the two.
         when not act.is_unique and act.task_no = relative.task_no and (
             forks.sign = 'no_lineage' and (select bool_or(is_sampled) from strays)

@@ -1,4 +1,4 @@
--- Effects that together are what was owed may be parts of one payment, and reversing one would leave it short.
+-- The first effects of an operation may together be what was owed, and reversing one would leave it short.
 -- Only if any: from doubted_forks
 --   where exists (from target_records where amount = 0) or exists (from expectations where amount is not null)
 update doubted_forks
@@ -6,25 +6,27 @@ set doubt = 'instalment'
 where doubt is null and act_no in (
     with paid as (
         select
-            operation_no, min(request_id) as request_id, min(tool) as tool, min(ask) as ask, min(currency) as currency,
-            sum(amount) as total, count_if(amount <> 0) as count_paid,
-            min(act_no) filter (amount <> 0) as paid_no,
-            -- Equal ones must each have been asked for, since a retried half is still a duplicate.
-            min(amount) < max(amount) or count(distinct call_no) filter (status = 'ok') = count(*)
-                and count(distinct run_no) = 1 as are_distinct,
+            act_no, operation_no, request_id, tool, ask, amount as own_amount, currency as own_currency,
+            sum(amount) over so_far as total,
+            count_if(amount <> 0) over so_far as count_paid,
+            -- The model must have asked for equal ones, since a retried half is still a duplicate.
+            min(amount) over so_far < max(amount) over so_far
+                or bool_and(cause in ('model_loop', 'parallel_calls')) over so_far as are_distinct,
         from acts
         semi join (from acts semi join doubted_forks using (act_no)) using (operation_no)
         join (select effect_no, amount, currency from target_records) using (effect_no)
-        group by operation_no
-        having count(amount) = count(*) and count(distinct currency) <= 1
+        left join (select act_no, cause from doubted_forks) using (act_no)
+        window so_far as (partition by operation_no order by act_no)
+        qualify bool_and(amount is not null) over so_far
+            and (min(currency) over so_far <> max(currency) over so_far) is not true
     )
     select act_no
-    from acts
-    join paid using (operation_no)
-    left join expectations as owed
-        on owed.request_id = paid.request_id and owed.tool = paid.tool and owed.ask = paid.ask
-    -- A card may be checked with a charge of nothing.
-    where count_paid = 1 and act_no = paid_no
-        or are_distinct and count_paid > 1 and count_expected = 1 and total = read_amount(bare_amount(owed.amount))
-            and (upper(trim(owed.currency)) <> paid.currency) is not true
+    from paid
+    left join expectations using (request_id, tool, ask)
+    qualify act_no <= max(act_no) filter (
+        -- A card may be checked with a charge of nothing.
+        count_paid = 1 and own_amount <> 0
+        or are_distinct and count_paid > 1 and count_expected = 1 and total = read_amount(bare_amount(amount))
+            and (upper(trim(currency)) <> own_currency) is not true
+    ) over (partition by operation_no)
 );

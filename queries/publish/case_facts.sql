@@ -58,7 +58,9 @@ select
     (doubted_reversals.operation_no is not null and (is_reversed or reversed_amount > 0)) is true as is_refund_doubtful,
     refunded_id, is_refund_doubtful and refunded_id is not null as may_have_failed,
     is_refund_doubtful and refunded_id is null as may_count_twice,
-    early_refunded_id, early_refunded_id is not null and finding = 'duplicate' as has_early_refund,
+    early_refunded_id,
+    (early_refunded_id is not null and finding = 'duplicate' and reversed_amount > act.effect_refund) is true
+        as has_early_refund,
 from cases
 left join repairs using (case_id)
 left join cited as act on act.act_no = cases.act_no

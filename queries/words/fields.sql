@@ -12,9 +12,10 @@ end;
 create macro is_opaque(text) as case
     when regexp_matches(text, '^(\{|\[\s*[{"])') then not json_valid(text)
     when regexp_matches(text, '[\x00-\x08\x0e-\x1a\x1c-\x1f]') then true
+    when regexp_full_match(text, '(AAAA[\w+/-]{4,}=*|[\w+/-]{10,}==?)\s*') then true
     -- A word or a hexadecimal id fits base64's alphabet too.
-    when regexp_full_match(text, '([A-Za-z\d+/]{4}){2,}[A-Za-z\d+/=]{4}') then regexp_matches(text, '^AAAA|=$')
-        or regexp_matches(text, '[\d+/]') and text <> lower(text) and text <> upper(text)
+    when regexp_full_match(text, '([A-Za-z\d+/]{4}){5,}\s*')
+        then regexp_matches(text, '[\d+/]') and text <> lower(text) and text <> upper(text)
 end;
 
 create macro filled_members(prefix, object) as [

@@ -144,7 +144,7 @@ _DOUBTS = {
     "other_currency": f"{_REPEAT} A refund was made in another currency, so no sum says what is owed.",
     "opposite": f"{_REPEAT} The target has amounts of both signs for these values, so one may reverse another.",
     "instalment": f"{_REPEAT} It may be part or all of what was owed, so compare the amounts before reversing it.",
-    "unknown_expectation": f"{_REPEAT} Nothing shows what its request expects, and others expect an operation twice.",
+    "unknown_expectation": f"{_REPEAT} No message lists what its request expects, and some expect one thing twice.",
     "disclaimed": f"{_REPEAT} The target's record of one of them says that it failed, or is a test.",
     "guessed_request": f"{_REPEAT} Only time ties them to one request, and one may have been someone else's.",
     "one_trace": f"{_REPEAT} Only their trace ties them to one request, and its caller may have sent two.",
