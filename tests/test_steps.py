@@ -1,7 +1,7 @@
 """Steps run as if in order, and a statement is skipped only where it would have written nothing."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
 import duckdb
 import pytest
@@ -48,9 +48,10 @@ def test_steps_side_by_side_wait_for_what_they_read_and_spend_each_table_once():
 
     agenda, readers, taken, spent = Agenda(_steps.STEPS), _steps.readers(_steps.STEPS), [], []
     with ThreadPoolExecutor(3) as pool:
-        for worker in [pool.submit(work) for _ in range(3)]:
-            worker.add_done_callback(lambda _: agenda.close())
-            worker.result()
+        workers = [pool.submit(work) for _ in range(3)]
+        wait(workers, return_when=FIRST_EXCEPTION)
+        agenda.close()
+    assert [worker.exception() for worker in workers] == [None] * 3
     assert (sorted(taken), sorted(spent)) == (list(range(len(_steps.STEPS))), sorted(readers))
 
 
