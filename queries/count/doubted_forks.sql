@@ -51,7 +51,7 @@ recurring as (
 idled as (
     select act_no from witnesses where has_idle_neighbour and method = 'match_and_time'
 ),
-unexpected as (
+maybe_wanted as (
     select act_no from witnesses where may_be_wanted
 ),
 coarse as (
@@ -93,7 +93,7 @@ select
             and digest(act.tool, act.ask) in (select digest(tool, ask) from expectations where count_expected > 1)
             then 'guessed_request'
         -- Or what its request expects is unknown, and others do expect an operation twice.
-        when act.act_no in (from unexpected) and act.task_no = relative.task_no and relative.status = 'ok'
+        when act.act_no in (from maybe_wanted) and act.task_no = relative.task_no and relative.status = 'ok'
             and forks.cause not in ('timeout_retry', 'library_retry') and act.call_no <> relative.call_no
             and act.tool in (select tool from expectations where count_expected > 1) then 'unknown_expectation'
         -- A request of which no trace tells may have made one of the two.

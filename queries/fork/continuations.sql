@@ -4,6 +4,7 @@ update acts
 set
     likely_message_id = coalesce(continued.message_id, acts.message_id),
     request = continued.request,
+    -- Among several requests that were waiting, this one is a guess.
     count_rivals = if(count_waiting > 1, count_waiting, count_rivals),
     operation_no = case when not is_orphan then operation_of(tool, key, acts.act_no, is_unique, continued.request) end
 from (
