@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from itertools import chain
 from typing import Any, ClassVar
 
 import duckdb
@@ -79,14 +80,13 @@ class Preset(Connector):
                     end::integer as item
                 from _preset_rows
             ),
-            _cells as (
-                select
-                    row_no, record, is_cut, {cells.extract("record")} as cells,
-                    timestamp '{file.modified:%Y-%m-%d %H:%M:%S}' as modified_at
+            _whole as (
+                select row_no, record, is_cut, timestamp '{file.modified:%Y-%m-%d %H:%M:%S}' as modified_at
                 from _preset_rows
                 join (select row_id, row_no from _places) on row_id = _preset_rows.rowid
                 where problem is null
             ),
+            _cells as ({cells.beside("_whole", "record")}),
             _read as (
                 select
                     row_no, {problem} as problem, json_strip_nulls({added})::varchar as added,
@@ -131,8 +131,7 @@ class Preset(Connector):
         rows = f"""(
             select line, item, problem, document as record, []::bigint[] as path, ({has_more}) is true as is_cut,
                 case when problem is null then log_around(document) end as log
-            from (select *, {page.extract("case when problem is null then document end")} as cells
-                from {self._documents()})
+            from ({page.beside(self._documents(), "case when problem is null then document end")})
         )"""
         for wrapper in ("[]", *self.rows):
             rows = self._open(rows, wrapper)
@@ -185,25 +184,28 @@ class _Cells:
 
     def __init__(self, keys: list[str]) -> None:
         self._keys = keys
-        self._pointers: list[str] = []
+        self._names: dict[tuple[str, ...], str] = {}  # the pointers to try = the column with the first text found
 
     def compile(self, expression: str) -> str:
-        return _FIELD.sub(lambda found: self._value(found[1]), expression)
+        return _FIELD.sub(lambda found: self._name(found[1]), expression)
 
-    def extract(self, document: str) -> str:
-        if not self._pointers:
-            return "[]::varchar[]"
-        texts = f"json_extract_string({document}, [{', '.join(self._pointers)}])"
-        return f"[case when trim(text) <> '' then text end for text in {texts}]"
+    def beside(self, rows: str, document: str) -> str:
+        """Each is a column of its own, so that a window carries only those that are still needed."""
+        pointers = list(dict.fromkeys(chain(*self._names)))
+        texts = f"json_extract_string({document}, [{', '.join(pointers)}])" if pointers else "[]::varchar[]"
+        columns = ["* exclude (cells)"]
+        for tried, name in self._names.items():
+            cells = ", ".join(f"cells[{pointers.index(each) + 1}]" for each in tried)
+            columns.append(f"coalesce({cells or 'cells[0]'}) as {name}")  # a constant null would lose its type
+        filled = f"[case when trim(text) <> '' then text end for text in {texts}]"
+        return f"select {', '.join(columns)} from (select *, {filled} as cells from {rows})"
 
-    def _value(self, fields: str) -> str:
+    def _name(self, fields: str) -> str:
         pointers = []
         for first, *rest in (field.split(".") for field in fields.split("|")):
             spellings = [key for key in self._keys if _bare(key) == _bare(first)] if self._keys else [first]
             pointers += [pointer(key, *rest) for key in sorted(spellings, key=lambda key: key != first)]
-        self._pointers += [each for each in dict.fromkeys(pointers) if each not in self._pointers]
-        cells = [f"cells[{self._pointers.index(each) + 1}]" for each in pointers]
-        return f"coalesce({', '.join(cells)})" if cells else "cells[0]"  # a constant null would lose its type
+        return self._names.setdefault(tuple(pointers), f"_cell_{len(self._names)}")
 
 
 @lru_cache(4096)

@@ -57,9 +57,6 @@ class Stripe(Preset):
             when _own_id is null and `{_REPORT_TIME}` is not null then 'charge'
             else 'other'
         end""",
-        # A refund that had succeeded can still fail, and that is final.
-        "_refund": "case when _object = 'refund' then _own_id end",
-        "_has_failed": "_refund is not null and bool_or(_status = 'failed') over (partition by _refund)",
         "_is_report": f"`{_REPORT_TIME}|gross` is not null",
         # Reports have a column for each key.
         "metadata": r"""case when _is_report then object_of([
@@ -69,6 +66,16 @@ class Stripe(Preset):
             ]
             for key in json_keys(record) if regexp_matches(key, '\(metadata\)$|metadata\[')
         ]) end""",
+        # What reads the whole record comes before the first window, or each window would carry it.
+        "_is_error": """case
+            when ends_with(`error.type`, '_error') and `error.type` not in ('card_error', 'idempotency_error')
+                then json_keys(record) = ['error']
+        end""",
+        "_is_wrapped": r"""_object = 'other' and _entry is null
+            and regexp_matches(record, '"object\\?"\s*:\s*\\?"(charge|payment_intent|refund)\\?"')""",
+        # A refund that had succeeded can still fail, and that is final.
+        "_refund": "case when _object = 'refund' then _own_id end",
+        "_has_failed": "_refund is not null and bool_or(_status = 'failed') over (partition by _refund)",
         "_outcome": """case
             when _object = 'dispute' then 'dispute'
             when _object not in ('charge', 'payment_intent', 'refund') then 'not a payment or refund'
@@ -213,12 +220,6 @@ class Stripe(Preset):
             _outcome is null and `captured` is null
             and not regexp_matches(_status, '^(succeeded|paid|captured)$|refund|dispute')
         """,
-        "an error in place of records": """
-            case when ends_with(`error.type`, '_error') and `error.type` not in ('card_error', 'idempotency_error')
-                then json_keys(record) = ['error'] end
-        """,
-        "an event inside a wrapper that is not known": r"""
-            _object = 'other' and _entry is null
-            and regexp_matches(record, '"object\\?"\s*:\s*\\?"(charge|payment_intent|refund)\\?"')
-        """,
+        "an error in place of records": "_is_error",
+        "an event inside a wrapper that is not known": "_is_wrapped",
     }
