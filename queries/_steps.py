@@ -52,8 +52,8 @@ _FOLDERS = {
     """,
     "count": """
         batched sidelined_calls unmet_expectations silences unclear_calls call_outcomes rivals unacknowledged
-        doubted_forks instalments look_alikes found bridge_entries prices decisions cases repairs disputes
-        early_refunds cited
+        doubted_forks substitutes instalments look_alikes found bridge_entries prices decisions cases repairs
+        disputes early_refunds cited
     """,
     "assess": "gaps gaps_in_exports renamed_tools bugs protection remarks",
     "publish": f"macros {' '.join(PUBLISHED)} case_facts",

@@ -30,11 +30,11 @@ def test_amounts_are_exact_and_currencies_stay_apart(target, tmp_path):
 
 
 def test_amounts_are_read_as_people_write_them_and_an_ambiguous_one_is_not_guessed(target):
-    written = ["1,234.50", "1.234,50", "1234,5", "€ 1 234.50", "1234.50 EUR", "1.2345e3", "1,234"]
+    written = ["1,234.50", "1.234,50", "1234,5", "€ 1 234.50", "1234.50 EUR", "1.2345e3", "1,234", "9" * 29]
     for number, amount in enumerate(written):
         target.effect(f"e{number}", f"order{number}", number, amount=amount)
     audit = target.audit()
-    assert audit.sql("select amount::double from effects").to_series().to_list() == [1234.5] * 6 + [None]
+    assert audit.sql("select amount::double from effects").to_series().to_list() == [1234.5] * 6 + [None] * 2
     assert 'effects.csv, line 8: the amount "1,234" cannot be read' in audit.summary["warnings"][0]
 
 
@@ -168,8 +168,11 @@ def test_effects_that_together_are_what_was_owed_are_only_possibly_a_duplicate(s
         ("another currency", "usd", None, (20, 80)),
         ("a check and two charges", None, None, (0, 100, 100)),
         ("parts and a repeat", "eur", None, (20, 80, 80)),
+        ("unexpected halves", "eur", None, (50, 50)),
+        ("unexpected halves and a repeat", "eur", None, (50, 50, 50)),
+        ("unexpected, and another sum", "eur", None, (100, 100)),
     ]:
-        scene.case(case).message(case, orders=[case], total=100, currency=currency)
+        scene.case(case).message(case, orders=[case.removeprefix("un")], total=100, currency=currency)
         run = scene.task(case, ack=20).run(end=19)
         for n, amount in enumerate(amounts):
             error = None if n else first
@@ -180,6 +183,9 @@ def test_effects_that_together_are_what_was_owed_are_only_possibly_a_duplicate(s
         **{case: ["duplicate"] for case in ("a retried half", "another sum", "another currency")},
         "a check and two charges": ["possible_duplicate", "duplicate"],
         "parts and a repeat": ["possible_duplicate", "duplicate"],
+        "unexpected halves": ["missing_effect", "possible_duplicate"],
+        "unexpected halves and a repeat": ["missing_effect", "possible_duplicate", "duplicate"],
+        "unexpected, and another sum": ["missing_effect", "duplicate"],
     }
 
 

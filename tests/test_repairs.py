@@ -22,11 +22,27 @@ def test_a_lost_effect_names_an_equal_one_that_nobody_accounts_for(scene):
         assert f"does have by-hand-{order}, {gap}, with the same" in told[order]
 
 
-def test_so_does_a_missing_one(scene):
-    scene.expecting().message("A", 0, orders=["A"])
+def test_so_does_a_missing_one_and_either_names_what_its_request_made_with_other_values(scene):
+    scene.expecting().case("by hand").message("A", 0, orders=["A"])
     scene.task("A", 0, ack=4).run(end=3).turn(1)
     scene.effect("by-hand", "A", 2.5 * DAY)
-    assert ["does have by-hand, 2.5 days later" in text for text in evidence(scene, "missing_effect")] == [True]
+    for case in ("reworded", "lost", "given back", "expected too"):
+        scene.case(case).message(case, orders=[case, "other"] if case == "expected too" else [case])
+        run = scene.task(case, ack=9).run(end=8).turn(1).call("other", 1, 2, returns=f"for {case}")
+        scene.effect(f"for {case}", "other", 1.5, reversed=case == "given back")
+        if case == "lost":
+            run.turn(3).call(case, 3, 4, returns="nowhere")
+    findings = scene.audit().findings
+    named = findings["evidence"].str.extract("does have (.*?),")
+    assert list(zip(findings["finding"], findings["match_values"], named, strict=True)) == [
+        ("missing_effect", "A", "by-hand"),
+        ("missing_effect", "reworded", "for reworded"),
+        ("lost_effect", "lost", "for lost"),
+        ("missing_effect", "given back", None),
+        ("missing_effect", "expected too", None),
+        ("orphan_effect", "A", None),
+    ]
+    assert "by-hand, 2.5 days later" in findings["evidence"][0]
 
 
 def test_an_effect_of_a_killed_run_that_names_no_message_may_be_the_repair(scene):

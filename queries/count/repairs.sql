@@ -27,3 +27,17 @@ asof join unclaimed
 -- An audit of a large store sees no further.
 where is_unique or is_in_period(shifted_at) or shifted_at < happened_at + interval 1 day
 order by case_id, shifted_at;
+
+-- One row is one loss, and the first effect that its request made with other values.
+-- Empty unless any: from substitutes
+create table substitutions as
+select case_id, substitute_id
+from cases
+join (
+    select request_id, tool, arg_min(effect_id, act_no) as substitute_id
+    from substitutes
+    anti join disclaimed using (effect_no)
+    join (select effect_no, effect_id from target_records where not is_reversed) using (effect_no)
+    group by request_id, tool
+) using (request_id, tool)
+where finding in ('lost_effect', 'missing_effect');

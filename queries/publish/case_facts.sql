@@ -53,6 +53,7 @@ select
     )) is true as may_wait,
     repair_id, repair_id is not null as has_repair,
     spoken(seconds_to_repair) || if(seconds_to_repair < 0, ' earlier', ' later') as repair_gap,
+    substitute_id, substitute_id is not null as has_substitute,
     disputed_id, disputed_id is not null and finding = 'duplicate' and not is_reversed as is_disputed,
     awaited_id, awaited_id is not null and finding = 'duplicate' and not is_reversed as has_pending_refund,
     (doubted_reversals.operation_no is not null and (is_reversed or reversed_amount > 0)) is true as is_refund_doubtful,
@@ -63,6 +64,7 @@ select
         as has_early_refund,
 from cases
 left join repairs using (case_id)
+left join substitutions using (case_id)
 left join cited as act on act.act_no = cases.act_no
 left join cited as original on original.act_no = original_act_no
 left join cited as relative on relative.act_no = relative_act_no

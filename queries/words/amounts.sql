@@ -1,9 +1,12 @@
 -- Amounts as machines and people write them.
 
+-- The type holds more, but so must the sum of many.
+create macro as_amount(text) as try_cast(text as decimal(31, 9))::decimal(38, 9);
+
 create macro plain_amount(text, decimal_mark) as case
     when decimal_mark = ',' and regexp_matches(text, '\.\d{3}$') then null
     when regexp_matches(text, '^\d{1,9}(\.\d{1,9})?$') then text::decimal(18, 9)::decimal(38, 9)
-    when regexp_matches(text, '^[+-]?\d*\.?\d+([eE][+-]?\d+)?$') then try_cast(text as decimal(38, 9))
+    when regexp_matches(text, '^[+-]?\d*\.?\d+([eE][+-]?\d+)?$') then as_amount(text)
 end;
 
 create macro unread_amount(text, advice) as 'the amount "' || left(text, 40) || '" cannot be read; ' || case
@@ -27,12 +30,12 @@ create macro currency_in(text) as nullif(replace(replace(
 ), '');
 
 -- "1,234" could be either of two amounts, and stays unread.
-create macro read_amount(text) as try_cast(case
+create macro read_amount(text) as as_amount(case
     when regexp_matches(text, '^[+-]?\d*\.?\d+([eE][+-]?\d+)?$') then text
     when regexp_matches(text, '^[+-]?\d{1,3}(,\d{2,3})*,\d{3}(\.\d+|,\d{3})$') then replace(text, ',', '')
     when regexp_matches(text, '^[+-]?(\d{1,3}(\.\d{3})+(,\d+|\.\d{3})|\d+,(\d\d?|\d{4,})|(0|\d{4,}),\d+)$')
         then replace(replace(text, '.', ''), ',', '.')
-end as decimal(38, 9));
+end);
 
 create macro reads_two_ways(bare) as regexp_matches(bare, '^[+-]?[1-9]\d{0,2}[.,]\d{3}$');
 

@@ -184,6 +184,8 @@ _FLAGS = {
     "look in the queue first.",
     "has_repair": "The target does have {repair_id}, {repair_gap}, with the same values and no known request. "
     "If that is this one, or was made in its place, do not do it again.",
+    "has_substitute": "The target does have {substitute_id}, which this request made with values that it does not "
+    "expect. If that was made in its place, do not do it again.",
 }
 _UNKNOWN = {
     "earlier_worker": "an unnamed worker",
