@@ -14,6 +14,7 @@ from reconcile._store.decisions import Decision
 from reconcile._store.manifest import Part, readings
 from reconcile._store.reach import forgetful, unreached
 from reconcile._store.store import Store
+from reconcile.journal import _failures
 from reconcile.queries._columns import absent_columns
 from reconcile.queries._fields import value_at
 from reconcile.queries._mapping import mapped_records, mapped_spans
@@ -47,7 +48,7 @@ def prepare(db: Database, config: Config, store: Store, period: Period, decision
     db.execute("set global asof_loop_join_threshold = 0")
     known = [name for (name,) in db.execute("from duckdb_optimizers()").fetchall() if name in _IDLE_OPTIMIZERS]
     db.execute(f"set global disabled_optimizers = {literal(','.join(known))}")
-    _settings(db, config, period)
+    _settings(db, config, store, period)
     for step in WORDS:
         run(db, step)
     parts = audited_parts(config, store)
@@ -103,7 +104,7 @@ def timestamp(moment: datetime) -> str:
     return f"timestamp '{moment.astimezone(UTC).replace(tzinfo=None)}'"
 
 
-def _settings(db: Database, config: Config, period: Period) -> None:
+def _settings(db: Database, config: Config, store: Store, period: Period) -> None:
     roles = ", ".join(literal(source.role) for source in config.sources.values())
     texts = {column for role in ROLES.values() for column in role.columns} - {"time", "amount"}
     macros = {
@@ -111,6 +112,10 @@ def _settings(db: Database, config: Config, period: Period) -> None:
         "period_end()": timestamp(period.end),
         "period_zone()": literal(config.timezone.key),
         "has_role(wanted)": f"wanted in ({roles})",
+        **{f"{name.lower()}()": literal(pattern) for name, pattern in vars(_failures).items() if name.isupper()},
+        # Sources are read one after another, so only some of them show what happened meanwhile.
+        "is_while_reading(first_moment, last_moment)": f"last_moment >= {timestamp(store.opened_at)} "
+        f"and first_moment <= {timestamp(datetime.now(UTC))}",
         "usual_columns()": str(sorted(texts - OFTEN_EMPTY)),
         **{f"{name}()": f"to_microseconds({round(value * 1e6)})" for name, value in asdict(config.durations).items()},
     }

@@ -5,11 +5,13 @@ import inspect
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from decimal import Decimal
+from enum import Enum
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -18,6 +20,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from opentelemetry.trace import SpanKind
+from wordings import FAILURES, SUCCESSES
 
 from reconcile.journal import Journal
 
@@ -114,6 +117,9 @@ MESSAGE = {"id": "lc_1", "tool_call_id": "c1", "status": "success", "content": '
         ({"id": "ch_1", "status": "declined"}, {"id": "ch_1", "error": "error"}),
         ({"isError": True, "content": "secret"}, {"error": "error"}),
         (SimpleNamespace(status_code=503), {"error": "error: status 503"}),
+        (SimpleNamespace(status=Enum("Status", {"NO": "declined"}).NO), {"error": "error"}),
+        ({"error_type": "CardError", "error_message": "secret"}, {"error": "error"}),
+        ({"error_type": "CardError", "status": "logged"}, {}),
         ("The gateway timed out", None),
         ({"status": "sent", "text": "Failed payment: a reminder"}, {}),
     ],
@@ -121,6 +127,45 @@ MESSAGE = {"id": "lc_1", "tool_call_id": "c1", "status": "success", "content": '
 def test_of_a_result_only_the_id_and_a_failure_are_kept(journal, path, result, kept):
     assert journal.tool()(lambda: result)() is result
     assert lines(path, "result")[1] == (kept,)
+
+
+def test_words_are_a_failure_where_the_audit_would_take_them_for_one(journal, path):
+    texts = [*FAILURES, *SUCCESSES, "Your delivery failed (id 17)"]
+    for text in texts:
+        journal.tool()(lambda subject, reply: reply[0])("Your delivery failed", [text])
+    results = [result or {} for (result,) in lines(path, "result")[1::2]]
+    assert [text for text, result in zip(texts, results, strict=True) if "error" in result] == FAILURES
+
+
+def test_a_name_goes_on_into_the_elements_of_a_list(journal, path, caplog):
+    @journal.tool("items[].sku", "items[].count", "to[]", result="charges[].id")
+    def order(items, to):
+        return {"charges": [{"id": "a", "card": "secret"}, SimpleNamespace(id="b")]}
+
+    order([{"sku": "tea", "count": 2, "note": "secret"}], ("ann", "bob"))
+    arguments = {"items": [{"sku": "tea", "count": 2}], "to": ["ann", "bob"]}
+    assert lines(path, "arguments", "result")[1] == (arguments, {"charges": [{"id": "a"}, {"id": "b"}]})
+    assert not caplog.records
+
+
+@pytest.mark.parametrize("during", ["the write", "the look at an argument"])
+def test_a_deadline_that_a_signal_raises_reaches_the_agent(journal, monkeypatch, request, during):
+    class Limit:
+        def expire(self, *_):
+            raise TimeoutError
+
+        @property
+        def id(self):
+            signal.raise_signal(signal.SIGUSR1)
+
+    before = signal.signal(signal.SIGUSR1, Limit().expire)
+    request.addfinalizer(lambda: signal.signal(signal.SIGUSR1, before))
+    if during == "the write":
+        monkeypatch.setattr(os, "fsync", lambda file: signal.raise_signal(signal.SIGUSR1))
+    charged = []
+    with pytest.raises(TimeoutError):
+        journal.tool("order.id")(lambda order: charged.append(order))("A" if during == "the write" else Limit())
+    assert charged == []
 
 
 def test_an_exception_passes_through_and_its_message_is_not_written(journal, path):

@@ -4,7 +4,7 @@ import socket
 import sqlite3
 import sys
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 import pytest
@@ -389,3 +389,21 @@ def test_a_table_is_trusted_only_as_far_back_as_its_rows_or_its_user_say(shop):
     shop.rest = '[sources.jobs]\nrole = "messages"\npath = "jobs.csv"'
     gaps = reconcile.audit("2026-08", shop.set(complete_since=None).config).summary["coverage"]["gaps"]
     assert not [gap for gap in gaps if "deleted" in gap]
+
+
+def test_work_that_falls_between_the_reading_of_two_sources_is_not_missing(shop):
+    now = datetime.now(UTC).replace(tzinfo=None)
+    shop.add(1, at=str(now - timedelta(minutes=30)))
+    # The second delivery is over just as the queue is read, which is after the target was.
+    times = {"item 1": "-30 minutes", "old": "-20 minutes", "meanwhile": "0 minutes"}
+    query = " union all ".join(
+        f"select '{item}' as message_id, strftime('%Y-%m-%d %H:%M:%f', 'now', '{ago}') as time, "
+        f"strftime('%Y-%m-%d %H:%M:%f', 'now', '{ago}') as ack_time"
+        for item, ago in times.items()
+    )
+    shop.rest = (
+        'expects = { order = "message_id" }\n[sources.queue]\nrole = "tasks"\nlive = "sqlite"\n'
+        f'path = "{shop.settings["path"]}"\nquery = "{query}"'
+    )
+    audit = reconcile.audit(None, shop.set().config, start=now - timedelta(days=1), end=now + timedelta(days=1))
+    assert audit.findings["finding", "match_values"].rows() == [("missing_effect", "old")]

@@ -72,6 +72,7 @@ group by source;
 create macro is_unverifiable(target, first_moment, last_moment) as
     target is null
     or target not in (select source from target_records)
+    or is_while_reading(first_moment, last_moment)
     or exists (
         from (
             select source as gap_source, silent_since, silent_until from silences where is_gap

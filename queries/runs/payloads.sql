@@ -1,33 +1,5 @@
 -- One row is one execution, with its arguments and result out of their envelopes, and any failure that the result
--- reports. It needs only `tool_spans` and words/, and no configuration.
-create macro failure_words() as 'timed ?out|timeout (after|of|exceeded)|(gateway|read|request|connection) ?timeout|'
-    || 'deadline.exceeded|econnreset|connection (reset|aborted)|(execution|request|call|tool) failed|'
-    || '^tool (execution|call) (was )?blocked|^tool \S+ has reached its usage limit';
-
--- A text that opens by saying that it could not, or whose first clause is a few plain words that end in a failure.
-create macro failure_opening() as
-    '^[^\w"'']*((sorry|oops|unfortunately)\W+)?((i|we) )?((was|am|were|are) )?('
-    || '(could ?n.?t|can ?n?.?t|unable to|failed to) \w+|there was (an error|a problem)|something went wrong|('
-    || '([a-z]([\w.-]*\w)? ([\w#.-]*\w ){0,4}?)?'
-    || '(failed|error( occurred)?|unsuccessful|not successful|could not be \w+)'
-    || '|((the|your) )?(card|payment|charge|transaction|connection) (was )?(declined|refused|rejected)'
-    || '|([45]\d\d:? )?(bad (gateway|request)|service unavailable|too many requests|unauthori[sz]ed|forbidden'
-    || '|(internal )?server error)|failure|fatal|traceback'
-    || ')(\s*($|[:.,;!(\]\n–—]|- )| (with|due|because|after|for|on|at)\b))';
-
--- By these, such a clause counts no failures, or tells of work that was done about one.
-create macro harmless_words() as
-    '\b(no|none|nothing|zero|0|without|as|to|if|ok|done|sent|set|told|wrote|paid|made|success(fully)?'
-    || '|because|about|that'
-    || '|(creat|charg|plac|book|mark|logg|record|report|updat|open|clos|fil|post|e?mail|notifi|sav|add|queu|resolv|fix'
-    || '|clear|refund|cancell?|complet|finish|process|deliver|schedul|flagg|handl|delet|remov|issu|approv'
-    || '|appli|accept|submitt|acknowledg|revers|shipp|credit|confirm)ed) .*(failed|error|successful|could not)'
-    || '|\bfor .*error|\bcan ?n?.?t (wait|thank)$';
-
--- By these, the rest of the text takes the failure back, or tells of another way that worked.
-create macro recovery_words() as
-    '\bsucceeded|\bbut\b|(failed|errors?)\s*[:=]\s*0\.?($|[,;\n])|^[^:=.,;]*[:=]\s*(none|null|false|\[\])\.?($|[,;\n])'
-    || '|([.,;!]|\b(so|and|then)) ((i|we) )?(sent|paid|created|charged|placed|booked)\b';
+-- reports. The patterns of failure are the journal's, from reconcile/journal/_failures.py.
 
 -- Looking for a word saves a parse of most rows.
 create macro if_json_with(text, pattern) as case when regexp_matches(text, '(?s)' || pattern) then if_json(text) end;
@@ -183,9 +155,8 @@ select
         when contains(': ' || replace(inner_error, '''', ''), ': ' || replace(trim(content[:200], '"'), '''', ''))
             and strlen(content) > 4 and contains(arguments, trim(content, '"')) is not true then inner_error
         when remark is null then null
-        when regexp_matches(lower(remark), '^\W*(error|fail\w+)(-free|( count)?\s*[:=]\s*0\.?($|[,;\n]))') then null
-        when regexp_matches(lower(remark), '^\s*([\w.]*(error|exception|timeout)|an error|failed|http\S* [45]\d\d)\b')
-            then remark
+        when regexp_matches(lower(remark), no_failures()) then null
+        when regexp_matches(lower(remark), failure_name()) then remark
         when opening <> '' and not regexp_matches(opening, harmless_words())
             and not contains(lower(coalesce(arguments, '')), regexp_replace(opening, '^\W+|\W+$', '', 'g'))
             and not regexp_matches(lower(remark), recovery_words())

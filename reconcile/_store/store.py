@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -29,6 +30,7 @@ class Store:
     erasures: list[Erasure] = field(default_factory=list)
     unhashed: set[str] = field(default_factory=set)
     """The SHA-256 of the parts that earlier runs wrote, and that this one has not checked byte for byte."""
+    opened_at: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     @property
     def parts(self) -> list[Part]:

@@ -3,12 +3,14 @@
 import functools
 import inspect
 import os
+import re
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from reconcile.journal._call import EXITS, Call, Run, current_run
-from reconcile.journal._file import JournalFile, guarded, warn
+from reconcile.journal._file import JournalFile
+from reconcile.journal._guards import guarded, warn
 from reconcile.journal._otel import Processor, current_place
 from reconcile.journal._values import exception_words
 
@@ -66,9 +68,10 @@ class Journal:
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise TypeError("a generator cannot be journalled: decorate the function that has the side effect")
         tool, signature = name or function.__name__, inspect.signature(function)
-        rest = next((each.name for each in signature.parameters.values() if each.kind is each.VAR_KEYWORD), "")
-        if not rest and (unknown := [each for each in named if each.split(".")[0] not in signature.parameters]):
-            warn(f"{tool} has no argument {', '.join(unknown)}; it has {', '.join(signature.parameters)}")
+        known = signature.parameters
+        rest = next((each.name for each in known.values() if each.kind is each.VAR_KEYWORD), "")
+        if not rest and (unknown := [each for each in named if re.split(r"[.\[]", each)[0] not in known]):
+            warn(f"{tool} has no argument {', '.join(unknown)}; it has {', '.join(known)}")
         self._decorated.add(tool)
 
         def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:

@@ -9,7 +9,8 @@ from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from reconcile.journal._file import JournalFile, guarded
+from reconcile.journal._file import JournalFile
+from reconcile.journal._guards import guarded
 from reconcile.journal._values import exception_words, kept_arguments, kept_result, message_text
 
 EXITS = (SystemExit, KeyboardInterrupt)
@@ -47,10 +48,11 @@ class Call:
         self.run = current_run.get()
         self.facts = {"tool": tool, "call_id": os.urandom(8).hex(), **_beginning()}
         self.is_written = False
+        self.given: Any = None
 
     def start(self, arguments: Any) -> None:
         """Writes the line before the call, and again if its arguments become known later."""
-        before = self.facts.get("arguments")
+        before, self.given = self.facts.get("arguments"), arguments
         with guarded():
             self.facts["arguments"] = kept_arguments(arguments, self.argument_names) or before
         if self.run:
@@ -64,7 +66,7 @@ class Call:
     def end(self, value: Any, error: str | None = None) -> None:
         ended_at, result = iso(time.time_ns()), None
         with guarded():
-            result = kept_result(value, self.result_names)
+            result = kept_result(value, self.result_names, self.tool, self.given)
         self.file.write({"event": "end", **self.facts, "ended_at": ended_at, "result": result, "error": error})
 
     @contextmanager

@@ -1,32 +1,17 @@
 """Appends lines durably, and keeps every failure from the agent. It has no lock, which a fork could leave held."""
 
 import json
-import logging
 import os
 import stat
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from functools import lru_cache
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from reconcile.journal._guards import is_signalled, quietly, warn
+
 # Without O_NONBLOCK, a pipe that nobody reads would hold the agent for ever.
 _FLAGS = os.O_RDWR | os.O_APPEND | os.O_CREAT | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
-
-
-@lru_cache(maxsize=1000)
-def warn(warning: str) -> None:
-    """Says each thing once."""
-    with suppress(Exception):
-        logging.getLogger("reconcile.journal").warning("%s", warning)
-
-
-@contextmanager
-def guarded() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        warn(f"the journal left something out ({type(error).__name__})")
 
 
 class JournalFile:
@@ -45,6 +30,9 @@ class JournalFile:
             text = json.dumps({key: value for key, value in line.items() if value is not None}, ensure_ascii=False)
             self._append(f"{text}\n".encode(errors="replace"))
         except Exception as error:
+            if is_signalled(error):
+                self.lost.extend([None] * lost)
+                raise
             self.lost.extend([None] * (lost + 1))
             warn(f"cannot write the journal {self.path} ({error}); calls go on without it")
 
@@ -75,7 +63,7 @@ class JournalFile:
 
 
 def _sync_folder(folder: Path) -> None:
-    with suppress(OSError):  # not every system can
+    with quietly():  # not every system can
         file = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(file)

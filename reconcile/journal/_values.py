@@ -5,41 +5,41 @@ import json
 import math
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import asdict, is_dataclass
 from datetime import date
 from enum import Enum
 from functools import partial, reduce
 from typing import Any
 
-from reconcile.journal._file import guarded, warn
+from reconcile.journal._failures import FAILURE_WORDS, opens_with_failure
+from reconcile.journal._guards import guarded, quietly
 
 _MOST_CHARACTERS = 10_000
 _MOST_PARSED = 1_000_000
 _AROUND_ARGUMENTS = ("inputs", "input", "kwargs", "args")
 _AROUND_RESULTS = ("structuredContent", "content.0.text", "0.text", "text", "result", "0")
 _FAILED_STATUS = re.compile(r"(?i)error|failed|failure|timeout|timed.out|declined|[45]\d\d")
-_FAILED_TEXT = re.compile(r"(?i)\s*([\w.]*(error|exception|timeout)|an error|failed)\b")
-_DOUBTFUL_TEXT = re.compile(
-    r"(?i)time[d ]*out|deadline.exceeded|econnreset|connection (reset|aborted)|(execution|request|call|tool) failed"
-)
+_EXCEPTION = re.compile(r"[\w.]*[a-z](Error|Exception|Timeout)")
 
 
 def kept_arguments(arguments: Any, names: tuple[str, ...]) -> dict[str, Any] | None:
     return _first_picked(_parsed(arguments), _AROUND_ARGUMENTS, names) or None
 
 
-def kept_result(result: Any, names: tuple[str, ...]) -> dict[str, Any] | None:
+def kept_result(result: Any, names: tuple[str, ...], tool: str, arguments: Any) -> dict[str, Any] | None:
     """A tool may return its failure. Were that dropped with the rest, the audit would look for a lost effect."""
     result, failure = _opened(_parsed(result))
     # A short reply's `message` says how it went. In a longer one it is data.
     remark = result.get("message") if isinstance(result, dict) and len(result) <= 2 else result
     remark = remark[:200] if isinstance(remark, str) else ""
-    failure = failure or _reported_failure(result) or (_FAILED_TEXT.match(remark) and error_words("error", remark))
+    told = [each for each in (arguments.values() if isinstance(arguments, dict) else [arguments]) if type(each) is str]
+    failure = failure or _reported_failure(result, told)
+    if not failure and opens_with_failure(remark, tool, told):
+        failure = error_words("error", remark)
     if kept := _first_picked(result, _AROUND_RESULTS, names) | ({"error": failure} if failure else {}):
         return kept
     # Later in a text, such words may be a failure or the subject of a mail, so the journal vouches for neither.
-    return None if result is None or _DOUBTFUL_TEXT.search(remark) else {}
+    return None if result is None or re.search(FAILURE_WORDS, remark.lower()) else {}
 
 
 def message_text(message_id: object) -> str | None:
@@ -59,7 +59,7 @@ def error_words(kind: str, message: str) -> str:
 
 
 def exception_words(error: BaseException) -> str:
-    with suppress(Exception):
+    with quietly():
         status = _member(error, "status_code") or _member(_member(error, "response"), "status_code")
         cause = error.__cause__ or error.__context__
         return error_words(type(error).__name__, f"{status or ''} {error} {cause!r}".lstrip())
@@ -77,15 +77,20 @@ def _opened(result: Any) -> tuple[Any, str | None]:
     return result, None
 
 
-def _reported_failure(result: Any) -> str | None:
+def _reported_failure(result: Any, told: list[str]) -> str | None:
     get = partial(_member, result)
-    for status in map(get, ("status_code", "statusCode", "status")):
+    for found in map(get, ("status_code", "statusCode", "status")):
+        status = found.value if isinstance(found, Enum) else found
         if isinstance(status, str | int) and _FAILED_STATUS.fullmatch(str(status)):
             return error_words("error", f"{status} {get('error')}")
     if get("isError") is True or get("is_error") is True or get("ok") is False or get("success") is False:
         return error_words("error", str(get("error") or get("content")))
     if error := get("error"):
         return error_words("error", str(error))
+    # The name of an exception, unless the tool was told it, or says how its own work ended.
+    kind, says_outcome = get("error_type"), any(get(name) is not None for name in ("status", "ok", "success"))
+    if isinstance(kind, str) and _EXCEPTION.fullmatch(kind) and not says_outcome and kind not in "|".join(told):
+        return error_words("error", f"{kind} {get('error_message')}")
     return None
 
 
@@ -96,14 +101,19 @@ def _first_picked(value: Any, wrappers: tuple[str, ...], names: tuple[str, ...])
 
 
 def _picked(source: Any, names: tuple[str, ...]) -> dict[str, Any]:
+    """A name may go on into each element of a list, as `items[].sku` does."""
+    inner: dict[str, tuple[str, ...]] = {}
+    for name, _, rest in (each.partition("[]") for each in names):
+        inner[name] = (*inner.get(name, ()), rest.removeprefix("."))
     picked: dict[str, Any] = {}
-    for name in names:
-        try:
+    for name, rests in inner.items():
+        with guarded(f"the journal leaves out the field {name}: it is too large, or not plain data"):
             *outer, last = name.split(".")
-            if (value := _plain(_at(source, name))) is not None:
+            if (value := _at(source, name)) is not None and all(rests):
+                elements = _parsed(value)
+                value = [_picked(each, rests) for each in (elements if isinstance(elements, list | tuple) else [value])]
+            if (value := _plain(value)) is not None:
                 reduce(lambda into, step: into.setdefault(step, {}), outer, picked)[last] = value
-        except Exception:
-            warn(f"the journal leaves out the field {name}: it is too large, or not plain data")
     return picked
 
 
@@ -112,7 +122,7 @@ def _at(value: Any, path: str) -> Any:
 
 
 def _member(value: Any, name: str) -> Any:
-    with suppress(Exception):
+    with quietly():
         if isinstance(value, Mapping):
             return value.get(name)
         if isinstance(value, list | tuple) and name.isdecimal():
@@ -126,7 +136,7 @@ def _parsed(value: Any) -> Any:
     """Frameworks pass structures as JSON, or as Python prints them."""
     if isinstance(value, str) and len(value) < _MOST_PARSED and value.lstrip()[:1] in ("{", "[", '"'):
         for parse in (json.loads, ast.literal_eval):
-            with suppress(Exception):
+            with quietly():
                 return _parsed(parse(value))
     return value
 
