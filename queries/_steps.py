@@ -47,15 +47,15 @@ _FOLDERS = {
         links_within_lag confirmed_calls unmatched_calls strays
     """,
     "fork": """
-        acts batches crash_replays continuations operations relatives witnesses pairs forks workflow_forks amendments
-        reported
+        acts batches crash_replays continuations operations relatives equal_parts witnesses pairs forks
+        workflow_forks amendments reported
     """,
     "count": """
         batched sidelined_calls unmet_expectations silences unclear_calls call_outcomes rivals unacknowledged
         doubted_forks substitutes instalments look_alikes found bridge_entries prices decisions cases repairs
         disputes early_refunds cited
     """,
-    "assess": "gaps gaps_in_exports renamed_tools bugs protection remarks",
+    "assess": "gaps gaps_in_exports part_payments renamed_tools bugs protection remarks",
     "publish": f"macros {' '.join(PUBLISHED)} case_facts",
 }
 STEPS = tuple(f"{folder}/{name}" for folder, names in _FOLDERS.items() for name in names.split())

@@ -271,3 +271,28 @@ def test_the_journal_names_the_message_of_a_trace_that_does_not(bare):
         bare.effect(f"{order}{at}", order, at + 1.5)
     audit = audit_beside(bare.without("messages", "events"), lines)
     assert audit.findings.select("finding", "effect_id").rows() == [("duplicate", "A60")]
+
+
+def test_a_call_that_began_after_its_run_had_ended_may_be_of_another_message(bare):
+    lines = [line("m", 0, 5, event="run", run_id="r", tool=None)]
+    for order, at, error in (("A", 1, None), ("A", 60, None), ("B", 100, "TimeoutError"), ("B", 102, None)):
+        returns = None if error else f"e{at}"
+        lines.append(line(order, at, at + 1, returns=returns, error=error, run_id="r", message_id="m"))
+        bare.effect(f"e{at}", order, at + 0.5)
+    audit = audit_beside(bare.without("messages", "tasks", "events", "traces"), lines)
+    assert audit.findings["finding", "effect_id"].rows() == [("possible_duplicate", "e60"), ("duplicate", "e102")]
+
+
+def test_a_caller_that_tries_again_in_another_thread_has_not_restarted(bare):
+    lines = [
+        line("outside a run", 0, 1, error="TimeoutError", message_id=None),
+        line("outside a run", 2, 3, returns="2", message_id=None),
+        line("given up", 5000, 5004, returns="5000", run_id="r"),
+        line("given up", 5002, 5003, returns="5002", run_id="r"),
+        line("given up", 4999, 5005, event="run", run_id="r", tool=None),
+    ]
+    for order, at in (("outside a run", 0), ("outside a run", 2), ("given up", 5000), ("given up", 5002)):
+        bare.effect(str(at), order, at + 0.5)
+    findings = audit_beside(bare.unique().without("messages", "tasks", "events", "traces"), lines).findings
+    assert findings["cause"].to_list() == ["undetermined"] * 2
+    assert all("timeout_retry" in candidates for candidates in findings["candidates"])

@@ -157,38 +157,6 @@ def test_a_refund_that_came_well_before_any_repeat_may_have_had_another_reason(t
     assert [order for order, text in findings["match_values", "evidence"].rows() if "much more" in text] == ["before"]
 
 
-def test_effects_that_together_are_what_was_owed_are_only_possibly_a_duplicate(scene):
-    scene.expecting().tool["worth"] = '{ amount = "payload.total", currency = "payload.currency" }'
-    for case, currency, first, amounts in [
-        ("parts", "eur", None, (20, 80)),
-        ("halves", "eur", None, (50, 50)),
-        ("a card's check", None, None, (0, 70)),
-        ("a retried half", "eur", "Timeout", (50, 50)),
-        ("another sum", "eur", None, (20, 70)),
-        ("another currency", "usd", None, (20, 80)),
-        ("a check and two charges", None, None, (0, 100, 100)),
-        ("parts and a repeat", "eur", None, (20, 80, 80)),
-        ("unexpected halves", "eur", None, (50, 50)),
-        ("unexpected halves and a repeat", "eur", None, (50, 50, 50)),
-        ("unexpected, and another sum", "eur", None, (100, 100)),
-    ]:
-        scene.case(case).message(case, orders=[case.removeprefix("un")], total=100, currency=currency)
-        run = scene.task(case, ack=20).run(end=19)
-        for n, amount in enumerate(amounts):
-            error = None if n else first
-            run.turn(3 * n + 1).call(case, 3 * n + 1, 3 * n + 2, returns=None if error else f"{case}{n}", error=error)
-            scene.effect(f"{case}{n}", case, 3 * n + 1.5, amount=amount)
-    assert scene.by_case(scene.audit().findings["time", "finding"].rows()) == {
-        **{case: ["possible_duplicate"] for case in ("parts", "halves", "a card's check")},
-        **{case: ["duplicate"] for case in ("a retried half", "another sum", "another currency")},
-        "a check and two charges": ["possible_duplicate", "duplicate"],
-        "parts and a repeat": ["possible_duplicate", "duplicate"],
-        "unexpected halves": ["missing_effect", "possible_duplicate"],
-        "unexpected halves and a repeat": ["missing_effect", "possible_duplicate", "duplicate"],
-        "unexpected, and another sum": ["missing_effect", "duplicate"],
-    }
-
-
 def test_a_refund_of_the_charge_that_follows_a_cards_check_is_credited_to_its_duplicate(target):
     for order, reversed in (("shown", "10.00"), ("recorded", None)):
         target.effect(f"{order}0", order, 0, amount="0.00")

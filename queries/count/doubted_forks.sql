@@ -49,10 +49,13 @@ recurring as (
     group by tool, key having min(operation_no) <> max(operation_no)
 ),
 idled as (
-    select act_no from witnesses where has_idle_neighbour and method = 'match_and_time'
+    select act_no from witnesses where has_idle_neighbour and method in ('match_and_time', 'task_wants')
 ),
 maybe_wanted as (
     select act_no from witnesses where may_be_wanted
+),
+outliving as (
+    select call_no from logged_calls semi join outliving_spans using (span_no)
 ),
 coarse as (
     select act_no from witnesses where is_coarse and (has_unseen_neighbour or resolution > late_effect())
@@ -101,11 +104,14 @@ select
             forks.sign = 'no_lineage' and (select bool_or(is_sampled) from strays)
                 and (not (act.is_inside and relative.is_inside) or digest(act.tool, act.key) in (from recurring))
                 and not (is_by_id(act.method) and is_by_id(relative.method))
-            or forks.sign = 'one_call' and (act.act_no in (from idled) or relative.act_no in (from idled))
+            or forks.sign in ('one_call', 'untraced', 'no_lineage')
+                and (act.act_no in (from idled) or relative.act_no in (from idled))
         ) then 'guessed_request'
         when act.effect_no in (from rivalled)
             or (original.effect_no in (from rivalled) and relative.effect_no in (from rivalled))
             then 'guessed_request'
+        when not act.is_unique and act.call_no <> relative.call_no and relative.status = 'ok'
+            and (act.call_no in (from outliving) or relative.call_no in (from outliving)) then 'outliving'
         when not act.is_unique and act.call_no = relative.call_no
             and (act.act_no in (from coarse) or relative.act_no in (from coarse)) then 'coarse_time'
         when not act.is_unique and act.run_no = relative.run_no and act.call_no <> relative.call_no

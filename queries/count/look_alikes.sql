@@ -30,15 +30,26 @@ pending as (
     select operation_no from acts
     semi join (from runs semi join lone_answers using (run_no) where ends_asking) using (run_no)
 ),
+unnamed as (
+    from original_acts
+    semi join (from tools where has_expects) using (tool)
+    where request_id is null and call_no is not null
+),
+unserved as (from unserved_for(unnamed)),
+-- No message is left that could have asked for it, so its run may be of one that was served already.
+unrequested as (
+    select act_no from unnamed anti join unserved using (tool, ask)
+),
 -- In a plain log, a task that called no tool looks like one whose lines were lost.
 placed as (
     select act_no, effect_no, operation_no, tool, key, shifted_at,
         -- It acted and then paused, and its request shows no resumption, which may have come under another id.
         is_paused is true and call_no in (from last_calls) as is_left_waiting,
         operation_no in (from pending) as is_pending,
+        act_no in (from unrequested) as is_unrequested, request_id,
         -- The trace of an answer may be lost, and its own request asks for nothing.
         method = 'task_window' or run_no in (select run_no from lone_answers) as is_unasked,
-        is_request_known and not (method = 'task_window' and has_role('calls')) is true
+        is_request_known and not (method = 'task_window' and (has_role('calls') or not has_role('tasks'))) is true
             and not (method = 'time' and count_rivals > 1 and digest(tool, key) in (from swappable)) is true
             as is_request_known,
     from original_acts
@@ -53,6 +64,8 @@ window equal as (partition by tool, key order by act_no)
 qualify operation_no <> lag(operation_no) over equal and (
     (lag(is_left_waiting) over equal or lag(is_pending) over equal and is_unasked)
         and shifted_at <= lag(shifted_at) over equal + interval 7 day
+    or is_unrequested and lag(request_id) over equal is not null
+        and shifted_at <= lag(shifted_at) over equal + interval 1 day
     or shifted_at <= lag(shifted_at) over equal + close_in_time()
         and not (is_request_known and lag(is_request_known) over equal)
 );

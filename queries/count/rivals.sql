@@ -11,14 +11,14 @@ qualify method = 'task_window'
     or (method = 'task_wants' and (
         not is_inside or bool_or(act_no in (select act_no from forks)) over (partition by operation_no)
     ))
-    or (method = 'match_and_time' and (status = 'failed' or count(*) over (partition by call_no) > 1));
+    or (method in ('match_and_time', 'time') and (status = 'failed' or count(*) over (partition by call_no) > 1));
 
 -- Only if any: from bereft_calls
 insert into rivals
 with calls as (
-    select call_no, tool, key, opens_at - usual_lag(offset_seconds) - worker_drift() as opens_at, closes_at
+    select call_no, tool, act.key, opens_at - usual_lag(offset_seconds) - worker_drift() as opens_at, closes_at
     from call_windows
-    semi join bereft_calls using (call_no)
+    join (select call_no, key from acts semi join bereft_calls using (call_no)) as act using (call_no)
     join clocks using (source)
     where returned_id is null and status = 'ok'
 ),
@@ -42,7 +42,7 @@ update call_outcomes set outcome = 'unverified' where call_no in (select call_no
 create table rivalled_requests (request_id varchar, tool varchar, ask varchar, effect_no bigint);
 
 create view bereft_tasks with (defer_binding) as
-select * replace (closes_at + if(lacks_spans, late_effect(), interval 0 second) as closes_at)
+select * replace (closes_at + if(lacks_spans or was_killed, late_effect(), interval 0 second) as closes_at)
 from unserved_tasks
 semi join unmet_expectations using (request_id, tool, ask);
 

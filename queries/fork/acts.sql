@@ -12,24 +12,34 @@ join shifted_effects as effect using (effect_no, tool)
 left join (select call_no, key, ask from logged_calls) as call using (call_no);
 
 create table call_acts as
--- A call without arguments or effect was for the one operation that its task is known to have wanted, if there is just
--- one.
+-- A call without arguments or effect was for the one operation that its task is known to have wanted, or that its
+-- request expects, if there is just one.
 with task_keys as (
     select task_no, tool, min(key) as key, arg_min(ask, key) as ask
     from effect_acts
     semi join (from logged_calls where key is null) using (task_no, tool)
     group by task_no, tool
     having min(key) = max(key)
+),
+request_keys as (
+    select task_no, tool, min(ask) as key
+    from (select distinct task_no, tool from logged_calls anti join links using (call_no) where key is null)
+    semi join (from tools where expects_all) using (tool)
+    join (select task_no, request_id from task_lives) using (task_no)
+    join expectations using (request_id, tool)
+    group by task_no, tool
+    having count(*) = 1
 )
 select
     call_no, tool, task_no, false as is_orphan,
-    coalesce(told.key, call.key, task_keys.key) as key,
-    coalesce(told.ask, call.ask, task_keys.ask) as ask,
+    coalesce(told.key, call.key, task_keys.key, request_keys.key) as key,
+    coalesce(told.ask, call.ask, task_keys.ask, request_keys.key) as ask,
     told.effect_no is not null as is_told,
     started_at as happened_at,
     started_at as shifted_at,
 from (from logged_calls anti join links using (call_no)) as call
 left join task_keys using (task_no, tool)
+left join request_keys using (task_no, tool)
 -- The id of another operation's effect, as a reused idempotency key gives, does nothing for this one.
 left join (select effect_no, key, ask, is_agreed from effect_acts) as told
     on told.effect_no = call.returned_effect_no and (is_agreed and told.key <> call.key) is not true;

@@ -69,6 +69,18 @@ where sign = 'vanished' and act_no in (
     where trace = 'whole' and failed_at > last_span_at and failed_at < b.began_at
 );
 
+-- A journal's call outside any run is no trace that broke off, unless it stayed open or its process changed.
+-- Only if any: from forks where sign = 'broke_off' and exists (from parts where format = 'journal')
+update forks
+set sign = 'no_root', cause = 'undetermined', candidates = any_cause(), confidence = null
+where sign = 'broke_off' and act_no in (
+    select forks.act_no
+    from forks
+    join witnesses as a on a.act_no = earlier_act_no
+    join witnesses as b on b.act_no = later_act_no
+    where a.is_journalled and a.message_id is null and a.ended_at is not null and a.process_name = b.process_name
+);
+
 -- A batch's task is that of one of its messages. It shows what became of the process, but not which message a call was
 -- for. Where `expects` does not either, a repeat may be of another message, or of another delivery of the same.
 -- Only if any: from batches

@@ -1,3 +1,11 @@
+-- One row is one request that expects the operation of one of some acts, and has no act for it.
+create macro unserved_for(some_acts) as table
+select tool, ask, min(sent_at) as asked_at
+from (from expectations semi join query_table(some_acts) using (tool, ask))
+anti join (from acts semi join query_table(some_acts) using (tool, ask)) using (request_id, tool, ask)
+join (select request_id, sent_at from queued_messages) using (request_id)
+group by request_id, tool, ask;
+
 -- One row is one act of a crashed run that has lost its message id, and the request of the equal act that follows it.
 -- Empty unless any: from acts where has_crashed
 create table crash_replays as
@@ -6,7 +14,7 @@ with crashed as (
 ),
 successors as (
     select
-        acts.*, asked_at, task.sent_at,
+        acts.*, task.sent_at,
         -- The sender's clock may be a little ahead, and more if a task began before its message was sent.
         asked_at - (select least(greatest(max(sent_at - began_at), worker_drift()), late_effect()) from task_lives)
             as waiting_since,
@@ -38,6 +46,10 @@ suspects as (
     window so_far as (partition by tool, key order by moment, step desc)
     qualify act_no is not null
 ),
+unserved as (from unserved_for(crashed)),
+replayed as (
+    select request_id from acts where not has_crashed and request_id in (select request_id from crashed)
+),
 candidates as (
     select crashed.act_no, successor.act_no as successor_no, false as is_suspect
     from crashed
@@ -51,13 +63,21 @@ candidates as (
         on crashed.tool = successor.tool and crashed.key = successor.key and request_no = digest(successor.request)
             and crashed.act_no < successor.act_no
 )
-select distinct on (crashed.act_no) crashed.act_no, successor.request, successor.message_id, count_waiting
+select distinct on (crashed.act_no)
+    crashed.act_no, successor.request, successor.message_id,
+    -- It may also have been of a request that was never replayed: one that expects it, or in whose window it came.
+    count_waiting + if(not crashed.is_unique and (
+        acted_by <= unserved.asked_at + close_in_time()
+        or crashed.request_id <> successor.request_id and crashed.request_id not in (from replayed)
+    ), 1, 0) as count_waiting,
 from candidates
 join crashed using (act_no)
 join suspects using (act_no)
+asof left join unserved
+    on crashed.tool = unserved.tool and crashed.ask = unserved.ask and acted_by + worker_drift() >= unserved.asked_at
 join successors as successor on successor.act_no = successor_no
 -- The crashed run was not of a request that came later, whatever the sender's clock.
-where successor.shifted_at <= crashed.shifted_at + close_in_time() and (asked_at > acted_by + late_effect()) is not true
+where successor.shifted_at <= crashed.shifted_at + close_in_time() and (waiting_since > acted_by) is not true
     -- Without deliveries, a message that was already waiting is the one that the crashed run had.
     or (not has_role('tasks') and crashed.message_id is null and sent_at <= crashed.shifted_at)
 order by crashed.act_no, is_suspect desc;

@@ -124,7 +124,9 @@ with tested as (
                 and a.has_run_id and not do_calls_overlap and not are_agents_apart and not b.is_turn_guessed
                 and (b.first_failure_at <= b.started_at or b.requested_at < a.ended_at - clock_jitter()) is not true)
         when is_same_run and do_calls_overlap
-            then rivals('no_turns', ['library_retry', 'parallel_calls'])
+            -- The caller may have given up on the first.
+            then rivals('no_turns', if(b.started_at > a.started_at + 4 * clock_jitter(), ['timeout_retry'], [])
+                || ['library_retry', 'parallel_calls'])
         when is_same_run and a.has_run_id
             then rivals('no_turns', ['library_retry', 'model_loop', 'parallel_calls'])
 

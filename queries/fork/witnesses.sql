@@ -121,7 +121,7 @@ select
     -- Another task may as well have made it.
     count_rivals > 1 or (method in ('task_wants', 'task_window') and count_makers > 1) as is_contested,
     (shifted_at <= unseen_until and method <> 'trace_context') is true as has_unseen_neighbour,
-    (shifted_at <= idle_until) is true as has_idle_neighbour,
+    (shifted_at <= idle_until + clock_jitter()) is true as has_idle_neighbour,
     -- A request may ask twice for a tool that is not unique, and its message is not there to say.
     not is_unique
         and (repeated.tool in (select tool from tools where has_expects) or not has_role('messages'))

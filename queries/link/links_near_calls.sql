@@ -69,8 +69,15 @@ options as (
     from loose_effects as effect
     asof join outer_tasks as task on effect.tool = task.tool and effect.ask = task.ask and shifted_at >= began_at
     where shifted_at <= closes_at + if(lacks_spans, late_effect(), interval 0 second)
+    union all
+    -- A call that was on its way at a kill may still land.
+    select effect_no, effect.tool, null, task_no, 'task_wants', 10
+    from loose_effects as effect
+    asof join (from unserved_tasks where was_killed) as task
+        on effect.tool = task.tool and effect.ask = task.ask and shifted_at >= began_at
+    where shifted_at <= closes_at + late_effect()
 )
 -- So late, a person is a rival to the task.
-select effect_no, tool, call_no, task_no, method, priority = 7, if(priority in (6, 8, 9), 2, 1)
+select effect_no, tool, call_no, task_no, method, priority = 7, if(priority in (6, 8, 9, 10), 2, 1)
 from options
 qualify row_number() over (partition by effect_no order by priority, tool) = 1;

@@ -20,6 +20,7 @@ select
     task_no, request_id, tool, ask, began_at,
     if((select has_acks from habits), acked_at is not null, redelivered_at is null) as has_finished,
     (trace = 'none' or has_holes) and (exited_at < task.latest_at + late_effect() / 4) is not true as lacks_spans,
+    (trace <> 'whole' and exited_at <= task.closes_at) is true as was_killed,
     task.opens_at - resolution - clock_jitter() as opens_at,
     -- A target may commit a moment after its caller has died.
     task.closes_at + case when task.closes_at = exited_at then exit_after_run() else clock_jitter() end as closes_at,

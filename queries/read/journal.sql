@@ -77,6 +77,23 @@ insert into twins from twins_by('values');
 -- Only if any: from parts where format = 'journal'
 insert into twins from twins_by('message');
 
+-- One row is one call that began after its run had ended. A pool or a consumer that is started inside a run keeps
+-- its message for life, so the call may be of any later one.
+create table outliving_spans (span_no ubigint);
+
+-- Only if any: from parts where format = 'journal'
+insert into outliving_spans
+select coalesce(twin_no, span_no)
+from journal_calls
+join (
+    select trace_no, message_id, max(ended_at) as over_at
+    from spans
+    where is_journalled(place) and kind = 'consumer'
+    group by trace_no, message_id
+) using (trace_no, message_id)
+left join twins on call_no = span_no
+where started_at > over_at;
+
 -- A span may hide a failure that the journal saw. Of several tries inside one span, the last says how it went.
 -- Only if any: from parts where format = 'journal'
 update spans

@@ -37,6 +37,10 @@ create macro read_amount(text) as as_amount(case
         then replace(replace(text, '.', ''), ',', '.')
 end);
 
+-- What a request says that an operation is worth, unless it names another currency.
+create macro worth_in(paid_currency, amount, currency) as
+    case when (upper(trim(currency)) <> paid_currency) is not true then read_amount(bare_amount(amount)) end;
+
 create macro reads_two_ways(bare) as regexp_matches(bare, '^[+-]?[1-9]\d{0,2}[.,]\d{3}$');
 
 -- Such an amount as in 1234.5, given its decimal mark. Any other is null.

@@ -38,6 +38,8 @@ _GAPS = {
     "unverified_calls": "The source {source} cannot confirm {calls} from {first} to {last}: "
     "its export seems cut off there, or the calls show no values. Export that time again, or have the traces record "
     "each call's arguments and result.",
+    "part_payments": "The source {source} has less than the `worth` of {operations} from {first} to {last}, such as "
+    'that of request "{example}", and a further call made no effect. Check whether the rest is still owed.',
     "unlisted_ids": "The source {source} lacks some of the ids that {calls} from {first} to {last} returned in a list. "
     "Check whether those effects were lost, and that `returns` names only effects.",
     "filtered_calls": "The source {source} cannot confirm {calls} from {first} to {last}: "
