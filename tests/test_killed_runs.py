@@ -65,8 +65,12 @@ def test_without_deliveries(scene):
     erased("asked later", ("a", 0, []), ("b", 70, []))
     serve(scene, "asked later b", "asked later", 70)
 
-    erased("asked at once", ("a", 0, []), ("b", 9, []))
-    serve(scene, "asked at once b", "asked at once", 9)
+    erased("asked seconds later", ("b", 9, []))
+    serve(scene, "asked seconds later b", "asked seconds later", 9)
+
+    erased("another expects it", ("a", 0, ["another expects it"]), ("b", 1, ["another expects it"]))
+    serve(scene, "another expects it b", "another expects it", 60)
+    scene.task("another expects it a", 70).run(end=75).turn(74)
 
     scene.case("redelivered late, unnamed").message("late", orders=["E"])
     for at, end in ((0, None), (1800, 8)):

@@ -14,7 +14,7 @@ with crashed as (
 ),
 successors as (
     select
-        acts.*, task.sent_at,
+        acts.*, task.sent_at, asked_at,
         -- The sender's clock may be a little ahead, and more if a task began before its message was sent.
         asked_at - (select least(greatest(max(sent_at - began_at), worker_drift()), late_effect()) from task_lives)
             as waiting_since,
@@ -65,10 +65,12 @@ candidates as (
 )
 select distinct on (crashed.act_no)
     crashed.act_no, successor.request, successor.message_id,
-    -- It may also have been of a request that was never replayed: one that expects it, or in whose window it came.
+    -- It may also have been of a request that was never replayed: one that expects it, one in whose window it came, or
+    -- any other if this one was waiting only by a clock that may be off.
     count_waiting + if(not crashed.is_unique and (
         acted_by <= unserved.asked_at + close_in_time()
         or crashed.request_id <> successor.request_id and crashed.request_id not in (from replayed)
+        or successor.asked_at > acted_by + exit_after_run()
     ), 1, 0) as count_waiting,
 from candidates
 join crashed using (act_no)
