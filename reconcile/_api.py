@@ -1,6 +1,6 @@
 """The Python API. The command line calls it too."""
 
-from datetime import UTC, date, datetime
+from datetime import date
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -113,11 +113,14 @@ def run_audit(config: Config, period: Period, folder: Path, progress: Progress) 
             return keep(db, diagnose(db, config, period, warnings, decisions), store)
 
     with open_store(folder) as store, parsing_ahead():
-        warnings = catch_up(config, store, progress).warnings
-        if period.end > datetime.now(UTC):
-            warnings.append("The period is not over yet.")
+        ingested = catch_up(config, store, progress)
+        warnings, read_at = ingested.warnings, None
+        if period.end > store.opened_at:
+            warnings.append("The period is not over yet. Work that went on during this audit is not judged.")
+            # A later audit can judge it, so this one must not stand in for that.
+            read_at = store.opened_at if ingested.files_read or any(ingested.rows_fetched.values()) else None
         decisions = list(standing_decisions(folder).values())
-        return unless_unchanged(run, config, store, period, warnings, decisions)
+        return unless_unchanged(run, config, store, period, warnings, decisions, read_at)
 
 
 def _silent(doing: str, done: int, total: int) -> None:

@@ -21,7 +21,7 @@ def test_effects_that_together_are_what_was_owed_are_only_possibly_a_duplicate(s
     for case, currency, first, amounts in [
         ("parts", "eur", None, (20, 80)),
         ("halves", "eur", None, (50, 50)),
-        ("a card's check", None, None, (0, 70)),
+        ("a card's check", None, None, (0, -70)),
         ("a retried half", "eur", "Timeout", (50, 50)),
         ("less than the sum", "eur", None, (20, 70)),
         ("more than the sum", "eur", None, (20, 90)),
@@ -53,20 +53,33 @@ def test_effects_that_together_are_what_was_owed_are_only_possibly_a_duplicate(s
     }
 
 
-def test_parts_that_are_paid_again_each_repeat_their_own_amount(scene):
+def test_parts_that_are_paid_again_are_no_loop_and_parts_count_as_often_as_they_are_expected(scene):
     scene.case("redelivered").message("A", orders=["A"], total=100)
-    for at in (0, 60):
-        pay(scene, scene.task("A", at, ack=at + 9).run(end=at + 8), "A", (30, 70), at)
+    for at, amounts in ((0, (30, 70)), (60, (30, 70, 70))):
+        pay(scene, scene.task("A", at, ack=at + 20).run(end=at + 19), "A", amounts, at)
 
     scene.case("expected twice").message("B", orders=["B", "B"], total=100)
     pay(scene, scene.task("B", ack=20).run(end=19), "B", (0, 100, 100))
 
+    scene.case("expected twice, and overpaid").message("C", orders=["C", "C"], total=100)
+    pay(scene, scene.task("C", ack=20).run(end=19), "C", (100, 100, 90))
+
+    scene.case("no turns").message("D", orders=["D"], total=100)
+    run = scene.task("D", ack=20).run(end=19)
+    for at, amount in ((1, 30), (4, 30), (7, 40)):
+        run.call("D", at, at + 1, returns=f"D{at}")
+        scene.effect(f"D{at}", "D", at + 0.5, amount=amount)
+
     audit = scene.audit()
-    assert audit.findings["finding", "effect_id", "follows_effect_id", "cause"].rows() == [
-        ("possible_duplicate", "A4", "A1", "model_loop"),
-        ("duplicate", "A61", "A4", "input_duplicate"),
-        ("duplicate", "A64", "A4", "input_duplicate"),
-        ("possible_duplicate", "B7", "B1", "model_loop"),
+    assert audit.findings["finding", "effect_id", "cause"].rows() == [
+        ("possible_duplicate", "A4", "model_loop"),
+        ("duplicate", "A61", "input_duplicate"),
+        ("duplicate", "A64", "input_duplicate"),
+        ("duplicate", "A67", "model_loop"),
+        ("possible_duplicate", "B7", "model_loop"),
+        ("duplicate", "C7", "model_loop"),
+        ("possible_duplicate", "D4", "undetermined"),
+        ("possible_duplicate", "D7", "undetermined"),
     ]
 
 
@@ -83,7 +96,8 @@ def test_a_check_or_a_deposit_does_not_hide_that_the_rest_never_came(scene):
     for case, paid, asked, outcome in [
         ("hidden: declined after a check", 0, 100, {"error": "declined"}),
         ("hidden: lost after a deposit", 30, 70, {"returns": "nowhere"}),
-        ("a discount, asked for again", 90, 90, {"error": "conflict"}),
+        ("hidden: a lost half", 50, 50, {"returns": "nowhere either"}),
+        ("a discount, asked for again", 90, 90.0, {"error": "conflict"}),
         ("paid in full", 100, 5, {"error": "declined"}),
     ]:
         scene.case(case).message(case, orders=[case], total=100)
@@ -93,4 +107,4 @@ def test_a_check_or_a_deposit_does_not_hide_that_the_rest_never_came(scene):
     audit = scene.audit()
     [gap] = audit.summary["coverage"]["gaps"]
     assert audit.verdict == "incomplete"
-    assert "less than the `worth` of 2 operations from 2026-08-10 12:00 to 2026-08-10 15:00" in gap
+    assert "less than the `worth` of 3 operations from 2026-08-10 12:00 to 2026-08-10 18:00" in gap

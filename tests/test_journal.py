@@ -121,6 +121,7 @@ MESSAGE = {"id": "lc_1", "tool_call_id": "c1", "status": "success", "content": '
         ({"error_type": "CardError", "error_message": "secret"}, {"error": "error"}),
         ({"error_type": "CardError", "status": "logged"}, {}),
         ("The gateway timed out", None),
+        ("Upstream timeout", None),
         ({"status": "sent", "text": "Failed payment: a reminder"}, {}),
     ],
 )
@@ -131,8 +132,9 @@ def test_of_a_result_only_the_id_and_a_failure_are_kept(journal, path, result, k
 
 def test_words_are_a_failure_where_the_audit_would_take_them_for_one(journal, path):
     texts = [*FAILURES, *SUCCESSES, "Your delivery failed (id 17)"]
-    for text in texts:
-        journal.tool()(lambda subject, reply: reply[0])("Your delivery failed", [text])
+    replies = iter(texts)
+    for _ in texts:
+        journal.tool()(lambda mail: next(replies))(SimpleNamespace(parts=[{"subject": "Your delivery failed"}]))
     results = [result or {} for (result,) in lines(path, "result")[1::2]]
     assert [text for text, result in zip(texts, results, strict=True) if "error" in result] == FAILURES
 
@@ -151,14 +153,14 @@ def test_a_name_goes_on_into_the_elements_of_a_list(journal, path, caplog):
 @pytest.mark.parametrize("during", ["the write", "the look at an argument"])
 def test_a_deadline_that_a_signal_raises_reaches_the_agent(journal, monkeypatch, request, during):
     class Limit:
-        def expire(self, *_):
+        def __call__(self, *_):
             raise TimeoutError
 
         @property
         def id(self):
             signal.raise_signal(signal.SIGUSR1)
 
-    before = signal.signal(signal.SIGUSR1, Limit().expire)
+    before = signal.signal(signal.SIGUSR1, Limit())
     request.addfinalizer(lambda: signal.signal(signal.SIGUSR1, before))
     if during == "the write":
         monkeypatch.setattr(os, "fsync", lambda file: signal.raise_signal(signal.SIGUSR1))

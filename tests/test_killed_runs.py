@@ -17,7 +17,7 @@ def kinds(scene):
 
 def test_with_deliveries(scene):
     scene.expecting()
-    for number, (case, landed_at) in enumerate({"lands after the kill": 9, "long after": 200}.items()):
+    for number, (case, landed_at) in enumerate({"lands after the kill": 9, "long after": 50}.items()):
         scene.case(case).event("start", -60, worker := f"k{number}:1")
         scene.message(case, orders=[case])
         scene.task(case, worker=worker).run().turn(1)
@@ -72,12 +72,21 @@ def test_without_deliveries(scene):
     serve(scene, "another expects it b", "another expects it", 60)
     scene.task("another expects it a", 70).run(end=75).turn(74)
 
-    scene.case("redelivered late, unnamed").message("late", orders=["E"])
-    for at, end in ((0, None), (1800, 8)):
-        run = serve(scene, "late", "E", at, end=end)
-    del run.spans[0]["values"]["messaging.message.id"]
+    scene.case("came another way").message("queued", orders=["E"])
+    serve(scene, "queued", "E", 0)
+    del serve(scene, "unqueued", "E", 1800).spans[0]["values"]["messaging.message.id"]
 
-    assert kinds(scene) == {case: ["possible_duplicate"] for case in scene.cases} | {"replayed": ["duplicate"]}
+    assert kinds(scene) == {case: ["possible_duplicate"] for case in scene.cases} | {
+        "replayed": ["duplicate"],
+        "came another way": [],
+    }
+
+
+def test_where_no_run_names_a_message_one_that_no_request_is_left_for_may_be_a_late_redelivery(bare):
+    bare.expecting().without("tasks", "events").message("m", orders=["A"])
+    for at in (0, 1800):
+        del serve(bare, "m", "A", at).spans[0]["values"]["messaging.message.id"]
+    assert bare.found() == ["possible_duplicate m@1800"]
 
 
 def test_a_call_without_values_is_for_the_one_operation_that_its_request_expects(scene):
@@ -95,6 +104,10 @@ def test_a_call_without_values_is_for_the_one_operation_that_its_request_expects
     scene.effect("b1", "B", 9.3)
     scene.effect("b2", "B", 9.6)
 
+    scene.case("reworded").message("reworded", orders=["C"])
+    scene.task("reworded", ack=9).run(end=8).turn(1).call(None, 1, 2, result="done")
+    scene.effect("c", "Order C", 1.5)
+
     assert [line.split()[:2] for line in found(scene.audit())] == [
-        *(["absorbed_repeat", "A"], ["possible_duplicate", "b2"])
+        *(["absorbed_repeat", "A"], ["possible_duplicate", "b2"], ["orphan_effect", "c"])
     ]

@@ -28,7 +28,7 @@ replays as (
 ),
 idle as (
     select
-        acts.*, source, returned_id, coalesce(key->>0, call_value) as first_value, count_effects, closes_at,
+        acts.*, source, returned_id, call_key, coalesce(key->>0, call_value) as first_value, count_effects, closes_at,
         row_number() over (
             partition by operation_no, acts.status order by returned_id is null, call_no
         ) <= count_originals - count_effects
@@ -94,7 +94,7 @@ select
             or is_among_unread(source, coalesce(returned_id, first_value)) then 'unverified'
         when count_effects > 0 and not is_still_owed then if(is_past_export or may_be_another, 'unverified', 'absorbed')
         -- With neither an id nor values, any effect near it or in its request may be the one that it was for.
-        when returned_id is null and key is null and may_have_effect then 'unverified'
+        when returned_id is null and call_key is null and may_have_effect then 'unverified'
         when call_no in (select call_no from sidelined_calls union all from unclear_calls) then 'unverified'
         when may_be_repeat then 'unverified'
         else 'lost'

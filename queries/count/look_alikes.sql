@@ -34,6 +34,8 @@ unnamed as (
     from original_acts
     semi join (from tools where has_expects) using (tool)
     where request_id is null and call_no is not null
+        -- Where other runs name their message, one that finished without came another way.
+        and run_no not in (select run_no from runs where is_finished and exists (from named_work))
 ),
 unserved as (from unserved_for(unnamed)),
 -- No message is left that could have asked for it, so its run may be of one that was served already.

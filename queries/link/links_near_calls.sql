@@ -75,7 +75,8 @@ options as (
     from loose_effects as effect
     asof join (from unserved_tasks where was_killed) as task
         on effect.tool = task.tool and effect.ask = task.ask and shifted_at >= began_at
-    where shifted_at <= closes_at + late_effect()
+    where shifted_at <= closes_at + late_effect() / 4
+    qualify row_number() over (partition by task_no, task.tool, task.ask order by shifted_at, effect_no) = 1
 )
 -- So late, a person is a rival to the task.
 select effect_no, tool, call_no, task_no, method, priority = 7, if(priority in (6, 8, 9, 10), 2, 1)

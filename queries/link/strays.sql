@@ -92,7 +92,7 @@ placed as (
             from unreached
             semi join sources on sources.source = unreached.source and role in ('messages', 'tasks', 'traces', 'calls')
             where (shifted_at < unreached_since or shifted_at - late_effect() > unreached_until) is not true
-        ) or is_while_reading(shifted_at, shifted_at + resolution)
+        ) or is_while_reading(shifted_at, shifted_at + least(resolution, interval 1 second))
             or (missing_runs.ended_at < shifted_at + interval 1 day) is true as is_unreached,
         -- Without deliveries, a kill that erased a whole trace shows only as the exit.
         case

@@ -83,16 +83,11 @@ create table outliving_spans (span_no ubigint);
 
 -- Only if any: from parts where format = 'journal'
 insert into outliving_spans
-select coalesce(twin_no, span_no)
-from journal_calls
-join (
-    select trace_no, message_id, max(ended_at) as over_at
-    from spans
-    where is_journalled(place) and kind = 'consumer'
-    group by trace_no, message_id
-) using (trace_no, message_id)
-left join twins on call_no = span_no
-where started_at > over_at;
+select coalesce(twin_no, call.span_no)
+from journal_calls as call
+join spans as run on run.span_no = call.parent_no and run.kind = 'consumer' and is_journalled(run.place)
+left join twins on call_no = call.span_no
+where call.started_at > run.ended_at;
 
 -- A span may hide a failure that the journal saw. Of several tries inside one span, the last says how it went.
 -- Only if any: from parts where format = 'journal'

@@ -1,4 +1,4 @@
-"""An audit depends on the store, the configuration and the decisions alone. With none changed, it is not rerun."""
+"""An audit is not rerun while the store, the configuration, the decisions and its other inputs are unchanged."""
 
 import hashlib
 import json

@@ -1,7 +1,8 @@
 """The words by which a result tells of a failure. The audit's queries read the same patterns, in lower-case text."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable
+from functools import partial
 
 NO_FAILURES = r"^\W*(error|fail\w+)(-free|( count)?\s*[:=]\s*0\.?($|[,;\n]))"
 
@@ -44,18 +45,19 @@ RECOVERY_WORDS = (
 """By these, the rest of the text takes the failure back, or tells of another way that worked."""
 
 
-def opens_with_failure(remark: str, tool: str, told: Iterable[str]) -> bool:
-    """Not with a phrase that the tool was `told`, such as a mail's subject, nor with the refusal that it is for."""
-    if re.match(NO_FAILURES, remark := remark.lower()):
+def opens_with_failure(remark: str, tool: str, was_told: Callable[[str], bool]) -> bool:
+    """Not with a phrase that the tool was told, such as a mail's subject, nor with the refusal that it is for."""
+    search = partial(re.search, flags=re.ASCII)  # as DuckDB does
+    if search(NO_FAILURES, remark := remark.lower()):
         return False
-    if re.match(FAILURE_NAME, remark):
+    if search(FAILURE_NAME, remark):
         return True
-    if not (opening := re.match(FAILURE_OPENING, remark)):
+    if not (opening := search(FAILURE_OPENING, remark)):
         return False
     phrase = re.sub(r"^\W+|\W+$", "", opening[0])
     return not (
-        re.search(HARMLESS_WORDS, opening[0])
-        or re.search(RECOVERY_WORDS, remark)
-        or any(phrase in text.lower() for text in told)
-        or all(re.search("(?i)declin|refus|reject", text) for text in (phrase, tool))
+        search(HARMLESS_WORDS, opening[0])
+        or search(RECOVERY_WORDS, remark)
+        or all(search("(?i)declin|refus|reject", text) for text in (phrase, tool))
+        or was_told(phrase)
     )

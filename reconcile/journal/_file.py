@@ -30,10 +30,9 @@ class JournalFile:
             text = json.dumps({key: value for key, value in line.items() if value is not None}, ensure_ascii=False)
             self._append(f"{text}\n".encode(errors="replace"))
         except Exception as error:
-            if is_signalled(error):
-                self.lost.extend([None] * lost)
-                raise
             self.lost.extend([None] * (lost + 1))
+            if is_signalled(error):
+                raise
             warn(f"cannot write the journal {self.path} ({error}); calls go on without it")
 
     def _append(self, line: bytes) -> None:

@@ -6,6 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from traceback import walk_tb
+from typing import Any
+
+_NAMES = ("SIGALRM", "SIGVTALRM", "SIGPROF", "SIGXCPU", "SIGUSR1", "SIGUSR2", "SIGTERM", "SIGINT", "SIGHUP")
+_SIGNALS = [getattr(signal, name) for name in _NAMES if hasattr(signal, name)]
 
 
 class quietly:
@@ -18,8 +22,8 @@ class quietly:
 
 def is_signalled(error: BaseException) -> bool:
     """A time limit, such as Celery's or RQ's, is raised by a signal's handler wherever the program happens to be."""
-    handlers = map(signal.getsignal, signal.valid_signals())
-    codes = [getattr(getattr(handler, "func", handler), "__code__", None) for handler in handlers]
+    handlers: list[Any] = [getattr(each, "func", each) for each in map(signal.getsignal, _SIGNALS) if callable(each)]
+    codes = [getattr(function, "__code__", None) for each in handlers for function in (each, type(each).__call__)]
     return any(frame.f_code in codes for frame, _ in walk_tb(error.__traceback__))
 
 

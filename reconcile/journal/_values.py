@@ -4,11 +4,13 @@ import ast
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, is_dataclass
 from datetime import date
 from enum import Enum
 from functools import partial, reduce
+from itertools import islice
 from typing import Any
 
 from reconcile.journal._failures import FAILURE_WORDS, opens_with_failure
@@ -16,6 +18,7 @@ from reconcile.journal._guards import guarded, quietly
 
 _MOST_CHARACTERS = 10_000
 _MOST_PARSED = 1_000_000
+_MOST_LOOKED = 1000
 _AROUND_ARGUMENTS = ("inputs", "input", "kwargs", "args")
 _AROUND_RESULTS = ("structuredContent", "content.0.text", "0.text", "text", "result", "0")
 _FAILED_STATUS = re.compile(r"(?i)error|failed|failure|timeout|timed.out|declined|[45]\d\d")
@@ -32,14 +35,14 @@ def kept_result(result: Any, names: tuple[str, ...], tool: str, arguments: Any) 
     # A short reply's `message` says how it went. In a longer one it is data.
     remark = result.get("message") if isinstance(result, dict) and len(result) <= 2 else result
     remark = remark[:200] if isinstance(remark, str) else ""
-    told = [each for each in (arguments.values() if isinstance(arguments, dict) else [arguments]) if type(each) is str]
-    failure = failure or _reported_failure(result, told)
-    if not failure and opens_with_failure(remark, tool, told):
+    was_told = partial(_is_among, arguments)
+    failure = failure or _reported_failure(result, was_told)
+    if not failure and opens_with_failure(remark, tool, was_told):
         failure = error_words("error", remark)
     if kept := _first_picked(result, _AROUND_RESULTS, names) | ({"error": failure} if failure else {}):
         return kept
     # Later in a text, such words may be a failure or the subject of a mail, so the journal vouches for neither.
-    return None if result is None or re.search(FAILURE_WORDS, remark.lower()) else {}
+    return None if result is None or re.search(f"{FAILURE_WORDS}|time ?out", remark.lower()) else {}
 
 
 def message_text(message_id: object) -> str | None:
@@ -77,7 +80,7 @@ def _opened(result: Any) -> tuple[Any, str | None]:
     return result, None
 
 
-def _reported_failure(result: Any, told: list[str]) -> str | None:
+def _reported_failure(result: Any, was_told: Callable[[str], bool]) -> str | None:
     get = partial(_member, result)
     for found in map(get, ("status_code", "statusCode", "status")):
         status = found.value if isinstance(found, Enum) else found
@@ -89,9 +92,22 @@ def _reported_failure(result: Any, told: list[str]) -> str | None:
         return error_words("error", str(error))
     # The name of an exception, unless the tool was told it, or says how its own work ended.
     kind, says_outcome = get("error_type"), any(get(name) is not None for name in ("status", "ok", "success"))
-    if isinstance(kind, str) and _EXCEPTION.fullmatch(kind) and not says_outcome and kind not in "|".join(told):
+    if isinstance(kind, str) and _EXCEPTION.fullmatch(kind) and not says_outcome and not was_told(kind):
         return error_words("error", f"{kind} {get('error_message')}")
     return None
+
+
+def _is_among(arguments: Any, phrase: str) -> bool:
+    return any(phrase.lower() in each.lower() for each in islice(_within(arguments), _MOST_LOOKED) if type(each) is str)
+
+
+def _within(value: Any) -> Iterator[Any]:
+    """It and all that it holds, the outermost first, since one argument may be a whole client."""
+    waiting = deque([value])
+    while waiting:
+        yield (value := waiting.popleft())
+        value = value if isinstance(value, dict | list | tuple) else getattr(value, "__dict__", ())
+        waiting.extend(islice(value.values() if isinstance(value, Mapping) else value, _MOST_LOOKED - len(waiting)))
 
 
 def _first_picked(value: Any, wrappers: tuple[str, ...], names: tuple[str, ...]) -> dict[str, Any]:
