@@ -35,9 +35,10 @@ _FOLDERS = {
     """,
     "runs": """
         descent span_tree tool_spans payloads executions recovery trace_contexts runs failed_scopes unmarked_pauses
-        named_requests run_tasks approvals lone_answers resumptions delegations responses turns listed_turns turn_spans
-        copies copies_across_traces copies_across_logs stray_lines pauses shortfalls logged_calls paces
-        unconfirmed_calls processes process_aliases task_runs unexplained habits events_clock task_processes task_lives
+        named_requests run_tasks lulls approvals lone_answers resumptions delegations responses turns listed_turns
+        turn_spans copies copies_across_traces copies_across_logs stray_lines pauses shortfalls logged_calls
+        paces unconfirmed_calls processes process_aliases task_runs unexplained habits events_clock task_processes
+        task_lives
     """,
     "link": """
         id_links effect_keys clock_pairs clocks shifted_effects call_windows links_by_id links_by_key links_in_span
@@ -47,8 +48,8 @@ _FOLDERS = {
         links_within_lag confirmed_calls unmatched_calls strays
     """,
     "fork": """
-        acts batches crash_replays continuations operations relatives witnesses pairs forks workflow_forks amendments
-        reported
+        acts batches sittings crash_replays continuations operations relatives witnesses pairs forks workflow_forks
+        amendments reported
     """,
     "count": """
         batched sidelined_calls unmet_expectations silences unclear_calls call_outcomes rivals unacknowledged

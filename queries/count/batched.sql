@@ -2,6 +2,10 @@
 -- that has neither a run nor an effect.
 create table batched as select act_no from batch_acts where owner_id is null;
 
+-- Only if any: from sittings
+insert into batched
+select act_no from forks semi join (from sittings where owner_id is null) using (act_no) where sign = 'lull';
+
 -- Only if any: from idle_tasks where has_call_log() and acked_at is not null and worker_name is not null
 insert into batched
 with held as (
@@ -18,6 +22,7 @@ made as (
     select act_no, shifted_at, unnest([digest(worker_name, tool, each) for each in [ask, null]]) as handle
     from acts
     anti join batch_acts using (act_no)
+    anti join (from sittings where owner_id is not null) using (act_no)
     join (select task_no, worker_name from task_lives semi join idle_tasks using (worker_name)) using (task_no)
     where effect_no is not null and call_no is not null
 )

@@ -39,6 +39,7 @@ unowned as (
     qualify request_id is null
         or (count_expected is null and (
             is_task_guessed or act_no in (from batched) or is_ruled_out(act.request_id, act.tool)
+            or task_no in (select task_no from task_lives where not is_queued and message_id is not null)
             or expects_all and (
                 call_no is null or digest(tool, ask) in (from paused)
                 or request_id in (select origin_id from approvals union all select request_id from lone_answers)

@@ -81,6 +81,20 @@ from (
 ) as worked
 where runs.run_no = worked.run_no;
 
+-- A consumer's span may only hand its message on to another in the same process. Without deliveries, it would stretch
+-- the message's first task over every later one.
+-- Only if any: from runs where has_consumer and not has_work and message_id is not null and not has_role('tasks')
+update runs
+set has_consumer = false
+where run_no in (
+    select idle.run_no
+    from (from runs where has_consumer and not has_work) as idle
+    asof join (from runs where has_work) as working
+        on idle.message_id = working.message_id and idle.process_name = working.process_name
+            and idle.started_at <= working.started_at
+    where working.started_at <= idle.last_span_at
+);
+
 -- Another queue of the same service may count its jobs with the same ids. None of its runs is the agent's, unless they
 -- have deliveries of their own, as dead letters do.
 -- Only if any: from runs where has_consumer and not has_work and message_id is not null

@@ -24,6 +24,7 @@ _SETTLERS = {
     "unknown_expectation": [("", "Export every request's message, with the fields that `expects` names.")],
     "disclaimed": [("", "Leave out with `where` the rows that failed or are tests.")],
     "outliving": [("", "Open `journal.run` in the worker that makes the call, or start the pool before any run.")],
+    "lull": [("", "Give the work on each message a span of its own, with its message id.")],
     "reused_id": [("", "Map `effect_id` to a field that is never used again.")],
     "coarse_time": [("", "Export the target's times with their seconds.")],
     "shared_target": [_TRACES, ("", "Give the tools `expects`, or keep the traces of all tasks.")],

@@ -188,5 +188,6 @@ def _no_message_ids(db: Database, config: Config, source: Source) -> str | None:
     )
     return (
         f"No run in {source.name} has a message id{f' in {field!r}' if field else ''}, so runs are tied to tasks by "
-        f"worker, values and time. Set columns.message_id. {hint if keys else ''}"
+        f"worker, values and time. Set columns.message_id to the id of one message, and not of a conversation. "
+        f"{hint if keys else ''}"
     ).strip()
