@@ -97,7 +97,7 @@ def test_a_check_or_a_deposit_does_not_hide_that_the_rest_never_came(scene):
         ("hidden: declined after a check", 0, 100, {"error": "declined"}),
         ("hidden: lost after a deposit", 30, 70, {"returns": "nowhere"}),
         ("hidden: a lost half", 50, 50, {"returns": "nowhere either"}),
-        ("a discount, asked for again", 90, 90.0, {"error": "conflict"}),
+        ("a discount on order A-10, asked for again", 90, 90.0, {"error": "conflict"}),
         ("paid in full", 100, 5, {"error": "declined"}),
     ]:
         scene.case(case).message(case, orders=[case], total=100)

@@ -134,7 +134,8 @@ def test_words_are_a_failure_where_the_audit_would_take_them_for_one(journal, pa
     texts = [*FAILURES, *SUCCESSES, "Your delivery failed (id 17)"]
     replies = iter(texts)
     for _ in texts:
-        journal.tool()(lambda mail: next(replies))(SimpleNamespace(parts=[{"subject": "Your delivery failed"}]))
+        mail, context = {"parts": [{"subject": "Your delivery failed"}]}, SimpleNamespace(history=FAILURES)
+        journal.tool()(lambda mail, context: next(replies))(mail, context)
     results = [result or {} for (result,) in lines(path, "result")[1::2]]
     assert [text for text, result in zip(texts, results, strict=True) if "error" in result] == FAILURES
 

@@ -4,7 +4,7 @@ insert into gaps by name
 with idle as (
     select
         act_no, operation_no, request_id, tool, ask, happened_at,
-        [try_cast(number as double) for number in regexp_extract_all(arguments, '\d+(\.\d+)?')] as numbers,
+        regexp_extract_all(arguments, ':\s*"?(\d+(\.\d+)?)"?\s*[,}]', 1)::double[] as numbers,
     from acts
     semi join (from call_outcomes where outcome <> 'lost') using (call_no)
     join (select call_no, arguments from logged_calls) using (call_no)

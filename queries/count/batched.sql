@@ -2,9 +2,9 @@
 -- that has neither a run nor an effect.
 create table batched as select act_no from batch_acts where owner_id is null;
 
+-- Or one that came during a lull.
 -- Only if any: from sittings
-insert into batched
-select act_no from forks semi join (from sittings where owner_id is null) using (act_no) where sign = 'lull';
+insert into batched select act_no from forks where sign = 'lull';
 
 -- Only if any: from idle_tasks where has_call_log() and acked_at is not null and worker_name is not null
 insert into batched
@@ -22,7 +22,6 @@ made as (
     select act_no, shifted_at, unnest([digest(worker_name, tool, each) for each in [ask, null]]) as handle
     from acts
     anti join batch_acts using (act_no)
-    anti join (from sittings where owner_id is not null) using (act_no)
     join (select task_no, worker_name from task_lives semi join idle_tasks using (worker_name)) using (task_no)
     where effect_no is not null and call_no is not null
 )

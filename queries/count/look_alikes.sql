@@ -4,7 +4,8 @@ select acts.* from acts join tools using (tool) anti join forks using (act_no)
 where not is_orphan and (effect_no is not null or source is null);
 
 -- One row is one such act that equals the one before it, where nothing shows that they are of two requests.
--- Empty unless any: from acts where not is_request_known or is_paused or method in ('task_window', 'time')
+-- Empty unless any: from acts
+--   where not is_request_known or is_paused or method in ('task_window', 'time') or exists (from sittings)
 create table look_alikes as
 -- Calls without values that overlap may have swapped effects, which matters where a request made several calls.
 with swappable as (
@@ -51,7 +52,8 @@ placed as (
         act_no in (from unrequested) as is_unrequested, request_id,
         -- The trace of an answer may be lost, and its own request asks for nothing.
         method = 'task_window' or run_no in (select run_no from lone_answers) as is_unasked,
-        is_request_known and not (method = 'task_window' and (has_role('calls') or not has_role('tasks'))) is true
+        is_request_known and act_no not in (select act_no from sittings)
+            and not (method = 'task_window' and (has_role('calls') or not has_role('tasks'))) is true
             and not (method = 'time' and count_rivals > 1 and digest(tool, key) in (from swappable)) is true
             as is_request_known,
     from original_acts

@@ -81,22 +81,19 @@ where sign = 'broke_off' and act_no in (
     where a.is_journalled and a.message_id is null and a.ended_at is not null and a.process_name = b.process_name
 );
 
--- Across a lull, one run may be of two tasks. And a run says nothing of how another task than its own ended.
+-- Across a lull, one run may be of two tasks.
 -- Only if any: from sittings
 update forks
 set sign = 'lull', cause = 'undetermined', variant = null, candidates = any_cause(), confidence = null
-where act_no in (
+where cause <> 'timeout_retry' and act_no in (
     with placed as (
-        select act_no, run_no, resumed_at, owner_id from witnesses left join sittings using (act_no)
+        select act_no, run_no, resumed_at from witnesses left join sittings using (act_no)
     )
     select forks.act_no
     from forks
     join placed as a on a.act_no = earlier_act_no
-    join placed as b on b.act_no = later_act_no
-    where if(
-        a.run_no = b.run_no, a.resumed_at is distinct from b.resumed_at and sign <> 'after_failure',
-        coalesce(a.owner_id, b.owner_id) is not null
-    )
+    join placed as b on b.act_no = later_act_no and a.run_no = b.run_no
+    where a.resumed_at is distinct from b.resumed_at
 );
 
 -- A batch's task is that of one of its messages. It shows what became of the process, but not which message a call was

@@ -62,7 +62,7 @@ _SIGNS = {
     "task. A span around each task would decide.",
     "two_roots": "Calls {earlier_call} and {later_call} are in one trace, whose work began anew after the first. "
     "The queue's deliveries would decide.",
-    "lull": "One of them is of a trace that took up work again after its work was over. "
+    "lull": "Calls {earlier_call} and {later_call} are in one trace, whose work was over for a while between them. "
     "A span around each task, with its message id, would decide.",
     "restarted": "The step that made call {earlier_call} failed after it, and call {later_call} came afterwards. "
     "A retry policy may have started the agent again, with no memory of the first.",

@@ -102,12 +102,12 @@ def _is_among(arguments: Any, phrase: str) -> bool:
 
 
 def _within(value: Any) -> Iterator[Any]:
-    """It and all that it holds, the outermost first, since one argument may be a whole client."""
+    """It and the plain data in it, the outermost first. Another object may be a context that holds earlier failures."""
     waiting = deque([value])
     while waiting:
         yield (value := waiting.popleft())
-        value = value if isinstance(value, dict | list | tuple) else getattr(value, "__dict__", ())
-        waiting.extend(islice(value.values() if isinstance(value, Mapping) else value, _MOST_LOOKED - len(waiting)))
+        if isinstance(value, dict | list | tuple):
+            waiting.extend(islice(value.values() if isinstance(value, dict) else value, _MOST_LOOKED - len(waiting)))
 
 
 def _first_picked(value: Any, wrappers: tuple[str, ...], names: tuple[str, ...]) -> dict[str, Any]:
