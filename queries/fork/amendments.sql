@@ -84,7 +84,8 @@ where sign = 'broke_off' and act_no in (
 -- Across a lull, one run may be of two tasks.
 -- Only if any: from sittings
 update forks
-set sign = 'lull', cause = 'undetermined', variant = null, candidates = any_cause(), confidence = null
+set sign = 'lull', cause = 'undetermined', variant = null, confidence = null,
+    candidates = ['model_loop', 'restart_replay', 'input_duplicate']
 where cause <> 'timeout_retry' and act_no in (
     with placed as (
         select act_no, run_no, resumed_at from witnesses left join sittings using (act_no)

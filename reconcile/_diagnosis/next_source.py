@@ -9,7 +9,7 @@ _TRACES = ("traces", "Add the agent's traces as a source with the role traces.")
 _DELIVERIES = ("tasks", "Add the queue's deliveries as a source with the role tasks.")
 _EVENTS = ("events", "Add the workers' starts and exits as a source with the role events.")
 _ALL_SPANS = ("", "Export every span: turn off sampling, and export each span as it ends.")
-_OWN_SPANS = ("", "Give each message of a batch a span of its own, with its message id.")
+_OWN_SPANS = ("", "Give the work on each message a span of its own, with its message id.")
 _TIMEOUTS = ("", "Record a timeout on the span of the call that the agent gives up on.")
 _SETTLERS = {
     "calls_only": [("", "Add the target's records as a source with the role effects.")],
@@ -24,7 +24,6 @@ _SETTLERS = {
     "unknown_expectation": [("", "Export every request's message, with the fields that `expects` names.")],
     "disclaimed": [("", "Leave out with `where` the rows that failed or are tests.")],
     "outliving": [("", "Open `journal.run` in the worker that makes the call, or start the pool before any run.")],
-    "lull": [("", "Give the work on each message a span of its own, with its message id.")],
     "reused_id": [("", "Map `effect_id` to a field that is never used again.")],
     "coarse_time": [("", "Export the target's times with their seconds.")],
     "shared_target": [_TRACES, ("", "Give the tools `expects`, or keep the traces of all tasks.")],
@@ -37,6 +36,7 @@ _SETTLERS = {
     "resumed_unseen": [("", "Add the queue's deliveries as a source with the role tasks.")],
     "batch": [_OWN_SPANS],
     "batched": [_OWN_SPANS],
+    "lull": [_OWN_SPANS],
     "reported": [("", "Add to `match` a field that tells one call's records apart, or list each in `expects`.")],
     "shared_id": [("", "Map message_id to a field that is distinct across queues, and never used again.")],
     "guessed_request": [
