@@ -112,7 +112,12 @@ def _settings(db: Database, config: Config, store: Store, period: Period) -> Non
         "period_end()": timestamp(period.end),
         "period_zone()": literal(config.timezone.key),
         "has_role(wanted)": f"wanted in ({roles})",
-        **{f"{name.lower()}()": literal(pattern) for name, pattern in vars(_failures).items() if name.isupper()},
+        "no_failures()": literal(_failures.NO_FAILURES),
+        "failure_name()": literal(_failures.FAILURE_NAME),
+        "failure_words()": literal(_failures.FAILURE_WORDS),
+        "failure_opening()": literal(_failures.FAILURE_OPENING),
+        "harmless_words()": literal(_failures.HARMLESS_WORDS),
+        "recovery_words()": literal(_failures.RECOVERY_WORDS),
         # Sources are read one after another, so only some of them show what happened meanwhile.
         "is_while_reading(first_moment, last_moment)": f"last_moment >= {timestamp(store.opened_at)} "
         f"and first_moment <= {timestamp(datetime.now(UTC))}",

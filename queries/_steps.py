@@ -48,8 +48,8 @@ _FOLDERS = {
         links_within_lag confirmed_calls unmatched_calls strays
     """,
     "fork": """
-        acts batches sittings crash_replays continuations operations relatives witnesses pairs forks workflow_forks
-        amendments reported
+        acts batches sittings unserved_requests crash_replays continuations operations relatives witnesses pairs forks
+        workflow_forks amendments reported
     """,
     "count": """
         batched sidelined_calls unmet_expectations silences unclear_calls call_outcomes rivals unacknowledged

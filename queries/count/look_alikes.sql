@@ -38,7 +38,7 @@ unnamed as (
         -- Where other runs name their message, one that finished without came another way.
         and run_no not in (select run_no from runs where is_finished and exists (from named_work))
 ),
-unserved as (from unserved_for(unnamed)),
+unserved as (from unserved_requests(unnamed)),
 -- No message is left that could have asked for it, so its run may be of one that was served already.
 unrequested as (
     select act_no from unnamed anti join unserved using (tool, ask)

@@ -3,12 +3,14 @@
 -- One row is one task that has neither a run nor an effect.
 create view idle_tasks with (defer_binding) as from task_lives anti join links using (task_no) where trace = 'none';
 
--- One row is one call for an operation that its request's `expects` rules out.
-create view unasked_calls with (defer_binding) as
+-- One row is one act for an operation that its request's `expects` rules out.
+create view unasked_acts with (defer_binding) as
 from acts
 semi join expectations using (request_id, tool)
 anti join expectations using (request_id, tool, ask)
-where call_no is not null and ask is not null;
+where ask is not null;
+
+create view unasked_calls with (defer_binding) as from unasked_acts where call_no is not null;
 
 -- One row is one batch. It `is_blind` if one of its messages does not say what it wants, and so may want anything.
 create table batches (run_no ubigint, is_blind boolean);

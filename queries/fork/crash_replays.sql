@@ -1,11 +1,3 @@
--- One row is one request that expects the operation of one of some acts, and has no act for it.
-create macro unserved_for(some_acts) as table
-select tool, ask, min(sent_at) as asked_at
-from (from expectations semi join query_table(some_acts) using (tool, ask))
-anti join (from acts semi join query_table(some_acts) using (tool, ask)) using (request_id, tool, ask)
-join (select request_id, sent_at from queued_messages) using (request_id)
-group by request_id, tool, ask;
-
 -- One row is one act of a crashed run that has lost its message id, and the request of the equal act that follows it.
 -- Empty unless any: from acts where has_crashed
 create table crash_replays as
@@ -46,7 +38,7 @@ suspects as (
     window so_far as (partition by tool, key order by moment, step desc)
     qualify act_no is not null
 ),
-unserved as (from unserved_for(crashed)),
+unserved as (from unserved_requests(crashed)),
 replayed as (
     select request_id from acts where not has_crashed and request_id in (select request_id from crashed)
 ),
