@@ -60,6 +60,7 @@ witnessed as (
     from call_outcomes
     join logged_calls using (call_no)
     left join sidelined_calls using (call_no)
+    anti join overdue_claims using (call_no)
     where outcome = 'unverified' and source is not null
     union all
     select
@@ -245,6 +246,17 @@ join operations using (operation_no)
 join tools using (tool)
 where count_effects + count_pending > count_originals and is_in_period(moment)
 group by source;
+
+-- Only if any: from overdue_claims
+insert into gaps by name
+select
+    'overdue_effects' as kind, source, count(*) as count_rows, min(claimed_at) as first_at, max(claimed_at) as last_at,
+    (60 * ceil(epoch(longest_lag) / 60))::bigint::varchar as setting,
+from overdue_claims
+join tools using (tool)
+join slow_targets using (source)
+where is_in_period(claimed_at) or is_in_period(landed_at)
+group by source, longest_lag;
 
 -- Only if any: from shared_ids
 insert into gaps by name

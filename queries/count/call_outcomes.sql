@@ -89,7 +89,7 @@ select
         when status <> 'ok' then 'no_effect'
         when is_cached then 'unverified'
         when is_told or is_echo or is_replay then 'absorbed'
-        when is_blind or call_no in (select call_no from unmatched_calls)
+        when is_blind or call_no in (select call_no from unmatched_calls union all select call_no from overdue_claims)
             or is_unverifiable(source, shifted_at, closes_at)
             or is_among_unread(source, coalesce(returned_id, first_value)) then 'unverified'
         when count_effects > 0 and not is_still_owed then if(is_past_export or may_be_another, 'unverified', 'absorbed')

@@ -130,7 +130,7 @@ asof left join (
 anti join unclear on unclear.request_id = asked.request_id and unclear.tool = asked.tool
 where count_missing > 0
 -- Each such effect serves one request, unless it is unique.
-qualify (unowned.shifted_at < asked_at + interval 1 day) is not true
+qualify (unowned.shifted_at < asked_at + longest_wait()) is not true
     or not (is_unique and expects_all) and count_unowned < row_number() over (
         partition by asked.tool, asked.ask, unowned.shifted_at order by is_cancelled, asked_at desc, asked.request_id
     );

@@ -1,3 +1,7 @@
+-- An id that the target lacks speaks against a call, unless the tool gives ids of something else, such as a job.
+create view tools_with_other_ids with (defer_binding) as
+select tool from logged_calls group by tool having count(returned_effect_no) * 2 < count(returned_id);
+
 -- A call that still has no effect takes one that landed after it ended, even after the effect of its retry.
 create view late_slots with (defer_binding) as
 with slots as (
@@ -16,10 +20,7 @@ with slots as (
     join call_keys using (call_no)
     join clocks using (source)
     left join paces using (tool)
-    -- An id that the target lacks speaks against a call, unless the tool gives ids of something else, such as a job.
-    where (returned_id is null or status <> 'ok' or tool in (
-        select tool from logged_calls group by tool having count(returned_effect_no) * 2 < count(returned_id)
-    ))
+    where (returned_id is null or status <> 'ok' or tool in (from tools_with_other_ids))
         and (failure = 'pause' and is_instant(started_at, ended_at, least_seconds)) is not true
 )
 -- A call with no effect in reach would only keep another call from its own.

@@ -84,6 +84,7 @@ placed as (
         -- Exports begin at midnight, and its task may have begun just before.
         day_of(shifted_at - greatest(longest_run, late_effect())) < day_of(shifted_at) as is_after_midnight,
         holes.count_runs is not null as is_in_hole,
+        effect_no in (from overdue_effects) as is_overdue,
         day_of(shifted_at) in (from patchy_days) as is_day_patchy,
         month_of(shifted_at) in (from sampled_months) as is_month_sampled,
         2 * count_if(tool in (from uncalled_tools) and shifted_at <= busy_until + clock_jitter())
@@ -93,7 +94,8 @@ placed as (
             semi join sources on sources.source = unreached.source and role in ('messages', 'tasks', 'traces', 'calls')
             where (shifted_at < unreached_since or shifted_at - late_effect() > unreached_until) is not true
         ) or is_while_reading(shifted_at, shifted_at + least(resolution, interval 1 second))
-            or (missing_runs.ended_at < shifted_at + interval 1 day) is true as is_unreached,
+            or (missing_runs.ended_at < shifted_at + interval 1 day) is true
+            or (shifted_at < (select min(began_at) from task_times) + longest_lag) is true as is_unreached,
         -- Without deliveries, a kill that erased a whole trace shows only as the exit.
         case
             when (is_in_hole or not has_role('tasks')) and exited_at <= shifted_at + resolution + longest_run
@@ -101,6 +103,7 @@ placed as (
         end as crashed_process_no,
     from loose
     cross join habits
+    left join slow_targets using (source)
     asof left join task_times as before on shifted_at >= before.began_at
     asof left join task_times as after on shifted_at < after.began_at
     asof left join work on shifted_at + resolution + clock_jitter() >= busy_since
@@ -174,10 +177,10 @@ select
     case when not (is_sampled or is_month_sampled) then crashed_process_no end as crashed_process_no,
     coalesce(has_equal and is_unique, false) as has_equal,
     coalesce(has_linked_neighbour, false) as has_linked_neighbour,
-    (has_call_log() or has_queue())
+    (has_call_log() or has_queue()) and not is_overdue
         and (is_sampled or may_be_replay or is_in_hole or is_day_patchy or is_unreached or is_in_silence
             or is_in_empty_month) as is_in_gap,
-    (has_call_log() or has_queue()) and not is_in_gap and not may_be_erased and is_uncalled is not true
-        and (tool, day_of(shifted_at)) not in (select (tool, day) from unmatched_calls)
+    (has_call_log() or has_queue()) and not is_in_gap and not is_overdue and not may_be_erased
+        and is_uncalled is not true and (tool, day_of(shifted_at)) not in (select (tool, day) from unmatched_calls)
         and effect_no not in (select effect_no from disclaimed union all select effect_no from reused_ids) as is_orphan,
 from judged;

@@ -53,6 +53,9 @@ _GAPS = {
     "failure.",
     "unmatched_calls": "The source {source} has no effect with the values of {calls} from {first} to {last}, but "
     "one with other values during most of them. Check `match`, and that the log does not mask its values.",
+    "overdue_effects": "The source {source} has an equal effect only long after {operations} from {first} to {last}. "
+    "If it can be that slow, as behind an outbox, set `late_effect = {setting}` under `[durations]`. "
+    "If not, they were lost and someone else made them.",
     "uncalled_effects": "Most effects of {source} have no call, though the agent was at work ({effects}), so no loss "
     "would show. Check the tool's name, and that its executions are traced.",
     "rivalled_calls": "The source {source} has no sure effect for {calls} from {first} to {last}: an equal one nearby "
