@@ -45,7 +45,7 @@ _FOLDERS = {
         loose_ends wants links_by_time links_by_time links_by_time links_to_tasks links_to_tasks links_exchanged
         links_landing_late links_without_lag lags far_fetched_links links_of_leftovers links_by_window
         links_before_calls links_near_calls links_before_lines links_before_lines links_off_clock links_passed_over
-        links_within_lag confirmed_calls unmatched_calls slow_targets strays
+        links_within_lag confirmed_calls unmatched_calls slow_targets sampling strays
     """,
     "fork": """
         acts batches sittings unserved_requests crash_replays continuations operations relatives witnesses pairs forks

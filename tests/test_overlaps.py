@@ -175,6 +175,16 @@ def test_without_a_queue_the_effects_of_sampled_out_requests_are_no_duplicates(b
     }
 
 
+def test_sampling_shows_in_its_own_month_though_equal_calls_are_always_near(bare):
+    for number in range(100):
+        bare.healthy(f"july{number}", -20 * 86400 + 600 * number)
+    for number in range(12):
+        if number % 2 == 0:
+            traced(bare, f"e{number}", number, number + 0.7, returns=f"e{number}")
+        effects(bare, **{f"e{number}": number + 0.5})
+    assert "duplicate" not in bare.without("messages", "tasks", "events").audit().findings["finding"]
+
+
 def test_a_logged_failure_just_before_a_kill_does_not_show_that_the_run_failed(logged):
     rows = []
     for name, at, exit in (("killed", 0, {"signal": "SIGKILL"}), ("failed", 7200, {"code": 1})):

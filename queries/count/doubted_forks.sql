@@ -45,7 +45,7 @@ rivalled as (
     select effect_no from rivals
 ),
 recurring as (
-    select digest(tool, key) from acts where exists (from strays where is_sampled)
+    select digest(tool, key) from acts where exists (from sparse_months)
     group by tool, key having min(operation_no) <> max(operation_no)
 ),
 idled as (
@@ -101,7 +101,7 @@ select
             and act.tool in (select tool from expectations where count_expected > 1) then 'unknown_expectation'
         -- A request of which no trace tells may have made one of the two.
         when not act.is_unique and act.task_no = relative.task_no and (
-            forks.sign = 'no_lineage' and (select bool_or(is_sampled) from strays)
+            forks.sign = 'no_lineage' and month_of(act.shifted_at) in (from sparse_months)
                 and (not (act.is_inside and relative.is_inside) or digest(act.tool, act.key) in (from recurring))
                 and not (is_by_id(act.method) and is_by_id(relative.method))
             or forks.sign in ('one_call', 'untraced', 'no_lineage')

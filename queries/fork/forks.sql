@@ -23,7 +23,7 @@ with tested as (
     select pairs.*, case
         -- One call. With sampled traces and no deliveries, a task that nothing shows could have made the other effect.
         when is_same_call and (a.traceparent = b.traceparent) is not true
-            and ((select bool_or(is_sampled) from strays) or month_of(a.shifted_at) in (from sampled_months))
+            and month_of(a.shifted_at) in (from sampled_months union all from sparse_months)
             then rivals('no_lineage', any_cause())
         when is_same_call and a.is_checkpointed and (a.traceparent = b.traceparent) is not true
             then rivals('checkpointed', ['timeout_retry', 'library_retry', 'restart_replay'])

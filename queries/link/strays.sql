@@ -12,25 +12,6 @@ where is_queued
 group by message_id
 having min(coalesce(attempt_from_1, 1)) > 1;
 
--- One row is one month in which messages were served without a trace. With no deliveries on record, so may a
--- redelivery have been.
-create table sampled_months (month date);
-
--- Only if any: select 1 where has_call_log() and not has_role('tasks')
-insert into sampled_months
-from (
-    select
-        month_of(began_at) as month, count(*) as count_tasks,
-        count_if(trace = 'none') >= greatest(3, 0.1 * count_tasks) as is_sampled,
-    from task_lives
-    semi join links using (task_no)
-    where is_queued
-    group by month
-)
-select month
--- A month that has hardly begun is as the one before.
-qualify is_sampled or count_tasks < 30 and lag(is_sampled) over (order by month);
-
 -- One row is one effect that no call and no task accounts for. It is an orphan only if the evidence would have shown
 -- them.
 -- Empty unless any: from loose_effects
@@ -72,9 +53,6 @@ work as (
     from task_lives
     where exists (from uncalled_tools)
 ),
-crashes as (
-    select exited_at, min(process_no) as process_no from processes where is_crash group by exited_at
-),
 placed as (
     select
         loose.*,
@@ -87,6 +65,7 @@ placed as (
         effect_no in (from overdue_effects) as is_overdue,
         day_of(shifted_at) in (from patchy_days) as is_day_patchy,
         month_of(shifted_at) in (from sampled_months) as is_month_sampled,
+        month_of(shifted_at) in (from sparse_months) as is_sparse,
         2 * count_if(tool in (from uncalled_tools) and shifted_at <= busy_until + clock_jitter())
             over monthly >= count(*) over monthly as is_uncalled,
         exists (
@@ -112,13 +91,6 @@ placed as (
     left join holes on hole_since is not distinct from before.began_at
     asof left join crashes on shifted_at - exit_after_run() <= crashes.exited_at
     window monthly as (partition by tool, month_of(happened_at))
-),
-undisturbed as (
-    select count(distinct effect_no)
-    from shifted_effects
-    cross join habits
-    asof left join crashes on shifted_at - exit_after_run() <= crashes.exited_at
-    where not has_role('tasks') and (exited_at <= shifted_at + resolution + longest_run) is not true
 ),
 asked as (
     select digest(tool, ask) from expectations semi join loose using (tool, ask)
@@ -152,9 +124,6 @@ company as (
 judged as (
     select
         *,
-        -- Without deliveries, sampling shows only as many effects that have no call.
-        not has_role('tasks') and (not has_role('messages') or exists (from task_lives where trace = 'none'))
-            and count_if(crashed_process_no is null) over () >= greatest(3, 0.1 * (from undisturbed)) as is_sampled,
         -- People write in bursts while the agent idles, so a silence in the middle takes more to be a gap.
         count_in_silence >= case when silent_since is null or silent_until is null then 3 else 10 end
             or (silent_since is null and is_after_midnight) as is_in_silence,
@@ -173,12 +142,12 @@ judged as (
     left join company using (effect_no, tool)
 )
 select
-    effect_no, tool, is_sampled, is_uncalled is true as is_uncalled,
-    case when not (is_sampled or is_month_sampled) then crashed_process_no end as crashed_process_no,
+    effect_no, tool, is_uncalled is true as is_uncalled,
+    case when not (is_sparse or is_month_sampled) then crashed_process_no end as crashed_process_no,
     coalesce(has_equal and is_unique, false) as has_equal,
     coalesce(has_linked_neighbour, false) as has_linked_neighbour,
     (has_call_log() or has_queue()) and not is_overdue
-        and (is_sampled or may_be_replay or is_in_hole or is_day_patchy or is_unreached or is_in_silence
+        and (is_sparse or may_be_replay or is_in_hole or is_day_patchy or is_unreached or is_in_silence
             or is_in_empty_month) as is_in_gap,
     (has_call_log() or has_queue()) and not is_in_gap and not is_overdue and not may_be_erased
         and is_uncalled is not true and (tool, day_of(shifted_at)) not in (select (tool, day) from unmatched_calls)
