@@ -9,6 +9,8 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import Enum
@@ -189,6 +191,71 @@ def test_an_exit_leaves_the_call_and_the_run_open(journal, path, tracer):
     with pytest.raises(SystemExit), journal.run("m"), tracer.start_as_current_span("s", attributes=TOOL):
         journal.tool(name="mail")(lambda: sys.exit(143))()
     assert lines(path, "event", "tool") == [("start", "charge"), ("start", "mail")]
+
+
+def messages(path):
+    calls = [row for row in lines(path, "event", "arguments", "message_id") if row[0] == "start"]
+    return [(arguments["order"], message) for _, arguments, message in calls]
+
+
+def test_generators_keep_their_own_message_wherever_they_are_resumed(journal, path):
+    charge = journal.tool("order")(lambda order: None)
+
+    def stream(name):
+        with journal.run(name):
+            yield
+            charge(name)
+            with journal.run(f"in {name}"):
+                yield charge(f"in {name}")
+            charge(name)
+
+    list(zip(stream("A"), stream("B"), strict=True))
+    charge("outside")
+    alone = stream("C")
+    while copy_context().run(next, alone, "over") != "over":  # as Starlette drives one
+        pass
+    orders, named = zip(*messages(path), strict=True)
+    assert [name or "outside" for name in named] == list(orders)
+    assert len(orders) == 10
+
+
+def test_a_task_of_one_of_several_generators_names_no_message_rather_than_anothers(journal, path):
+    charge = journal.tool("order")(lambda order: None)
+
+    @contextmanager
+    def delivery(name):
+        with journal.run(name):
+            yield
+
+    async def stream(name):
+        with delivery(name):
+            yield
+            charge(name)
+            await asyncio.to_thread(charge, name)
+
+    async def drain(*names):
+        streams = [stream(name) for name in names]
+        for each in streams * 2:
+            await anext(each, None)
+
+    async def main():
+        await drain("A", "B")
+        with delivery("batch"), delivery("C"):
+            await asyncio.to_thread(charge, "C")
+        await drain("D")
+
+    asyncio.run(main())
+    assert messages(path) == [("A", "A"), ("A", None), ("B", "B"), ("B", None), ("C", "C"), ("D", "D"), ("D", "D")]
+
+
+def test_a_call_that_returns_a_future_ends_with_it(journal, path):
+    with ThreadPoolExecutor(1) as pool:
+        charge = journal.tool()(lambda text: pool.submit(json.loads, text))
+        assert charge('{"id": 7}').result() == {"id": 7}
+        with suppress(ValueError):
+            charge("").result()
+    ends = [row[1:] for row in lines(path, "event", "result", "error") if row[0] == "end"]
+    assert sorted(ends, key=str) == [(None, "JSONDecodeError"), ({"id": 7}, None)]
 
 
 def test_concurrent_tasks_keep_their_own_message_and_a_cancelled_call_ends(journal, path):

@@ -42,8 +42,9 @@ with free as (
         case
             when tie = 'trace and values' then trace_no || key
             when tie = 'trace' then trace_no::varchar
-            when is_in_trace or (tie = 'values, finished' and is_call and ended_at is null) then null
+            when is_in_trace or (tie in ('values, finished', 'start') and is_call and ended_at is null) then null
             when tie = 'message' then message_id
+            when tie = 'start' then case when is_call or key is null then '' end
             else key
         end as key,
     from singles
@@ -53,7 +54,10 @@ slots as (
     select
         span_no as slot_no, tool, key, 1 as preference,
         started_at - interval 1 millisecond as opens_at,  -- some formats round their times
-        coalesce(ended_at + interval 1 millisecond, started_at + exit_after_run()) as closes_at,
+        least(
+            coalesce(ended_at + interval 1 millisecond, started_at + exit_after_run()),
+            case when tie = 'start' then started_at + 4 * clock_jitter() end
+        ) as closes_at,
     from free
     where not is_call
 ),
@@ -76,6 +80,10 @@ insert into twins from twins_by('values');
 
 -- Only if any: from parts where format = 'journal'
 insert into twins from twins_by('message');
+
+-- A span that shows no values is left to the call that began with it.
+-- Only if any: from parts where format = 'journal'
+insert into twins from twins_by('start');
 
 -- One row is one call that began after its run had ended. A pool or a consumer that is started inside a run keeps
 -- its message for life, so the call may be of any later one.
@@ -103,16 +111,25 @@ from (
 ) as last
 where span_no = twin_no;
 
--- The journal may know a message of the queue that the trace does not name.
+-- The journal may know a message of the queue that the trace does not name. Where it knows several, as under a span
+-- around a worker's loop, each call stands apart with its own.
 -- Only if any: from parts where format = 'journal'
 update spans
-set message_id = named.message_id
+set message_id = named.message_id, parent_no = if(has_several, null, parent_no),
+    trace_no = if(has_several, digest(trace_no, named.message_id), trace_no)
 from (
-    select twin_no, min(message_id) as message_id
-    from twins
-    join spans on span_no = call_no
-    where message_id in (select message_id from records where role in ('messages', 'tasks'))
-    group by twin_no
+    with known as (
+        select twin_no, twin.trace_no, min(call.message_id) as message_id
+        from twins
+        join spans as call on call.span_no = call_no
+        join spans as twin on twin.span_no = twin_no
+        where not has_queue() or call.message_id in (select message_id from records where role in ('messages', 'tasks'))
+        group by all
+    )
+    select twin_no, message_id, (min(message_id) over trace <> max(message_id) over trace) is true as has_several
+    from known
+    window trace as (partition by trace_no)
+    qualify message_id is not null and (has_several or has_queue())
 ) as named
 where span_no = twin_no and trace_no not in (
     select trace_no from spans where message_id is not null and not is_journalled(place)

@@ -5,13 +5,15 @@ import inspect
 import os
 import re
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-from reconcile.journal._call import EXITS, Call, Run, current_run
+from reconcile.journal._call import EXITS, Call
 from reconcile.journal._file import JournalFile
 from reconcile.journal._guards import guarded, warn
 from reconcile.journal._otel import Processor, current_place
+from reconcile.journal._run import Run
 from reconcile.journal._values import exception_words
 
 __all__ = ["Journal"]
@@ -48,8 +50,8 @@ class Journal:
     @contextmanager
     def run(self, message_id: object) -> Iterator[None]:
         """Says that the calls inside are the work on one delivery of this message."""
-        run, outer = Run(self._file, message_id), current_run.get()
-        current_run.set(run)
+        run = Run(self._file, message_id)
+        run.enter(inspect.currentframe())
         try:
             yield
         except EXITS:
@@ -60,7 +62,7 @@ class Journal:
         else:
             run.end(None)
         finally:
-            current_run.set(outer)  # a token would refuse to be reset from another context
+            run.leave()
 
     def _decorate(self, function: Any, named: tuple[str, ...], result: tuple[str, ...], name: str | None) -> Any:
         if not inspect.isfunction(function) and not inspect.ismethod(function):
@@ -102,7 +104,10 @@ class Journal:
                 value = function(*args, **kwargs)
             if inspect.iscoroutine(value):  # another decorator hid an async function
                 return awaited(call, lambda: value)
-            call.end(value)
+            if isinstance(value, Future):
+                value.add_done_callback(call.settle)
+            else:
+                call.end(value)
             return value
 
         return asynchronous if inspect.iscoroutinefunction(function) else synchronous

@@ -1,52 +1,26 @@
-"""The lines of a call and of a run. Each stands alone, since any other may be lost or in another file."""
+"""The lines of a call. Each stands alone, since any other may be lost or in another file."""
 
 import os
-import socket
 import time
 from collections.abc import Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
-from contextvars import ContextVar
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from reconcile.journal._file import JournalFile
+from reconcile.journal._file import JournalFile, beginning, iso
 from reconcile.journal._guards import guarded
-from reconcile.journal._values import exception_words, kept_arguments, kept_result, message_text
+from reconcile.journal._run import current_run
+from reconcile.journal._values import exception_words, kept_arguments, kept_result
 
 EXITS = (SystemExit, KeyboardInterrupt)
 """The process is on its way out, which is no failure. What it was doing stays open, as after a kill."""
 
 
-def iso(nanoseconds: int) -> str:
-    moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=nanoseconds // 1000)
-    return moment.isoformat(timespec="microseconds")
-
-
-def _beginning() -> dict[str, Any]:
-    return {"started_at": iso(time.time_ns()), "host": socket.gethostname(), "pid": os.getpid()}
-
-
-class Run:
-    """Like a span, it is written when it ends, so a run without a line did not finish."""
-
-    def __init__(self, file: JournalFile, message_id: object) -> None:
-        self.file = file
-        self.names = {"run_id": os.urandom(8).hex(), "message_id": message_text(message_id)}
-        self.facts = _beginning() | self.names
-
-    def end(self, error: str | None) -> None:
-        if os.getpid() == self.facts["pid"]:  # a forked child leaves the block too
-            self.file.write({"event": "run", **self.facts, "ended_at": iso(time.time_ns()), "error": error})
-
-
-current_run: ContextVar[Run | None] = ContextVar("reconcile.journal.run", default=None)
-
-
 class Call:
     def __init__(self, file: JournalFile, tool: str, arguments: tuple[str, ...], result: tuple[str, ...]) -> None:
         self.file, self.tool, self.argument_names, self.result_names = file, tool, arguments, result
-        self.run = current_run.get()
-        self.facts = {"tool": tool, "call_id": os.urandom(8).hex(), **_beginning()}
+        self.run = current_run()
+        self.facts = {"tool": tool, "call_id": os.urandom(8).hex(), **beginning()}
         self.is_written = False
         self.given: Any = None
 
@@ -68,6 +42,16 @@ class Call:
         with guarded():
             result = kept_result(value, self.result_names, self.tool, self.given)
         self.file.write({"event": "end", **self.facts, "ended_at": ended_at, "result": result, "error": error})
+
+    def settle(self, future: Future[Any]) -> None:
+        """A tool that hands its work to a pool is over when that is."""
+        with guarded():
+            if future.cancelled():
+                self.end(None, "CancelledError")
+            elif error := future.exception():
+                self.end(None, exception_words(error))
+            else:
+                self.end(future.result())
 
     @contextmanager
     def failing(self) -> Iterator[None]:

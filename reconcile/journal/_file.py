@@ -2,9 +2,12 @@
 
 import json
 import os
+import socket
 import stat
+import time
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -68,3 +71,12 @@ def _sync_folder(folder: Path) -> None:
             os.fsync(file)
         finally:
             os.close(file)
+
+
+def iso(nanoseconds: int) -> str:
+    moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=nanoseconds // 1000)
+    return moment.isoformat(timespec="microseconds")
+
+
+def beginning() -> dict[str, Any]:
+    return {"started_at": iso(time.time_ns()), "host": socket.gethostname(), "pid": os.getpid()}

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakValueDictionary
 
-from reconcile.journal._call import EXITS, Call, iso
-from reconcile.journal._file import JournalFile
+from reconcile.journal._call import EXITS, Call
+from reconcile.journal._file import JournalFile, iso
 from reconcile.journal._guards import guarded
 from reconcile.journal._values import error_words, message_text
 
