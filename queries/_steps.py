@@ -35,15 +35,15 @@ _FOLDERS = {
     """,
     "runs": """
         descent span_tree tool_spans payloads executions recovery trace_contexts runs failed_scopes unmarked_pauses
-        named_requests run_tasks lulls approvals lone_answers resumptions delegations responses turns listed_turns
-        turn_spans copies copies_across_traces copies_across_logs stray_lines pauses shortfalls logged_calls
-        paces unconfirmed_calls processes process_aliases task_runs unexplained habits events_clock task_processes
-        task_lives
+        named_requests run_tasks lulls recounts approvals lone_answers resumptions delegations responses turns
+        listed_turns turn_spans copies copies_across_traces copies_across_logs stray_lines pauses shortfalls
+        logged_calls paces unconfirmed_calls processes process_aliases task_runs unexplained habits events_clock
+        task_processes task_lives
     """,
     "link": """
-        id_links effect_keys clock_pairs clocks shifted_effects call_windows links_by_id links_by_key links_in_span
-        loose_ends wants links_by_time links_by_time links_by_time links_to_tasks links_to_tasks links_exchanged
-        links_landing_late links_without_lag lags far_fetched_links links_of_leftovers links_by_window
+        id_links effect_keys clock_pairs clocks shifted_effects call_windows links_by_id links_by_key links_by_element
+        links_in_span loose_ends wants links_by_time links_by_time links_by_time links_to_tasks links_to_tasks
+        links_exchanged links_landing_late links_without_lag lags far_fetched_links links_of_leftovers links_by_window
         links_before_calls links_near_calls links_before_lines links_before_lines links_off_clock links_passed_over
         links_within_lag confirmed_calls unmatched_calls slow_targets sampling strays
     """,
@@ -52,9 +52,9 @@ _FOLDERS = {
         workflow_forks amendments reported
     """,
     "count": """
-        batched sidelined_calls unmet_expectations silences unclear_calls call_outcomes rivals unacknowledged
-        doubted_forks substitutes instalments look_alikes found bridge_entries prices decisions cases repairs
-        disputes early_refunds cited
+        batched spread_calls sidelined_calls unmet_expectations silences unclear_calls call_outcomes rivals
+        unacknowledged doubted_forks intended_repeats substitutes instalments look_alikes found bridge_entries prices
+        decisions cases repairs disputes early_refunds cited
     """,
     "assess": "gaps gaps_in_exports part_payments renamed_tools bugs protection remarks",
     "publish": f"macros {' '.join(PUBLISHED)} case_facts",

@@ -15,7 +15,7 @@ def line(order, at, returns=None, end=None, **more):
     return row | ({"result": json.dumps({"id": returns})} if returns else {}) | {"end_time": iso(end)} | more
 
 
-def audited(scene, log, **other_logs):
+def audited(scene, log, settings="", **other_logs):
     config = scene.without("events").write()
     for source, lines in {"log": log, **other_logs}.items():
         names = dict.fromkeys(name for row in lines for name in row)
@@ -24,7 +24,7 @@ def audited(scene, log, **other_logs):
             writer = csv.DictWriter(file, columns, extrasaction="ignore")
             writer.writeheader()
             writer.writerows(lines)
-        config.write_text(config.read_text() + f'[sources.{source}]\nrole = "calls"\npath = "{source}.csv"\n')
+        config.write_text(config.read_text() + f'[sources.{source}]\nrole = "calls"\npath = "{source}.csv"\n{settings}')
     return reconcile.audit("2026-08", config)
 
 

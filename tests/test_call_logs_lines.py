@@ -150,3 +150,58 @@ def test_a_long_calls_end_is_not_taken_for_that_of_a_later_one(logged):
     ]
     audit = audited(logged, lines)
     assert (audit.summary["verdict"], audit.summary["tools"]["charge"]["calls"]) == ("incomplete", 4)
+
+
+def test_a_start_is_joined_to_its_end_whatever_it_is_called_and_whatever_the_end_leaves_out(logged):
+    shapes = {
+        "known word": ({"status": "tool_start"}, {}),
+        "own word": ({"status": "request"}, {}),
+        "bare end": ({"status": "started", "call_id": None}, {"call_id": None, "arguments": None}),
+    }
+    lines = []
+    for hour, (name, (start, end)) in enumerate(shapes.items()):
+        request(logged, name, hour * HOUR, 1.5, 3.5)
+        for at, status in ((1.1, "timeout"), (3.1, "ok")):
+            ids = {"message_id": name, "run_id": name, "call_id": f"call {name} {at}"}
+            lines.append(line(name, hour * HOUR + at, **ids) | start)
+            lines.append(line(name, hour * HOUR + at + 1, status=status, **ids) | end)
+    request(logged, "two open", -HOUR, 1.5, order="A")
+    for at, order, status in ((1.1, "A", "started"), (1.2, "B", "started"), (2.1, None, "error"), (2.2, None, "ok")):
+        lines.append(line(order, at - HOUR, status=status, run_id="two open", message_id="two open"))
+        lines[-1] |= {} if order else {"arguments": None}
+    audit = audited(logged, lines)
+    assert audit.summary["tools"]["charge"]["calls"] == 8
+    assert audit.findings["finding", "cause"].rows() == [("duplicate", "timeout_retry")] * 3
+    assert any("may end any of several calls" in gap for gap in audit.summary["coverage"]["gaps"])
+
+
+def test_an_end_need_not_repeat_the_turn_or_the_field_of_where(logged):
+    lines = []
+    for hour, (name, agent, turns) in enumerate((("lost", "ours", [1]), ("B", "theirs", [1]), ("C", "ours", [1, 2]))):
+        request(logged, name, hour * HOUR, *((1.5, 3.5) if name == "C" else ()))
+        for turn in turns:
+            ids, at = {"message_id": name, "run_id": name, "call_id": f"c{turn}"}, hour * HOUR + 2 * turn - 0.9
+            lines += [line(name, at, status="started", agent=agent, turn=turn, **ids), line(name, at + 1, **ids)]
+            lines[-1]["status"] = "ok"
+    findings = audited(logged, lines, settings='where = { agent = "ours" }\n').findings
+    assert findings["finding", "cause"].rows() == [("lost_effect", None), ("duplicate", "model_loop")]
+
+
+def test_lines_with_one_long_id_and_other_arguments_are_no_copies(logged):
+    request(logged, "A", 0, 1.5)
+    request(logged, "C", HOUR, 1.5)
+    lines = [line(order, 1.25, end=2, message_id="A", call_id="call_Zq81kLm0pX", status="ok") for order in "AAB"]
+    audit = audited(logged, [*lines, line("C", HOUR + 1, end=HOUR + 2, message_id="C", status="ok")])
+    assert (audit.summary["tools"]["charge"]["calls"], found(audit)) == (3, ["lost_effect B"])
+
+
+def test_without_deliveries_a_run_that_counts_its_turns_anew_may_be_a_redelivery(logged):
+    turns = {"anew": (2, 1, 3), "silent": (1, None, 1), "loop": (1, 2, 3)}
+    lines = []
+    for hour, (name, (first, between, last)) in enumerate(turns.items()):
+        request(logged, name, hour * HOUR, 1.5, 601.5)
+        for at, turn, tool in ((1, first, "charge"), (599, between, "look_up"), (601, last, "charge")):
+            at += hour * HOUR
+            lines.append(line(name, at, end=at + 1, tool=tool, turn=turn, message_id=name, run_id=name, status="ok"))
+    causes = audited(logged.without("tasks"), lines).findings["cause"]
+    assert causes.to_list() == ["undetermined", "undetermined", "model_loop"]

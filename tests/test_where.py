@@ -139,12 +139,12 @@ def test_a_row_that_says_it_failed_accuses_nobody_until_where_judges_it(scene):
         scene.effect(order, order, at + 1.5)
     run.turn(104).call("B", 104, 105, returns="retry")
     scene.effect("retry", "B", 104.5)
-    statuses = {"A": "FAILED", "B": "declined"}
+    statuses = {"A": "FAILED", "B": "bounced"}
 
     audit = with_statuses(scene, **statuses)
     assert (audit.verdict, found(audit)) == ("incomplete", ["possible_duplicate retry timeout_retry likely"])
     [gap] = audit.summary["coverage"]["gaps"]
-    setting = 'status = { not = ["declined", "failed"] }'
+    setting = 'status = { not = ["bounced", "failed"] }'
     assert f"has 2 effects marked as failed. If nothing happened there, add {setting} to" in gap
 
     assert with_statuses(scene, setting, **statuses).verdict == "clean"

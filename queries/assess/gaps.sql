@@ -86,6 +86,7 @@ witnessed as (
     select 'edited_effects', source, max(happened_at)
     from called
     where called_key in (select called_key from called where called_key <> key)
+        and call_no not in (from spread_calls)
     group by source, tool, called_key, if(is_unique, null, request)
     having min(key) <> max(key) and min(call_no) <> max(call_no)
     union all
@@ -211,6 +212,18 @@ select 'unlisted_ids' as kind, source, count(*) as count_rows, min(started_at) a
 from logged_calls
 semi join (from listed_ids where effect_no is null) using (call_no)
 semi join links using (call_no)
+where status = 'ok' and is_in_period(started_at)
+group by source;
+
+-- So may some of the elements that it was given.
+-- Only if any: from spread_calls
+insert into gaps by name
+select
+    'unmade_elements' as kind, source, count(*) as count_rows, arg_min(call_id, call_no) as example,
+    min(started_at) as first_at, max(started_at) as last_at,
+from logged_calls
+semi join spread_calls using (call_no)
+semi join (from spread_elements where not is_made) using (call_no)
 where status = 'ok' and is_in_period(started_at)
 group by source;
 

@@ -62,6 +62,7 @@ select 'values_differ' as kind, acts.tool, count(*) as count_rows, min([call.key
 from acts
 join logged_calls as call using (call_no)
 where effect_no is not null and call.key <> acts.key and is_in_period(happened_at)
+    and call_no not in (from spread_calls)
 group by acts.tool
 union all by name
 select 'lands_late' as kind, acts.tool, count_if(shifted_at > ended_at + late_effect()) as count_rows

@@ -88,7 +88,7 @@ select
     case
         when status <> 'ok' then 'no_effect'
         when is_cached then 'unverified'
-        when is_told or is_echo or is_replay then 'absorbed'
+        when is_told or is_echo or is_replay or call_no in (from spread_calls) then 'absorbed'
         when is_blind or call_no in (select call_no from unmatched_calls union all select call_no from overdue_claims)
             or is_unverifiable(source, shifted_at, closes_at)
             or is_among_unread(source, coalesce(returned_id, first_value)) then 'unverified'

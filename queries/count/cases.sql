@@ -52,7 +52,8 @@ originals as (
     semi join valued using (operation_no)
     left join doubted_forks as fork using (act_no)
     where fork.act_no is null or may_be_original(doubt)
-    qualify (act_no < max(act_no) filter (doubt = 'after_reversal') over (partition by operation_no)) is not true
+    window operation as (partition by operation_no)
+    qualify (act_no < max(act_no) filter (doubt in ('after_reversal', 'undone')) over operation) is not true
 ),
 credits as (
     select

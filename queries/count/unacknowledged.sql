@@ -12,6 +12,7 @@ with failed as (
     where count_failed_calls > 0 and count_failed_calls + count_idle_pauses = count_calls
         and count_unlogged = 0 and not has_keyless_success
         and effect_no not in (select effect_no from disclaimed)
+        and operation_no not in (select operation_no from spread_elements where status = 'ok')
         -- The id may be there after all, in an envelope that is not known.
         and contains(unread_result, effect_id) is not true
 ),

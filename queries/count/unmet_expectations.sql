@@ -154,3 +154,10 @@ where digest(request_id, tool, ask) in (
 -- Nothing shows which of two messages with one id a task was for, so it may be that the other is still waiting.
 -- Only if any: from shared_ids
 delete from unmet_expectations where request_id in (from mixed_requests);
+
+-- A request may expect a list as one operation, of which the target has a row for each element.
+-- Only if any: from spread_calls
+delete from unmet_expectations
+where digest(request_id, tool, ask) in (
+    select digest(request_id, tool, ask) from call_windows semi join spread_calls using (call_no)
+);

@@ -97,6 +97,21 @@ where cause <> 'timeout_retry' and act_no in (
     where a.resumed_at is distinct from b.resumed_at
 );
 
+-- Without deliveries, a log's run is only a name, which a redelivery may use again, and so are its turns.
+-- Only if any: from forks where sign in ('asked_again', 'one_turn') and has_role('calls') and not has_role('tasks')
+update forks
+set sign = 'run_reused', cause = 'undetermined', confidence = null,
+    candidates = [cause, 'restart_replay', 'input_duplicate', 'multi_instance']
+where sign in ('asked_again', 'one_turn') and act_no in (
+    select forks.act_no
+    from forks
+    join (from witnesses where trace = 'log') as a on a.act_no = earlier_act_no
+    join witnesses as b on b.act_no = later_act_no
+    asof left join recounts on recounts.run_no = a.run_no and recounted_at > a.started_at
+    where recounted_at <= b.started_at or a.turn_no = b.turn_no
+        and b.started_at > coalesce(a.ended_at, a.started_at) + if(a.has_run_id, late_effect(), exit_after_run())
+);
+
 -- A batch's task is that of one of its messages. It shows what became of the process, but not which message a call was
 -- for. Where `expects` does not either, a repeat may be of another message, or of another delivery of the same.
 -- Only if any: from batches

@@ -12,6 +12,8 @@ suspects as (
     union all
     select call_no from call_windows semi join hard_effects using (tool, key)
     union all
+    select call_no from call_elements semi join hard_effects using (tool, key)
+    union all
     select call_no from links semi join equal_effects using (effect_no, tool)
 )
 from call_windows

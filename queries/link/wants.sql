@@ -82,6 +82,8 @@ from unserved_tasks;
 create view call_keys as
 select call_no, key from suspect_calls where key is not null
 union
+select call_no, key from call_elements semi join suspect_calls using (call_no)
+union
 select call_no, effect.key
 from links
 semi join suspect_calls using (call_no)

@@ -5,7 +5,7 @@ with numbered as (
     select
         *,
         -- Call ids collide, so the id alone does not name a call.
-        case when call_id is null then [arguments, turn, message_id, worker] when strlen(call_id) <= 10 then said end
+        case when call_id is null then [arguments, turn, message_id, worker] when is_id_shared then said end
             as marks,
         -- Equal lines of one file are copies, unless its clock is too coarse to tell two calls apart.
         case

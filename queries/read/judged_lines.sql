@@ -1,14 +1,36 @@
 -- One row is one line of a plain call log, with what its status means and the `stage` of the call that it tells of.
 -- Only if any: from sources where role = 'calls'
 create view judged_lines as
-with lines as (
+with kept as (
+    from records where role = 'calls' and problem is null and excluded is null
+),
+-- A word that another nearly always follows under one id is the log's own for a start.
+opening_words as (
+    select source, status, 'open' as meaning
+    from (
+        select *, lead(status) over call as next_status
+        from kept
+        semi join (from kept where status is not null and call_status is null) using (source)
+        where call_id is not null
+        window call as (partition by source, tool, call_id, run_id order by happened_at, place)
+    )
+    where status is not null and call_status is null and second_at is null and result is null and error is null
+        and (strlen(call_id) > 10 or run_id is not null)
+    group by source, status
+    having count_if((next_status <> status) is true) >= 0.8 * count(*)
+),
+lines as (
     select
-        *,
-        status is not null and call_status is null as is_odd,
+        * exclude (meaning) replace (coalesce(call_status, meaning) as call_status),
+        status is not null and coalesce(kept.call_status, meaning) is null as is_odd,
+        -- A call with a list may be logged once for each element, under one id.
+        strlen(call_id) <= 10 or strlen(call_id) > 10 and min(arguments) over listed <> max(arguments) over listed
+            and count(arguments) over listed = count(*) over listed as is_id_shared,
         -- Two exports may write one line's keys in another order.
-        case when strlen(call_id) <= 10 then coalesce(try(json_normalize(arguments)), arguments) end as said_arguments,
-    from records
-    where role = 'calls' and problem is null and excluded is null
+        case when is_id_shared then coalesce(try(json_normalize(arguments)), arguments) end as said_arguments,
+    from kept
+    left join opening_words using (source, status)
+    window listed as (partition by reading_no, tool, call_id, happened_at, status)
 ),
 logs as (
     select

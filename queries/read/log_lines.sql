@@ -3,18 +3,48 @@
 -- Only if any: from sources where role = 'calls'
 create table log_lines as
 -- A log may have one line for a call's start and one for its end, which need not repeat all that the start said.
-with laned as (
+with ranked as (
     select
         *,
         row_number() over (order by happened_at, stage, occurrence, marks, line_no) as line_rank,
-        case when stage < 4 then {'run': run_id, 'message': message_id, 'marks': marks} end as begun,
+        call_id is null and stage < 4 and arguments is not null as is_bare_start,
+        call_id is null and stage = 4 and arguments is null and second_at is null as is_bare_end,
+    from distinct_lines
+),
+-- An end with neither an id nor arguments is of the starts just before it, if they are alike. A round is such starts,
+-- and then their ends.
+rounds as (
+    select *, count_if(is_new_round) over (partition by work_no order by line_rank) as round_no
+    from (
+        select
+            *, hash(digest(source, tool), digest(to_json([run_id, message_id, worker]))) as work_no,
+            is_bare_start and lag(is_bare_start) over (partition by work_no order by line_rank) is not true
+                as is_new_round,
+        from ranked
+        where is_bare_start or is_bare_end
+    )
+),
+bare_ends as (
+    select
+        line_no, min(if(is_bare_start, marks, null)) over round as start_marks,
+        start_marks = max(if(is_bare_start, marks, null)) over round
+            and count_if(is_bare_end) over round <= count_if(is_bare_start) over round as has_one_start,
+    from rounds
+    window round as (partition by work_no, round_no)
+    qualify is_bare_end and round_no > 0
+),
+laned as (
+    select
+        * replace (if(has_one_start, start_marks, marks) as marks),
+        case when stage < 4 then {'run': run_id, 'message': message_id, 'marks': ranked.marks} end as begun,
         strlen(call_id) <= 10 and count(*) over same_id > count(distinct stage) over same_id as is_reused,
         -- What every line of an id says tells its calls apart.
         digest(
             call_id, if(bool_and(worker is not null) over same_id, worker, null),
             if(bool_and(arguments is not null) over same_id, said_arguments, null)
         ) as lane_no,
-    from distinct_lines
+    from ranked
+    left join bare_ends using (line_no)
     window same_id as (partition by source, tool, call_id)
 ),
 preceded as (
@@ -33,7 +63,7 @@ contested as (
     select *, stage = 4 and call_id is not null and second_at is null and coalesce(run_id, message_id) is null and (
         max(if(is_overlap, happened_at, null)) over lane >= happened_at - late_effect()
             or lag(has_two_ends) over lane or lag(has_two_ends, 2) over lane
-    ) is true as is_contested
+    ) is true or has_one_start is false as is_contested
     from preceded
     window lane as (partition by source, tool, lane_no order by line_rank)
 ),
@@ -93,7 +123,8 @@ followed as (
 )
 select
     * replace (
-        coalesce(arguments, (last(if(is_sequel, null, [arguments]) ignore nulls) over call)[1]) as arguments
+        coalesce(arguments, (last(if(is_sequel, null, [arguments]) ignore nulls) over call)[1]) as arguments,
+        coalesce(turn, (last(if(is_sequel, null, [turn]) ignore nulls) over call)[1]) as turn
     ),
     last(if(is_sequel, null, line_no) ignore nulls) over call as first_line_no,
     case when is_sequel then max(if(is_sequel, null, happened_at)) over call end as opened_at,

@@ -35,8 +35,9 @@ read as (
             when lower(reversed) in ('true', 't', 'yes', 'y', 'refunded') then true
             -- Of a refund, these would say the opposite.
             when is_own_status and regexp_full_match(reversed, '(?i)reversed|void(ed)?|cancell?ed') then true
-            when is_own_status and regexp_full_match(reversed, '(?i)ok|paid|succe(ss|eded)|captured|settled|completed?')
-                then false
+            when is_own_status and regexp_full_match(
+                reversed, '(?i)ok|paid|succe(ss|eded)|captured|settled|completed?|confirmed|booked|active'
+            ) then false
             when is_reversal_time or regexp_matches(reversed, '^\d{4}-\d\d?-') then true
         end as is_reversed,
         case
@@ -52,7 +53,9 @@ read as (
             when regexp_matches(lower(status), '(^|[^a-z])err|err($|[^a-z]|no|or)|fail|time.?out|timed|cancel')
                 or regexp_matches(lower(status), 'abort|exception|interrupt')
                 or regexp_full_match(lower(status), 'false|[45]\d\d|declined') then 'failed'
-            when regexp_matches(lower(status), '^(open|pending|running|started|in.?progress)$') then 'open'
+            when regexp_full_match(
+                lower(status), 'open|pending|running|in.?progress|calling|(\w+[_.])?(start(ed|ing)?|begin)'
+            ) then 'open'
         end as call_status,
     from clocked
 ),
@@ -146,3 +149,15 @@ from (
 ) as dated
 where problem = 'no time' and records.source = dated.source and records.message_id = dated.message_id
     and export_no(place, records.reading_no) < seen_no;
+
+-- The line that ends a call need not repeat the field that `where` found on its start.
+-- Only if any: from records where role = 'calls' and excluded = 'filtered'
+update records
+set excluded = null
+where role = 'calls' and excluded = 'filtered' and call_status is distinct from 'open' and happened_at is not null
+    and digest(source || tool, call_id, if(strlen(call_id) > 10, '', run_id)) in (
+        select digest(source || tool, call_id, if(strlen(call_id) > 10, '', run_id))
+        from records
+        where call_status = 'open' and excluded is null
+            and (strlen(call_id) > 10 or call_id is not null and run_id is not null)
+    );

@@ -64,6 +64,8 @@ _SIGNS = {
     "The queue's deliveries would decide.",
     "lull": "Calls {earlier_call} and {later_call} are in one trace, whose work was over for a while between them. "
     "A span around each task, with its message id, would decide.",
+    "run_reused": "The log gives calls {earlier_call} and {later_call} one run, but it began again or fell silent "
+    "between them. The queue's deliveries would decide.",
     "restarted": "The step that made call {earlier_call} failed after it, and call {later_call} came afterwards. "
     "A retry policy may have started the agent again, with no memory of the first.",
     "model_failed": "A request to the model failed after call {earlier_call}, and call {later_call} came afterwards. "
@@ -160,6 +162,8 @@ _DOUBTS = {
     "batched": f"{_REPEAT} Its run may have served several requests, as a batch does.",
     "shared_id": f"{_REPEAT} They may be of two requests.",
     "woken": f"{_REPEAT} It may have been wanted anew.",
+    "undone": f"{_REPEAT} Another call undid or changed that in between, so it may have been wanted anew.",
+    "quantity": f"{_REPEAT} Its call gives a quantity, and this tool seems to make a row for each unit.",
     "reported": f"{_REPEAT} Call {{call_id}} reported making several with these values, so it may have meant to.",
     "unknown_request": "{subject} came {gap} {relative}, with equal values. "
     "Nothing shows whether one request or two lay behind them.",

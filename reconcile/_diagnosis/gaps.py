@@ -56,6 +56,8 @@ _GAPS = {
     "overdue_effects": "The source {source} has an equal effect only long after {operations} from {first} to {last}. "
     "If it can be that slow, as behind an outbox, set `late_effect = {setting}` under `[durations]`. "
     "If not, they were lost and someone else made them.",
+    "unmade_elements": "The source {source} has rows for only a part of the list of {calls} from {first} to {last}; "
+    "the first is {example}. Look for the rest in the target.",
     "uncalled_effects": "Most effects of {source} have no call, though the agent was at work ({effects}), so no loss "
     "would show. Check the tool's name, and that its executions are traced.",
     "rivalled_calls": "The source {source} has no sure effect for {calls} from {first} to {last}: an equal one nearby "

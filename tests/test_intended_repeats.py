@@ -1,0 +1,97 @@
+"""Repeats that the agent may have meant, and calls that rightly make several rows."""
+
+import json
+
+from call_logs import audited, line, request
+from scene import found
+
+import reconcile
+
+
+def booking(scene, name, *steps, **more):
+    """Each step is a tool and its `order`, and makes the effect NAME1, NAME2 and so on."""
+    scene.case(name).message(name)
+    run = scene.task(name, ack=20).run(end=19)
+    for number, (tool, order) in enumerate(steps, 1):
+        run.turn(3 * number).call(order, 3 * number, 3 * number + 1, f"{name}{number}", tool=tool)
+        scene.effect(f"{name}{number}", order, 3 * number + 0.5, **more)
+
+
+def test_what_was_cancelled_in_between_may_be_made_again(bare):
+    bare.preamble = "\n".join(
+        f'[tools.{tool}]\neffects = "effects"\nmatch = {{ order = "order" }}\nreturns = "id"'
+        for tool in ("cancelOrder", "send_receipt")
+    )
+    booking(bare, "values", ("charge", "A"), ("cancelOrder", "A"), ("charge", "A"), ("charge", "A"))
+    booking(bare, "id", ("charge", "B"), ("cancelOrder", "id1"), ("charge", "B"))
+    booking(bare, "other", ("charge", "C"), ("cancelOrder", "D"), ("send_receipt", "C"), ("charge", "C"))
+    booking(bare, "after", ("charge", "E"), ("charge", "E"), ("cancelOrder", "E"))
+    assert bare.without("events").found_by_case() == {
+        "values": ["possible_duplicate values3 model_loop likely", "duplicate values4 model_loop certain"],
+        "id": ["possible_duplicate id3 model_loop likely"],
+        "other": ["duplicate other4 model_loop certain"],
+        "after": ["duplicate after2 model_loop certain"],
+    }
+
+
+def audit_of(scene, tool, match, log):
+    config = scene.without("events").write()
+    (scene.folder / "log.jsonl").write_text("".join(json.dumps(each | {"tool": tool}) + "\n" for each in log))
+    text = config.read_text().replace("charge", tool).replace('match = { order = "order" }', f"match = {match}")
+    config.write_text(text + '[sources.log]\nrole = "calls"\npath = "log.jsonl"\n')
+    return reconcile.audit("2026-08", config)
+
+
+def call(name, at, arguments, **more):
+    return line(None, at, end=at + 1, message_id=name, run_id=name, status="ok", arguments=arguments) | more
+
+
+def test_a_value_that_was_changed_may_be_set_back(logged):
+    log = []
+    for name, start, states in (("back", 0, "ABA"), ("twice", 5000, "AAB")):
+        request(logged, name, start)
+        for number, state in enumerate(states):
+            log.append(call(name, start + 2 * number, {"ticket": name, "to": state}, turn=number))
+            logged.effect(f"{name}{number}", name, start + 2 * number + 0.5, customer=state)
+    findings = audit_of(logged, "set_status", '{ ticket = "order", to = "customer" }', log).findings
+    assert findings["finding", "effect_id"].rows() == [("possible_duplicate", "back2"), ("duplicate", "twice1")]
+
+
+def test_a_row_for_each_unit_is_no_silent_retry_unless_the_tool_mostly_makes_one(logged):
+    def orders(*counts):
+        for quantity, count_rows in counts:
+            name, at = f"o{len(log)}-", 1000 * len(log)
+            request(logged, name, at, *(1.1 + unit / 10 for unit in range(count_rows)))
+            log.append(call(name, at + 1, json.dumps({"order": name, "qty": quantity})))
+        return audited(logged, log).findings["finding", "effect_id"].rows()
+
+    log = []
+    assert orders((2, 2), (1, 2)) == [("possible_duplicate", "o0-2"), ("duplicate", "o1-2")]
+    assert orders((2, 1), (3, 1)) == [("duplicate", "o0-2"), ("duplicate", "o1-2")]
+
+
+def test_a_list_may_have_a_row_for_each_element(logged):
+    logged.tool = {"expects": '{ "to[]" = "payload.orders[]" }'}
+    lists = {"whole": (1.5, 1.6), "late": (9, 30), "part": (1.5,), "again": (1.5, 1.6), "lost": (), "last": (1.5, 1.6)}
+    log = []
+    for number, (name, lags) in enumerate(lists.items()):
+        at, recipients = 5000 * number, [f"{name}-a", f"{name}-b"]
+        logged.message(name, at, orders=recipients)
+        logged.task(name, at, ack=at + 9)
+        log.append(call(name, at + 1, {"to": recipients}, call_id=name))
+        for recipient, lag in zip(recipients, lags, strict=False):
+            logged.effect(recipient, recipient, at + lag)
+    log[3] |= {"status": "timeout"}
+    log.append(call("again", 15004, log[3]["arguments"]))
+    log[0] |= {"status": "timeout"}
+    log.append(call("whole", 4, log[0]["arguments"]))
+    logged.effect("a twice", "again-a", 15004.5)
+    audit = audit_of(logged, "invite", '{ "to[]" = "order" }', log)
+    assert sorted(found(audit), key=lambda each: each.startswith("absorbed")) == [
+        "duplicate a twice timeout_retry likely",
+        'lost_effect ["lost-a","lost-b"]',
+        'absorbed_repeat ["whole-a","whole-b"]',
+    ]
+    [warning] = audit.summary["warnings"]
+    assert "only a part of the list of 1 call" in warning
+    assert "the first is part." in warning
