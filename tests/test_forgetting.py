@@ -280,6 +280,24 @@ def test_one_state_of_a_file_is_forgotten_by_its_fingerprint(config, tmp_path):
     assert (reconcile.ingest(config).files_read, ids(tmp_path / ".reconcile")) == (0, ["e1", "e2"])
 
 
+def test_it_warns_that_a_state_takes_the_earlier_ones_that_it_replaced(config, tmp_path):
+    (tmp_path / "right.csv").write_text(HEADER + effects(3, 1))
+    reconcile.ingest(config)
+    done = forget(config, "--forget-file", manifest(tmp_path / ".reconcile")["parts"][-1]["fingerprint"])
+    assert "Those earlier rows go too" in done.stdout
+    assert ids(tmp_path / ".reconcile") == ["e2", "e3", "e1"]
+
+
+def test_an_unreadable_row_counts_again_once_the_state_that_revised_it_is_forgotten(tmp_path):
+    config, store = one_source(tmp_path), tmp_path / ".reconcile"
+    for text in (effects(1, 2) + "e3,too,many,fields,here\n", effects(2, 3)):
+        (tmp_path / "a.csv").write_text(HEADER + text)
+        reconcile.ingest(config)
+    earlier, later = manifest(store)["parts"]
+    forget(config, "--forget-file", later["fingerprint"], "--yes")
+    assert (earlier["is_revised"], manifest(store)["parts"]) == (True, [earlier | {"is_revised": False}])
+
+
 class Keyboard(io.StringIO):
     def isatty(self):
         return True

@@ -82,6 +82,7 @@ def store(
                 else:
                     forgetting = of_files(settings, opened, forget_file or [])
             print_lines(forgetting_lines(forgetting, opened, forget_customer or forget_before or forget_source or ""))
+            print_lines(forgetting.cautions)
             if not yes:
                 _confirm()
             forgetting.carry_out(opened)

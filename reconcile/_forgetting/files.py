@@ -13,6 +13,13 @@ from reconcile._store.erasures import file_entry
 from reconcile._store.manifest import Part, readings
 from reconcile._store.store import Store
 
+# The manifest does not say which readings took the place of others, so any may have.
+_EARLIER_ROWS = (
+    "Beware: if one of these files had all the rows of an earlier state, the store kept only the later one. "
+    "Those earlier rows go too, however long ago they were first read. "
+    "To keep them, first ingest them from a file of another name, or leave the wrong rows out with `where` instead."
+)
+
 
 def of_files(config: Config, store: Store, names: list[str]) -> Forgetting:
     """It needs no part to be whole, and no mapping to fit."""
@@ -39,13 +46,23 @@ def of_files(config: Config, store: Store, names: list[str]) -> Forgetting:
         rows[part.file + f" in the source {part.source}" * is_shared + several * (count > 1)] += part.count_rows
     erasure = begun(store, "file")
     files = [file_entry(erasure.salt, part) for part in parts if not (part.subject or part.continues)]
-    unfetched, gone = {(part.source, part.subject) for part in parts}, set(map(id, parts))
+    unfetched = {(part.source, part.subject) for part in parts}
     return Forgetting(
         replace(erasure, count_rows=sum(rows.values()), files=files),
-        [part for part in store.held if id(part) not in gone],
+        _without(store.held, parts),
         [each for each in store.bookmarks if (each.source, each.subject) not in unfetched],
         rows,
+        cautions=[_EARLIER_ROWS] if files and any(rows.values()) else [],
     )
+
+
+def _without(held: list[Part], parts: list[Part]) -> list[Part]:
+    """The state that becomes a file's last has none to make up for its unreadable rows, so they count again."""
+    gone, files = set(map(id, parts)), {(part.source, part.file) for part in parts}
+    left = [part for part in held if id(part) not in gone]
+    latest = {(reading[0].source, reading[0].file): reading for reading in readings(left)}
+    bared = {id(part) for file in files for part in latest.get(file, [])}
+    return [replace(part, is_revised=False) if id(part) in bared else part for part in left]
 
 
 def of_source(config: Config, store: Store, name: str) -> Forgetting:

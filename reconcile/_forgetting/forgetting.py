@@ -23,6 +23,8 @@ class Forgetting:
     findings_gone: dict[str, int] = field(default_factory=dict)
     findings_new: dict[str, int] = field(default_factory=dict)
     """What audits will find only because rows are missing."""
+    cautions: list[str] = field(default_factory=list)
+    """What may go beside that which was asked for."""
 
     def carry_out(self, store: Store) -> None:
         store.commit(self.held, self.bookmarks, [*store.erasures, self.erasure])
