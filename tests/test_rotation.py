@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import lzma
 import os
 
 import pytest
@@ -59,7 +60,7 @@ def test_a_rotated_file_of_another_source_is_left_to_it(tmp_path):
     assert ids(tmp_path / ".reconcile") == ["e0"]
 
 
-@pytest.mark.parametrize("packed", ["log.jsonl.1.gz", "log-20260811.jsonl.gz"])
+@pytest.mark.parametrize("packed", ["log.jsonl.1.gz", "log-20260811.jsonl.gz", "log-1.jsonl.gz"])
 @pytest.mark.parametrize("is_completed", [True, False])
 def test_a_torn_line_counts_once_and_only_while_it_is_torn_in_the_packed_log(tmp_path, is_completed, packed):
     config, log, store = one_source(tmp_path, "log*"), tmp_path / "log.jsonl", tmp_path / ".reconcile"
@@ -194,3 +195,36 @@ def test_a_backup_that_was_written_last_does_not_stand_for_the_log(tmp_path):
             os.utime(tmp_path / name, (1e9 + 10 * number + second,) * 2)
         reconcile.ingest(config)
     assert set(ids(tmp_path / ".reconcile")) == {"e1", "e2", "e3", "e4", "e5"}
+
+
+@pytest.mark.parametrize(("rotated", "packing"), [("app-{}.log.gz", gzip), ("app-08-11-2026-{}.log.xz", lzma)])
+def test_a_packed_log_with_a_count_is_known_by_what_it_holds(tmp_path, rotated, packing):
+    config, log = one_source(tmp_path, "app.log"), tmp_path / "app.log"
+    log.write_text(record(1))
+    reconcile.ingest(config)
+    for count, numbers in enumerate([(1, 2), (3,)], 1):
+        (tmp_path / rotated.format(count)).write_bytes(packing.compress("".join(map(record, numbers)).encode()))
+        log.write_text("" if count == 1 else record(4))
+        assert reconcile.ingest(config).warnings == []
+    assert reconcile.ingest(config).warnings == []
+    assert set(ids(tmp_path / ".reconcile")) == {"e1", "e2", "e3", "e4"}
+
+
+@pytest.mark.parametrize(
+    ("read", "name", "content"),
+    [
+        (record(1), "app-1.log.gz", gzip.compress(record(2).encode())),
+        (record(1), "app-1.log.gz", gzip.compress(record(1).encode())[:20]),
+        ("", "app-1.log", record(2).encode()),
+    ],
+    ids=["other rows", "cut off", "after an empty reading"],
+)
+def test_a_file_that_may_be_the_rotated_log_is_not_left_out_in_silence(tmp_path, read, name, content):
+    config, log = one_source(tmp_path, "app.log"), tmp_path / "app.log"
+    log.write_text(read)
+    os.utime(log, (1e9, 1e9))
+    reconcile.ingest(config)
+    (tmp_path / name).write_bytes(content)
+    log.write_text(record(3))
+    assert f"leaves out rotated files ({name})" in reconcile.ingest(config).warnings[0]
+    assert "e2" not in ids(tmp_path / ".reconcile")

@@ -21,7 +21,7 @@ from reconcile._store.erasures import Sieve, is_forgotten_member
 from reconcile._store.fetching import fetch
 from reconcile._store.jobs import Reading, Runner, run_here
 from reconcile._store.manifest import Part, readings
-from reconcile._store.naming import possible_logs_of, unpacked_name
+from reconcile._store.naming import conceivable_logs_of, unpacked_name
 from reconcile._store.planning import Plan, Planner
 from reconcile._store.ranking import Ranking
 from reconcile._store.reach import shelve, shelved_warnings
@@ -169,7 +169,7 @@ def _kept(new: list[Part], earlier: list[list[Part]], store: Store) -> dict[int,
     packed = defaultdict(list)
     for (source, file, shape), reading in by_file.items():
         if unpacked_name(file) != file:
-            for log in possible_logs_of(file) - {file}:
+            for log in conceivable_logs_of(file) - {file}:
                 packed[source, log, shape].append(reading)
     kept: dict[int, Part] = {}
     count_tried: Counter[object] = Counter()

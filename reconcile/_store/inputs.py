@@ -1,8 +1,12 @@
 """Finds a source's files, and tells one state of a file from another."""
 
+import bz2
+import gzip
 import hashlib
+import lzma
 import os
 import re
+import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -10,7 +14,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import reduce
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from reconcile._config import Source
 from reconcile._errors import ReconcileError
@@ -18,6 +22,12 @@ from reconcile._store.matching import Matches, opening
 from reconcile._store.stamps import Stamps
 from reconcile.connectors._unpack import members
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+_OPENERS: dict[str, Callable[[Path], Any]] = {".gz": gzip.open, ".zst": zstd.open, ".bz2": bz2.open, ".xz": lzma.open}
 _END_BYTES = 1 << 16
 _CHUNK = 1 << 20
 
@@ -41,9 +51,13 @@ def fingerprint(path: Path, size: int | None = None) -> str:
     """The size and both ends, of the file or of its first `size` bytes."""
     size = path.stat().st_size if size is None else size
     with path.open("rb") as file:
-        head = file.read(min(_END_BYTES, size))
-        start = file.seek(max(size - _END_BYTES, len(head)))
-        return f"{size}:{hashlib.sha256(head + file.read(size - start)).hexdigest()[:32]}"
+        return _fingerprint_of(file, size)
+
+
+def _fingerprint_of(file: IO[bytes], size: int) -> str:
+    head = file.read(min(_END_BYTES, size))
+    start = file.seek(max(size - _END_BYTES, len(head)))
+    return f"{size}:{hashlib.sha256(head + file.read(size - start)).hexdigest()[:32]}"
 
 
 def size_in(fingerprint: str) -> int:
@@ -84,6 +98,15 @@ def begins_with(input: Input, earlier: str) -> bool:
         return True
     with opening(input.name):
         return size_in(earlier) <= size_in(input.fingerprint) and fingerprint(input.path, size_in(earlier)) == earlier
+
+
+def begins_unpacked_with(input: Input, earlier: str) -> bool:
+    """As `begins_with`, of what a compressed file holds. It costs unpacking that many bytes."""
+    if not (unpacking := _OPENERS.get(input.path.suffix)):
+        return False
+    with suppress(OSError, EOFError, zlib.error, zstd.ZstdError, lzma.LZMAError), unpacking(input.path) as file:
+        return _fingerprint_of(file, size_in(earlier)) == earlier
+    return False
 
 
 def find_inputs(

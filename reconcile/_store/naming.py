@@ -37,6 +37,13 @@ def possible_logs_of(name: str) -> set[str]:
     return {name, log_of(name), _BEFORE_SUFFIX.sub("", unpacked_name(name))}
 
 
+def conceivable_logs_of(name: str) -> set[str]:
+    """With any count or date left out, as in `app-1.log.gz`, which may as well be one worker's among several."""
+    stem, suffix = splitext(unpacked_name(name))
+    starts = (found.start() for found in re.finditer(r"[._-](?=\d[\dT_.:-]*Z?$)", stem))
+    return possible_logs_of(name) | {stem[:start] + suffix for start in starts}
+
+
 def rotation_form(log: str, name: str) -> str | None:
     """If `name` is the log's with a count or a date in it, what all the names of that way of rotating share."""
     stem, suffix = (re.escape(each) for each in splitext(log))

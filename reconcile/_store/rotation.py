@@ -13,10 +13,10 @@ from posixpath import splitext
 
 from reconcile._config import Config, Source
 from reconcile._live.s3 import is_on_s3
-from reconcile._store.inputs import Input, begins_with, inputs_of
+from reconcile._store.inputs import Input, begins_unpacked_with, begins_with, inputs_of
 from reconcile._store.manifest import Part
 from reconcile._store.matching import Matches
-from reconcile._store.naming import log_of, possible_logs_of, rotation_form, unpacked_name
+from reconcile._store.naming import conceivable_logs_of, log_of, possible_logs_of, rotation_form, unpacked_name
 from reconcile._store.store import Store
 
 
@@ -44,8 +44,21 @@ class Rotation:
             file for log, parts in self._last_readings.items() for last in parts for file in self._since(log, last)
         )
         followed = {file.name: file for file in (*grown, *newer)}
-        return list(followed.values()), sorted(
-            name for name in rotated if not (name in followed or self._is_known(name))
+        left = {name for name in rotated if not self._is_known(name, log_of(name))} | {
+            name
+            for name in self._beside
+            for log in conceivable_logs_of(name) & logs
+            if self._may_be_rotated(name, log) and not self._is_known(name, log)
+        }
+        return list(followed.values()), sorted(left - followed.keys())
+
+    def _may_be_rotated(self, name: str, log: str) -> bool:
+        """`app-1.log` passes for another worker's, unless it is packed or the log had no rows to know it by."""
+        if name != unpacked_name(name):
+            return log != unpacked_name(name)
+        lasts = self._last_readings.get(log, [])
+        return name != log and any(
+            not last.count_rows and self._beside[name] >= _seconds(last.modified_ns) for last in lasts
         )
 
     def _since(self, log: str, last: Part) -> list[Input]:
@@ -63,7 +76,13 @@ class Rotation:
             for file in self._inputs(name)
         }
         # An export that was put aside under a date does not begin with what was read.
-        forms = {form for file, form in newer.values() if begins_with(file, last.fingerprint) or _is_packed(file, form)}
+        forms = {
+            form
+            for file, form in newer.values()
+            if begins_with(file, last.fingerprint)
+            or _is_packed(file, form)
+            or begins_unpacked_with(file, last.fingerprint)
+        }
         return [
             file
             for file, form in newer.values()
@@ -73,14 +92,15 @@ class Rotation:
 
     def _is_named_as(self, log: str, name: str, form: str) -> bool:
         """Any file begins with an empty reading. `app.2.log` may be another worker's, unless its like was read."""
-        return log_of(name) == log or (
-            log in possible_logs_of(name)
-            and ("9999" in form or any(rotation_form(log, each) == form for each in self.latest))
+        return (
+            log_of(name) == log
+            or (log in possible_logs_of(name) and "9999" in form)
+            or (log in conceivable_logs_of(name) and any(rotation_form(log, each) == form for each in self.latest))
         )
 
-    def _is_known(self, name: str) -> bool:
+    def _is_known(self, name: str, log: str) -> bool:
         """A file that was packed since it was read has only its time to show that."""
-        return not all(map(self._is_in_place, self._parts_by_time[log_of(name), self._beside[name]]))
+        return not all(map(self._is_in_place, self._parts_by_time[log, self._beside[name]]))
 
     def _is_in_place(self, part: Part) -> bool:
         return part.file in self.matched and begins_with(self.matched[part.file], part.fingerprint)
@@ -108,7 +128,8 @@ class Rotation:
         found = defaultdict(list)
         for part in self.store.parts:
             if part.source == self.source.name:
-                found[log_of(part.file), _seconds(part.modified_ns)].append(part)
+                for log in conceivable_logs_of(part.file):
+                    found[log, _seconds(part.modified_ns)].append(part)
         return found
 
     @cached_property
