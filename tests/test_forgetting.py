@@ -1,6 +1,7 @@
 """What is forgotten is gone from the disk, stays gone, and leaves nobody accused."""
 
 import base64
+import gzip
 import io
 import json
 import os
@@ -269,6 +270,42 @@ def test_a_wrong_file_stays_out_until_it_is_replaced_or_copied(config, tmp_path)
     shutil.copyfile(wrong, tmp_path / "copy.csv")
     wrong.write_text(HEADER + effects(4))
     assert ingested() == ([], ["e1", "e2", "e3", "e4"])
+
+
+@pytest.mark.parametrize(
+    ("name", "added", "source", "is_read"),
+    [
+        ("wrong.csv.gz", "", "it", False),
+        ("wrong.csv.1", effects(3), "it", False),
+        ("wrong.csv.2.gz", effects(3), "it", False),
+        ("old/wrong.csv", "", "it", False),
+        ("wrong.csv", "", "renamed", False),
+        ("other.csv", "", "it", True),
+        ("wrong.1.csv", effects(3), "it", True),
+    ],
+)
+def test_a_forgotten_file_does_not_come_back_in_silence(config, tmp_path, name, added, source, is_read):
+    forget(config, "--forget-file", "wrong.csv", "--yes")
+    config.write_text(config.read_text().replace("*.csv", "**/*.csv*").replace("sources.it", f"sources.{source}"))
+    content = (HEADER + effects(2) + added).encode()
+    (tmp_path / "wrong.csv").unlink()
+    (tmp_path / "old").mkdir()
+    (tmp_path / name).write_bytes(gzip.compress(content) if name.endswith(".gz") else content)
+    os.utime(tmp_path / name, (2e9, 2e9))
+    warning = reconcile.ingest(config).warnings[-1]
+    assert warning.startswith(f"{name} has the rows of a file that was" if is_read else f"{name} was forgotten")
+    assert bool(files_with(tmp_path / ".reconcile", "order 2")) == is_read
+
+
+def test_a_forgotten_header_keeps_out_no_later_export(config, tmp_path):
+    (tmp_path / "wrong.csv").write_text(HEADER)
+    reconcile.ingest(config)
+    forget(config, "--forget-file", "wrong.csv", "--yes")
+    assert reconcile.ingest(config).files_read == 0
+    os.utime(tmp_path / "wrong.csv", (2e9, 2e9))  # the next day's export is empty too
+    assert reconcile.ingest(config).files_read == 1
+    append(tmp_path / "wrong.csv", effects(3))
+    assert (reconcile.ingest(config).warnings, ids(tmp_path / ".reconcile")) == ([], ["e1", "e3"])
 
 
 def test_one_state_of_a_file_is_forgotten_by_its_fingerprint(config, tmp_path):

@@ -45,7 +45,7 @@ def of_files(config: Config, store: Store, names: list[str]) -> Forgetting:
         several = f", in {count:,} readings; --files has the fingerprint of each"
         rows[part.file + f" in the source {part.source}" * is_shared + several * (count > 1)] += part.count_rows
     erasure = begun(store, "file")
-    files = [file_entry(erasure.salt, part) for part in parts if not (part.subject or part.continues)]
+    files = [file_entry(erasure.salt, reading) for reading in readings(parts) if not reading[0].subject]
     unfetched = {(part.source, part.subject) for part in parts}
     return Forgetting(
         replace(erasure, count_rows=sum(rows.values()), files=files),

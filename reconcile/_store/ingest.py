@@ -17,7 +17,7 @@ from reconcile._errors import ReconcileError
 from reconcile._live.feed import BrokenOff
 from reconcile._live.s3 import is_on_s3
 from reconcile._store.checks import check_fields
-from reconcile._store.erasures import Sieve, is_forgotten_member
+from reconcile._store.erasures import Sieve
 from reconcile._store.fetching import fetch
 from reconcile._store.jobs import Reading, Runner, run_here
 from reconcile._store.manifest import Part, readings
@@ -114,12 +114,12 @@ class _Files:
         for source in self.sources:
             Planner(self.config, source, self.store, {part.sha256 for part in self.damaged}).add_to(self.plan, scratch)
         new: list[Reading] = []
-        erasures = self.store.erasures
         try:
             with closing(run(self.plan.jobs)) as results:
                 for done, job in enumerate(self.plan.jobs):
                     progress(f"Reading {job.file.name}", done, len(self.plan.jobs))
-                    wanted = (each for each in next(results) if not is_forgotten_member(erasures, each.drafted[0][0]))
+                    forgotten = self.plan.forgotten[job.file.source.name]
+                    wanted = (each for each in next(results) if not forgotten.has_member(each.drafted[0][0]))
                     new += map(self._published, wanted)
         except BrokenOff:
             if not self.damaged:

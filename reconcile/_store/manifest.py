@@ -104,7 +104,8 @@ class Erasure:
     name: dict[str, Any] = field(default_factory=dict)
     """The customer's name as a `mark`, the `lengths` of its words, and whether it `is_searched` for in text."""
     files: list[dict[str, Any]] = field(default_factory=list)
-    """Of each reading: the marks of its `source` and `name`, its `fingerprint` and its `modified_ns`."""
+    """Of each reading: the marks of its `source` and `name`, its `fingerprint` and its `modified_ns`. It may also
+    have the mark of its `base` name, and say whether it `has_rows`."""
     purge: dict[str, list[str]] | None = None
     """Set until the other copies are deleted. It lists the cases of `decisions` and `notes`, and `spared_audits`."""
 

@@ -1,5 +1,6 @@
 """Which of a source's files must be read, and from where."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ from reconcile._config import Config, Source
 from reconcile._errors import ReconcileError, listed
 from reconcile._live.s3 import S3, is_on_s3
 from reconcile._schema import shape_of
-from reconcile._store.erasures import is_forgotten
+from reconcile._store.erasures import ForgottenFiles
 from reconcile._store.inputs import Input, begins_with, find_inputs, size_in
 from reconcile._store.jobs import Download, Job
 from reconcile._store.manifest import Part, readings
@@ -31,6 +32,8 @@ class Plan:
     """Readings whose file has only got another name, as a rotated log does."""
     count_unchanged: int = 0
     warnings: list[str] = field(default_factory=list)
+    forgotten: dict[str, ForgottenFiles] = field(default_factory=dict)
+    """By source."""
 
 
 @dataclass
@@ -48,9 +51,17 @@ class Planner:
         files = self._files(plan, latest)
         due = self._changed(files, latest)
         plan.count_unchanged += len(files) - len(due)
-        for file in [file for file in due.values() if is_forgotten(self.store.erasures, file)]:
-            del due[file.name]
-            plan.warnings.append(f"{file.name} was forgotten, so it is not read. To read it, copy it to a new name.")
+        forgotten = ForgottenFiles(self.store.erasures, self.source.name, self.config.sources, latest)
+        plan.forgotten[self.source.name] = forgotten
+        for name, file in list(due.items()):
+            if forgotten.has(file):
+                del due[name]
+                plan.warnings.append(f"{name} was forgotten, so it is not read. To read it, copy it to a new name.")
+            elif forgotten.may_have(file):
+                plan.warnings.append(
+                    f"{name} has the rows of a file that was forgotten. Its name is new, so it is read as a copy. "
+                    f"If that is not meant, run `reconcile store --forget-file {shlex.quote(name)}`."
+                )
         plan.warnings += self._outdated(stored, files.values())
         if not due:
             return

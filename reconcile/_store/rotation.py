@@ -149,7 +149,7 @@ class Rotation:
 
     @cached_property
     def _forgot_at(self) -> int:
-        """A forgotten file cannot be recognised once it is packed."""
+        """A forgotten file is not recognised under every name that a rotation gives."""
         times = (datetime.fromisoformat(each.time).timestamp() for each in self.store.erasures if each.files)
         return int(max(times, default=0))
 
