@@ -122,6 +122,15 @@ def test_all_before_a_date_goes_but_not_half_a_request(scene):
         assert ("effects", None, datetime(2026, 8, 11)) in unreached(load_config(config), opened)
 
 
+def test_a_date_leaves_the_original_of_a_later_possible_duplicate(tmp_path):
+    times = {"old": "07-01T12:00:00", "first": "07-31T23:59:58", "again": "08-01T00:00:03"}
+    (tmp_path / "a.csv").write_text(HEADER + "".join(f"{id},2026-{time}Z,A,\n" for id, time in times.items()))
+    append(config := one_source(tmp_path), 'effects = "it"\n')
+    reconcile.ingest(config)
+    forget(config, "--forget-before", "2026-08-01", "--yes")
+    assert ids(tmp_path / ".reconcile") == ["first", "again"]
+
+
 @pytest.mark.parametrize("has_ids", [True, False])
 def test_in_a_call_log_only_her_lines_go_and_a_longer_name_is_someone_elses(tmp_path, has_ids):
     orders = {"A": "Ann Lee", "B": "Mary Ann Lee", "C": "Ann Lee", "D": "Zoë"}

@@ -1,8 +1,26 @@
 -- One row is one key that the forgetting of a date must name: that of a story which goes on past the date, or of a
 -- process that may still run.
 create table chosen as
-with ages as (
+with own_ages as (
     select story, coalesce(max(moment), max(dated_at)) < forget_until() as is_old from story_rows group by story
+),
+act_stories as (
+    select act_no, story
+    from acts
+    left join effect_nodes using (effect_no)
+    join stories on stories.node = md5_number(coalesce(effect_nodes.node, 'task ' || task_no))
+),
+-- A possible duplicate may be a story of its own, and would look healthy without the one that it repeats.
+repeated as (
+    select original.story
+    from found
+    join act_stories as later using (act_no)
+    join act_stories as original on original.act_no = original_act_no
+    join own_ages on own_ages.story = later.story
+    where not is_old
+),
+ages as (
+    select story, is_old and story not in (from repeated) as is_old from own_ages
 ),
 changes as (
     select
