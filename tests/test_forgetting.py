@@ -1,6 +1,7 @@
 """What is forgotten is gone from the disk, stays gone, and leaves nobody accused."""
 
 import base64
+import gzip
 import io
 import json
 import os
@@ -119,6 +120,15 @@ def test_all_before_a_date_goes_but_not_half_a_request(scene):
     assert (sorted(ids(store)), len(rows(store))) == (["ch-bg2", "ch-bg3", "ch-edge"], count_rows)
     with open_store(store) as opened:  # which makes an audit of that time incomplete
         assert ("effects", None, datetime(2026, 8, 11)) in unreached(load_config(config), opened)
+
+
+def test_a_date_leaves_the_original_of_a_later_possible_duplicate(tmp_path):
+    times = {"old": "07-01T12:00:00", "first": "07-31T23:59:58", "again": "08-01T00:00:03"}
+    (tmp_path / "a.csv").write_text(HEADER + "".join(f"{id},2026-{time}Z,A,\n" for id, time in times.items()))
+    append(config := one_source(tmp_path), 'effects = "it"\n')
+    reconcile.ingest(config)
+    forget(config, "--forget-before", "2026-08-01", "--yes")
+    assert ids(tmp_path / ".reconcile") == ["first", "again"]
 
 
 @pytest.mark.parametrize("has_ids", [True, False])
@@ -271,6 +281,42 @@ def test_a_wrong_file_stays_out_until_it_is_replaced_or_copied(config, tmp_path)
     assert ingested() == ([], ["e1", "e2", "e3", "e4"])
 
 
+@pytest.mark.parametrize(
+    ("name", "added", "source", "is_read"),
+    [
+        ("wrong.csv.gz", "", "it", False),
+        ("wrong.csv.1", effects(3), "it", False),
+        ("wrong.csv.2.gz", effects(3), "it", False),
+        ("old/wrong.csv", "", "it", False),
+        ("wrong.csv", "", "renamed", False),
+        ("other.csv", "", "it", True),
+        ("wrong.1.csv", effects(3), "it", True),
+    ],
+)
+def test_a_forgotten_file_does_not_come_back_in_silence(config, tmp_path, name, added, source, is_read):
+    forget(config, "--forget-file", "wrong.csv", "--yes")
+    config.write_text(config.read_text().replace("*.csv", "**/*.csv*").replace("sources.it", f"sources.{source}"))
+    content = (HEADER + effects(2) + added).encode()
+    (tmp_path / "wrong.csv").unlink()
+    (tmp_path / "old").mkdir()
+    (tmp_path / name).write_bytes(gzip.compress(content) if name.endswith(".gz") else content)
+    os.utime(tmp_path / name, (2e9, 2e9))
+    warning = reconcile.ingest(config).warnings[-1]
+    assert warning.startswith(f"{name} has the rows of a file that was" if is_read else f"{name} was forgotten")
+    assert bool(files_with(tmp_path / ".reconcile", "order 2")) == is_read
+
+
+def test_a_forgotten_header_keeps_out_no_later_export(config, tmp_path):
+    (tmp_path / "wrong.csv").write_text(HEADER)
+    reconcile.ingest(config)
+    forget(config, "--forget-file", "wrong.csv", "--yes")
+    assert reconcile.ingest(config).files_read == 0
+    os.utime(tmp_path / "wrong.csv", (2e9, 2e9))  # the next day's export is empty too
+    assert reconcile.ingest(config).files_read == 1
+    append(tmp_path / "wrong.csv", effects(3))
+    assert (reconcile.ingest(config).warnings, ids(tmp_path / ".reconcile")) == ([], ["e1", "e3"])
+
+
 def test_one_state_of_a_file_is_forgotten_by_its_fingerprint(config, tmp_path):
     (tmp_path / "right.csv").write_text(HEADER + effects(3))
     reconcile.ingest(config)
@@ -278,6 +324,24 @@ def test_one_state_of_a_file_is_forgotten_by_its_fingerprint(config, tmp_path):
     last = [line.split()[-1] for line in forget(config, "--files").stdout.splitlines() if "right.csv" in line][-1]
     forget(config, "--forget-file", last, "--yes")
     assert (reconcile.ingest(config).files_read, ids(tmp_path / ".reconcile")) == (0, ["e1", "e2"])
+
+
+def test_it_warns_that_a_state_takes_the_earlier_ones_that_it_replaced(config, tmp_path):
+    (tmp_path / "right.csv").write_text(HEADER + effects(3, 1))
+    reconcile.ingest(config)
+    done = forget(config, "--forget-file", manifest(tmp_path / ".reconcile")["parts"][-1]["fingerprint"])
+    assert "Those earlier rows go too" in done.stdout
+    assert ids(tmp_path / ".reconcile") == ["e2", "e3", "e1"]
+
+
+def test_an_unreadable_row_counts_again_once_the_state_that_revised_it_is_forgotten(tmp_path):
+    config, store = one_source(tmp_path), tmp_path / ".reconcile"
+    for text in (effects(1, 2) + "e3,too,many,fields,here\n", effects(2, 3)):
+        (tmp_path / "a.csv").write_text(HEADER + text)
+        reconcile.ingest(config)
+    earlier, later = manifest(store)["parts"]
+    forget(config, "--forget-file", later["fingerprint"], "--yes")
+    assert (earlier["is_revised"], manifest(store)["parts"]) == (True, [earlier | {"is_revised": False}])
 
 
 class Keyboard(io.StringIO):

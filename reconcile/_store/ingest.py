@@ -17,11 +17,11 @@ from reconcile._errors import ReconcileError
 from reconcile._live.feed import BrokenOff
 from reconcile._live.s3 import is_on_s3
 from reconcile._store.checks import check_fields
-from reconcile._store.erasures import Sieve, is_forgotten_member
+from reconcile._store.erasures import Sieve
 from reconcile._store.fetching import fetch
 from reconcile._store.jobs import Reading, Runner, run_here
 from reconcile._store.manifest import Part, readings
-from reconcile._store.naming import possible_logs_of, unpacked_name
+from reconcile._store.naming import conceivable_logs_of, unpacked_name
 from reconcile._store.planning import Plan, Planner
 from reconcile._store.ranking import Ranking
 from reconcile._store.reach import shelve, shelved_warnings
@@ -114,12 +114,12 @@ class _Files:
         for source in self.sources:
             Planner(self.config, source, self.store, {part.sha256 for part in self.damaged}).add_to(self.plan, scratch)
         new: list[Reading] = []
-        erasures = self.store.erasures
         try:
             with closing(run(self.plan.jobs)) as results:
                 for done, job in enumerate(self.plan.jobs):
                     progress(f"Reading {job.file.name}", done, len(self.plan.jobs))
-                    wanted = (each for each in next(results) if not is_forgotten_member(erasures, each.drafted[0][0]))
+                    forgotten = self.plan.forgotten[job.file.source.name]
+                    wanted = (each for each in next(results) if not forgotten.has_member(each.drafted[0][0]))
                     new += map(self._published, wanted)
         except BrokenOff:
             if not self.damaged:
@@ -150,7 +150,8 @@ class _Files:
         sifted = iter(self.sieve([part for reading in new for part, draft in reading.drafted if draft]))
         read = [([next(sifted) if draft else part for part, draft in each.drafted], each.outgrown) for each in new]
         parts = [part for reading, _ in read for part in reading]
-        held = Ranking(self.config, self.store, before, damaged).in_order(_kept(parts, earlier, self.store), read)
+        ranking = Ranking(self.config, self.store, before, damaged, self.plan.gone)
+        held = ranking.in_order(_kept(parts, earlier, self.store), read)
         check_fields(self.config, parts, [part for part in held if part.source in self.names and not part.is_shelved])
         self.store.commit(held, self.store.bookmarks)
 
@@ -169,7 +170,7 @@ def _kept(new: list[Part], earlier: list[list[Part]], store: Store) -> dict[int,
     packed = defaultdict(list)
     for (source, file, shape), reading in by_file.items():
         if unpacked_name(file) != file:
-            for log in possible_logs_of(file) - {file}:
+            for log in conceivable_logs_of(file) - {file}:
                 packed[source, log, shape].append(reading)
     kept: dict[int, Part] = {}
     count_tried: Counter[object] = Counter()
