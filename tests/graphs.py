@@ -7,13 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from typing import Annotated, TypedDict
 
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import tool
 from langgraph.channels import EphemeralValue, Topic
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.errors import InvalidUpdateError
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.prebuilt import ToolNode, tools_condition
+from langgraph.prebuilt import ToolNode, ToolRuntime, tools_condition
 from langgraph.types import Command, Send, interrupt
 
 THREAD = {"configurable": {"thread_id": "t"}}
@@ -79,7 +79,26 @@ def look_up(order: str) -> str:
     return "found"
 
 
+def shopping(saver, cart, update):
+    """One ToolNode runs two calls at once, and each returns a Command."""
+
+    @tool
+    def put(item: str, runtime: ToolRuntime) -> Command:
+        """Puts an item in the cart."""
+        answer = ToolMessage("done", tool_call_id=runtime.tool_call_id)
+        return Command(update={"cart": update(runtime.state["cart"], item), "messages": [answer]})
+
+    calls = [{"name": "put", "args": {"item": item}, "id": item} for item in ("tea", "milk")]
+    steps = {"agent": {"messages": [AIMessage(ANSWER, tool_calls=calls)]}}, {"tools": ToolNode([put])}
+    app = graph(saver, MessagesState.__annotations__ | {"cart": cart}, *steps)
+    app.invoke({"cart": ["bread"], "messages": [("user", PROMPT)]}, THREAD)
+
+
 # Healthy
+
+
+def calls_side_by_side(saver):
+    shopping(saver, adding(list), lambda _, item: [item])
 
 
 def conversation(saver):
@@ -210,7 +229,7 @@ def another_answer(saver):
 HEALTHY = [
     *(conversation, one_owner_each, reducers, reducers_given_nothing, messages_side_by_side, either_branch, map_reduce),
     *(approval, awaiting_approval, failure_and_resume, subgraphs, one_subgraph_many_times, time_travel, another_answer),
-    *(subgraphs_side_by_side, relay),
+    *(subgraphs_side_by_side, relay, calls_side_by_side),
 ]
 
 # Faulty
@@ -244,6 +263,15 @@ def read_modify_write(saver):
     graph(saver, {"cart": Annotated[list, last], "n": Annotated[int, last]}, steps).invoke(
         {"cart": ["old"], "n": 4}, THREAD
     )
+
+
+def calls_extend_copies(saver):
+    shopping(saver, Annotated[list, last], lambda cart, item: [*cart, item])
+
+
+def calls_without_reducer(saver):
+    with suppress(InvalidUpdateError):
+        shopping(saver, list, lambda cart, item: [*cart, item])
 
 
 def withdrawals(saver):
@@ -309,5 +337,11 @@ def update_during_a_run(saver):
 FAULTY = [
     *(last_wins, first_wins, one_key_twice, no_reducer, overwriting, read_modify_write, withdrawals),
     *(one_result_of_many, old_copy_sent, sent_whole, returned_whole, large_value),
-    *(second_worker_resumes, second_worker_starts_anew, update_during_a_run),
+    *(
+        second_worker_resumes,
+        second_worker_starts_anew,
+        update_during_a_run,
+        calls_extend_copies,
+        calls_without_reducer,
+    ),
 ]

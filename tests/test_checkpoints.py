@@ -18,6 +18,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import InjectedToolCallId, tool
 from langgraph.checkpoint.postgres import PostgresSaver
+from langgraph.errors import InvalidUpdateError
 from langgraph.graph import MessagesState
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Command, RetryPolicy
@@ -278,6 +279,14 @@ def agents_that_count_their_ids(saver):
     graphs.graph(saver, fields, {"a": agent("A")}, {"execute": agent("B")}).invoke({}, graphs.THREAD)
 
 
+def commands_before_a_failure(saver):
+    answers = [Command(update={"messages": [ToolMessage(f"paid {each}", tool_call_id=each)]}) for each in "AB"]
+    agent = {"agent": {"messages": [asks(each, call_id=each) for each in "AB"]}}
+    with suppress(InvalidUpdateError):
+        step = {"tools": lambda _: answers, "a": {"n": 1}, "b": {"n": 2}}
+        graphs.graph(saver, MESSAGES | {"n": int}, agent, step).invoke({}, graphs.THREAD)
+
+
 MESSAGES, TOOLS = MessagesState.__annotations__, {"tools": ToolNode([pay])}
 
 
@@ -289,6 +298,7 @@ MESSAGES, TOOLS = MessagesState.__annotations__, {"tools": ToolNode([pay])}
         edited_beside_the_response,
         refused_as_tools_run,
         agents_that_count_their_ids,
+        commands_before_a_failure,
     ],
 )
 def test_each_call_that_ran_has_its_own_arguments_and_result(run, tmp_path):

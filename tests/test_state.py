@@ -33,6 +33,8 @@ EXPECTED = {
     "no_reducer": {"lost_write plan?", "no_single_owner plan?"},
     "overwriting": {"no_single_owner plan"},
     "read_modify_write": {"lost_write cart", "stale_read cart", "no_single_owner cart", "stale_read n?"},
+    "calls_extend_copies": {"lost_write cart", "stale_read cart"},
+    "calls_without_reducer": {"lost_write cart?"},
     "withdrawals": {"lost_write balance", "no_single_owner balance"},
     "one_result_of_many": {"lost_write result"},
     "old_copy_sent": {"stale_read plan?", "no_single_owner plan"},

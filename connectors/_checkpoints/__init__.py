@@ -18,7 +18,7 @@ _ATTEMPTS = 3
 
 class Checkpoints(Connector):
     roles = ("traces",)
-    version = 5
+    version = 6
 
     def recognises(self, file: File) -> bool:
         return file._start.startswith((_sqlite.MAGIC, _OWN_ROWS))  # no other SQLite database is unpacked

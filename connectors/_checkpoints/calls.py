@@ -140,10 +140,10 @@ def _answerers(step: Step, name: str, call_id: str) -> list[str]:
     if len(nodes := step.writers(name)) == 1:
         return nodes
 
-    def has_answer(value: Value | None) -> bool:
+    def has_answer(value: Value) -> bool:
         return any(str(each.get("tool_call_id")) == call_id for each in _messages(_items(value)))
 
-    found = [task.node for task in step.tasks if has_answer(task.values.get(name))]
+    found = [task.node for task in step.tasks if any(map(has_answer, task.values.get(name, [])))]
     return found or (
         [INPUT] if any(has_answer(each.value) for each in step.commands if each.channel == name) else nodes
     )
@@ -176,7 +176,7 @@ def _stop(step: Step) -> str | None:
     if not any(write.channel in (ERROR, INTERRUPT) for write in step.before.writes):
         return None
     for task in step.tasks:
-        text = str(task.values[ERROR].data) if ERROR in task.values else "Cancelled"
+        text = str(task.values[ERROR][-1].data) if ERROR in task.values else "Cancelled"
         if not text.startswith("Cancelled"):
             return name[0] if (name := re.match(r"[\w.]{0,80}(Error|Exception|Timeout)\b", text)) else "error"
     # A shutdown cancels every task, and asks no person.
@@ -188,8 +188,9 @@ def _pending_answers(step: Step) -> dict[str, tuple[str, Message]]:
         str(message["tool_call_id"]): (task.node, message)
         for task in step.tasks
         if not task.was_stopped
-        for name, value in task.values.items()
+        for name, values in task.values.items()
         if step.before.is_field(name)
+        for value in values
         for message in _messages(_items(value))
         if message.get("tool_call_id") is not None
     }
@@ -205,7 +206,7 @@ def _changed_messages(step: Step | None, checkpoint: Checkpoint) -> Iterator[tup
 
 def _difference(step: Step | None, checkpoint: Checkpoint, name: str) -> tuple[list[Message], list[Message]]:
     if step and name in step.deltas:
-        return [], _messages([item for task in step.tasks for item in _items(task.values.get(name))])
+        return [], _messages([item for each in step.written.get(name, []) for item in _items(each.value)])
     old, new = _items(step.before.values.get(name) if step else None), _items(checkpoint.values.get(name))
     same = next((at for at, (one, other) in enumerate(zip(old, new, strict=False)) if one != other), len(old))
     old, new = old[min(same, len(new)) :], new[same:]

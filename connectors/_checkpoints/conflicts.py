@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from reconcile.connectors._checkpoints.model import mapping
-from reconcile.connectors._checkpoints.tasks import INPUT, UNKNOWN, UPDATE, Step, Task
+from reconcile.connectors._checkpoints.tasks import INPUT, UNKNOWN, UPDATE, Step
 from reconcile.connectors._checkpoints.values import UNREAD, Packed, Value, plain
 
 _NOTHING = Value("null", b"")
@@ -55,14 +55,15 @@ def effect(step: Step, name: str, write: Value | None) -> str:
     return "ignored" if write.outline and result.equals(prior) else "merged"
 
 
-def contest(step: Step, name: str, tasks: list[Task]) -> Conflict:
-    """Several tasks of one step wrote the field."""
-    nodes = [task.node for task in tasks]
+def contest(step: Step, name: str) -> Conflict:
+    """The field was written several times in one step, by one task or by several."""
+    written = step.written[name]
+    nodes = [each.node for each in written]
     if name in step.deltas:
         return Conflict(name, "merged", nodes)
     if step.after is None:
         return Conflict(name, "stalled", nodes)
-    writes = [task.values[name].data for task in tasks]
+    writes = [each.value.data for each in written]
     prior = step.before.values.get(name, _NOTHING).data
     result = step.after.values[name].data if name in step.after.values else UNREAD
     is_mixed = name in step.commanded or step.before.count_children > 1  # with writes that `after` never saw
@@ -70,11 +71,11 @@ def contest(step: Step, name: str, tasks: list[Task]) -> Conflict:
         return Conflict(name, "unread", nodes)
     if found := _loss(prior, dict(enumerate(writes)), result):
         outcome, winner, fits = found
-        if any(task.values[name].is_overwrite for task in tasks):
+        if any(each.value.is_overwrite for each in written):
             outcome, fits = "won", _BY_ORDER  # it passes the reducer by, and says nothing of its rule
         if outcome == "won":
-            outcome = {0: "first_won", len(tasks) - 1: "last_won"}.get(winner, "one_won")
-        elif winner == len(tasks) - 1:
+            outcome = {0: "first_won", len(nodes) - 1: "last_won"}.get(winner, "one_won")
+        elif winner == len(nodes) - 1:
             outcome = f"last_or_{outcome}"
         return Conflict(name, outcome, nodes, nodes[winner], tuple(sorted(fits)))
     if all(write == result for write in writes):
@@ -108,14 +109,14 @@ def stale_reads(step: Step, lost: list[Conflict]) -> Iterator[Conflict]:
     older = step.before.replaced
     for task in step.tasks:
         for name, given in mapping(task.given).items():
-            now, write, result = (each.get(name) for each in (step.before.values, task.values, step.after.values))
-            if name in older and now and write and result and result.equals(write):
+            now, result = step.before.values.get(name), step.after.values.get(name)
+            if name in older and now and result and any(map(result.equals, task.values.get(name, []))):
                 is_behind = given is not UNREAD and given == older[name].data != now.data
-                if is_behind and write.data != now.data:
+                if is_behind and result.data != now.data:
                     yield Conflict(name, "stale_send", [task.node])
     for conflict in lost:
         prior = step.before.values.get(conflict.field, _NOTHING).data
-        writes = [task.values[conflict.field].data for task in step.tasks if conflict.field in task.values]
+        writes = [each.value.data for each in step.written[conflict.field]]
         if isinstance(prior, dict) and "rank" in (conflict.fits or ()):
             continue  # the copies differ in a key that a reducer may have chosen by
         if prior and isinstance(prior, list | dict) and all(_holds(write, prior) for write in writes):

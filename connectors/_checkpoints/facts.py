@@ -1,6 +1,6 @@
 """Facts about the fields of a state: names, sizes and outcomes, and never a value."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from typing import Any
 
 from reconcile.connectors._checkpoints.conflicts import Conflict, contest, effect, in_turn, stale_reads
@@ -18,7 +18,7 @@ _COMPARED_BYTES = 64
 def step_fact(step: Step | None, checkpoint: Checkpoint, known: set[str], authors: dict[str, list[str]]) -> Fact:
     """Of the step that led to a checkpoint. `known` has the thread's fields so far, `authors` their last writers."""
     carried = step.before.fields if step and step.is_work else {}
-    written = {name: value for task in step.tasks for name, value in task.values.items()} if step else {}
+    written = {name: values[-1] for task in step.tasks for name, values in task.values.items()} if step else {}
     values = {name: value for name, value in written.items() if checkpoint.is_field(name)} | checkpoint.fields
     fact: Fact = {
         "kind": "step",
@@ -34,15 +34,14 @@ def step_fact(step: Step | None, checkpoint: Checkpoint, known: set[str], author
     if step is None:
         return fact
     writes, conflicts = [], []
-    by_field = _by_field(step)
-    for name in dict.fromkeys([*step.changed, *by_field]):
-        tasks = by_field.get(name, [])
-        if len(tasks) > 1:
-            conflicts.append(contest(step, name, tasks))
+    for name in dict.fromkeys([*step.changed, *step.written]):
+        own = step.written.get(name, [])
+        if len(own) > 1:
+            conflicts.append(contest(step, name))
             prior = step.before.values.get(name)
-            done = [(task.node, "unchanged" if prior and prior.equals(task.values[name]) else "vied") for task in tasks]
+            done = [(node, "unchanged" if prior and prior.equals(value) else "vied") for node, value in own]
         else:
-            outcome = effect(step, name, tasks[0].values[name] if tasks else None)
+            outcome = effect(step, name, own[0].value if own else None)
             done = [(node, outcome) for node in step.writers(name)]
             conflicts += in_turn(step, name, outcome, authors.get(name, []))
         writes += [(name, *each) for each in done]
@@ -54,16 +53,15 @@ def step_fact(step: Step | None, checkpoint: Checkpoint, known: set[str], author
 def pending_fact(checkpoint: Checkpoint) -> Fact:
     """Of the writes that no checkpoint took up. They conflict only if every task of the step has ended."""
     step = Step(checkpoint, None)
-    by_field = _by_field(step)
     is_over = len(step.tasks) >= len(checkpoint.due) and all(task.is_done for task in step.tasks)
-    vied = {name: tasks for name, tasks in by_field.items() if is_over and len(tasks) > 1}
-    pairs = [(name, task) for name, tasks in by_field.items() for task in tasks]
+    vied = [name for name, own in step.written.items() if is_over and len(own) > 1]
+    pairs = [(name, write) for name, own in step.written.items() for write in own]
     return {
         "kind": "pending",
         "graph": checkpoint.graph,
-        "sizes": [{"field": name, "bytes": len(task.values[name].raw)} for name, task in pairs],
-        "writes": _counted([(name, task.node, "pending") for name, task in pairs]),
-        "conflicts": _listed([contest(step, name, tasks) for name, tasks in vied.items()]),
+        "sizes": [{"field": name, "bytes": len(write.value.raw)} for name, write in pairs],
+        "writes": _counted([(name, write.node, "pending") for name, write in pairs]),
+        "conflicts": _listed([contest(step, name) for name in vied]),
     }
 
 
@@ -87,15 +85,6 @@ def _change(writers: list[str], prior: Value | None, value: Value | None) -> Cha
     return Change(writers, hash(value.raw), is_number, is_new=not (prior and prior.equals(value)))
 
 
-def _by_field(step: Step) -> dict[str, list[Task]]:
-    found = defaultdict(list)
-    for task in step.tasks:
-        for name in task.values:
-            if (step.after or step.before).is_field(name) and not (step.before.format < 4 and name == task.node):
-                found[name].append(task)
-    return found
-
-
 def _nodes(step: Step) -> list[Fact]:
     """A node's input is on record if Send carried it. One that writes every field back most likely had them all."""
     assert step.after
@@ -110,7 +99,8 @@ def _nodes(step: Step) -> list[Fact]:
             is_whole = len(fields) > 1 and all(given.get(name) == each.data for name, each in fields.items())
             extent = None if is_prebuilt else "sent_whole" if is_whole and reads == fields.keys() else "slice"
         elif len(fields) > 1 and task.values.keys() >= fields.keys():
-            extent = "returned_whole" if any(each.equals(task.values[name]) for name, each in fields.items()) else None
+            is_returned = any(each.equals(task.values[name][-1]) for name, each in fields.items())
+            extent = "returned_whole" if is_returned else None
         if task.node not in (INPUT, UNKNOWN):
             fact = {"graph": step.after.graph, "node": task.node, "reads": sorted(reads), "extent": extent}
             found[repr(fact)] = fact

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import NAMESPACE_OID, UUID, uuid5
 
 from xxhash import xxh3_128_hexdigest
@@ -22,14 +22,19 @@ _NO_TASK = str(UUID(int=0))
 _PULL, _PUSH = "__pregel_pull", "__pregel_push"
 
 
+class Written(NamedTuple):
+    node: str
+    value: Value
+
+
 @dataclass
 class Task:
     node: str
     given: Any = None
     """The argument of its Send."""
     is_sent: bool = False
-    values: dict[str, Value] = field(default_factory=dict)
-    """By channel."""
+    values: dict[str, list[Value]] = field(default_factory=dict)
+    """By channel, in order. A ToolNode is one task, and writes once for each call that returns a Command."""
 
     @property
     def is_done(self) -> bool:
@@ -123,6 +128,16 @@ class Step:
         paths = {task_id: writes[0].task_path or self._path(task_id, writes) for task_id, writes in grouped.items()}
         return [self._task(paths[task_id], grouped[task_id]) for task_id in sorted(paths, key=paths.__getitem__)]
 
+    @cached_property
+    def written(self) -> dict[str, list[Written]]:
+        """Each field's writes, in the order in which LangGraph applies them."""
+        found = defaultdict(list)
+        for task in self.tasks:
+            for name, values in task.values.items():
+                if (self.after or self.before).is_field(name) and not (self.before.format < 4 and name == task.node):
+                    found[name] += [Written(task.node, value) for value in values]
+        return dict(found)
+
     def writers(self, name: str) -> list[str]:
         """Of a field that changed."""
         if self.after and self.after.source != "loop":
@@ -131,7 +146,9 @@ class Step:
         return list(dict.fromkeys(found)) or (self.nodes if len(self.nodes) == 1 and self.is_single else [UNKNOWN])
 
     def _task(self, path: str, writes: list[Write]) -> Task:
-        task = Task(UNKNOWN, values={write.channel: write.value for write in writes})
+        task = Task(UNKNOWN)
+        for write in writes:
+            task.values.setdefault(write.channel, []).append(write.value)
         if pulled := re.fullmatch(rf"~{_PULL}, (.*)", path, re.DOTALL):
             task.node = INPUT if pulled[1] == START else pulled[1]
         elif (sent := re.fullmatch(rf"~{_PUSH}, (\d+)(, \w+)?", path)) and int(sent[1]) < len(self.before.sends):

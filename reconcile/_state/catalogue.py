@@ -85,7 +85,10 @@ OUTCOMES = {
 
 RANKED = " A reducer that chooses by value, as max does, would look the same."
 OWNER = "Make `{owner}` the only node that writes `{field}`, and give each other writer a field of its own."
-COLLECTOR = "Let each task of `{owner}` add its result to a list with a reducer, and make one later node own `{field}`."
+COLLECTOR = (
+    "Let each task or tool call of `{owner}` add its result to a list with a reducer, "
+    "and make one later node own `{field}`."
+)
 OTHER_WAYS = (
     "First wins: a reducer that keeps the value once it is set. It suits a claim, or a decision that must not change.",
     "Last wins: a reducer that takes the new value. It suits only a value that is safe to lose.",

@@ -155,8 +155,8 @@ def _flag(name: str, graph: str, field: str | None, signs: list[Row], evidence: 
 
 def _evidence(conflict: Row) -> str:
     text, names = OUTCOMES[conflict["outcome"]].evidence, _names([conflict])
-    if "in one step" in text and not conflict["has_rival_nodes"]:
-        names = f"Several tasks of {names}"
+    if not conflict["has_rival_nodes"]:
+        text = text.replace("in one step", "several times in one step")
     return f"{text.format(nodes=names)} ({_times(conflict['count'])}).{catalogue.RANKED * _may_be_ranked(conflict)}"
 
 
