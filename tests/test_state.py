@@ -2,12 +2,14 @@
 
 import gzip
 import json
+import operator
 import os
 import pickle
 import random
 import shutil
 import sqlite3
 from contextlib import closing
+from decimal import Decimal
 from pathlib import Path
 
 import graphs
@@ -20,6 +22,7 @@ from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.func import entrypoint, task
+from langgraph.types import Overwrite
 
 from reconcile import ReconcileError
 from reconcile._state.catalogue import FLAGS, OUTCOMES
@@ -393,3 +396,71 @@ def test_a_later_write_is_a_certain_overwrite_only_if_no_choice_by_value_explain
     steps = [{f"n{number}": {"it": write}} for number, write in enumerate(writes)]
     state = read(written(lambda saver: graph(saver, fields, *steps).invoke({}, THREAD)))
     assert flags(state) == {f"no_single_owner it{mark}"}
+
+
+def judged(written, cases, *, at_once):
+    """Each case is a field's reducer, its input and its writes. Gives each field's outcomes, flags and notes."""
+    fields = {name: graphs.Annotated[type(given), reducer] for name, (reducer, given, *_) in cases.items()}
+    nodes = {
+        node: {name: case[place] for name, case in cases.items() if place < len(case)}
+        for place, node in enumerate("abc", 2)
+    }
+    steps = [nodes] if at_once else [{node: writes} for node, writes in nodes.items()]
+    given = {name: case[1] for name, case in cases.items()}
+    state = read(written(lambda saver: graph(saver, fields, *steps).invoke(given, THREAD)))
+    return {
+        name: {each["outcome"] for each in field["conflicts"]}
+        | set(field["flags"])
+        | {"note" for text in state["limits"] if f"`{name}`" in text}
+        for name, field in by_name(state).items()
+    }
+
+
+def test_writes_of_one_step_are_merged_only_if_each_shows(written):
+    plans = f"{graphs.PLAN}\n", f"{graphs.OTHER_PLAN}\n"
+    cases = {
+        "trimmed": (lambda old, new: new.strip(), "", *plans),
+        "cut": (lambda old, new: new[:9], "", *plans),
+        "rounded": (lambda old, new: round(new), 0.0, 7.2, 3.4),
+        "sorted": (lambda old, new: sorted(new), [], ["tea", "jam"], ["milk", "bread"]),
+        "balance": (graphs.last, 100, 90, 90),
+        "counts": (operator.or_, {"n": 1}, {"n": 2, "a": 1}, {"n": 2, "b": 1}),
+        "joined": (lambda old, new: f"{old} {new.strip()}", "", *plans),
+        "window": (lambda old, new: (old + new)[-3:], ["x", "y", "z"], ["a"], ["b"]),
+        "total": (operator.add, 100, 10, 10),
+        "money": (operator.add, Decimal(1), Decimal("4.50"), Decimal(2)),
+    }
+    assert judged(written, cases, at_once=True) == {
+        "trimmed": {"last_won", "lost_write", "no_single_owner"},
+        **{name: {"untraced", "note"} for name in ("cut", "rounded", "sorted")},
+        "balance": {"agreed", "same_number", "note"},
+        "counts": {"merged", "same_number", "note"},
+        **{name: {"merged"} for name in ("joined", "window", "total", "money")},
+    }
+
+
+def test_a_reducer_does_not_hide_that_a_later_node_overwrote(written):
+    plans = graphs.PLAN, graphs.OTHER_PLAN
+    cases = {
+        "unless_none": (lambda old, new: old if new is None else new, "", *plans, None),
+        "unless_empty": (lambda old, new: new or old, "", *plans, ""),
+        "lowered": (lambda old, new: new.lower(), "", *plans),
+        "cut": (lambda old, new: new[:9], "", *plans),
+        "wiped": (operator.add, ["old"], ["a"], Overwrite(["b"])),
+        "one_key": (operator.or_, {"id": 1}, {"plan": plans[0]}, {"b": 1}, {"plan": plans[1]}),
+        "own_keys": (operator.or_, {"id": 1, "b": 1}, {"a": 1}, {"b": 2}),
+        "rewritten": (operator.add, ["old"], ["a"], Overwrite(["old", "a", "b"])),
+        "notes": (operator.add, [], ["a"], [], ["c"]),
+    }
+    assert judged(written, cases, at_once=False) == {
+        **{name: {"replaced", "no_single_owner"} for name in ("unless_none", "unless_empty", "lowered")},
+        **{name: {"superseded", "note"} for name in ("cut", "wiped", "one_key")},
+        **{name: set() for name in ("own_keys", "rewritten", "notes")},
+    }
+
+
+def test_none_beside_a_write_does_not_hide_a_later_overwrite(written):
+    steps = {"a": {"plan": graphs.PLAN}, "b": {"plan": None}}, {"c": {"plan": graphs.OTHER_PLAN}}
+    fields = {"plan": graphs.Annotated[str, lambda old, new: new or old]}
+    state = read(written(lambda saver: graph(saver, fields, *steps).invoke({}, THREAD)))
+    assert flags(state) == {"no_single_owner plan"}

@@ -1,4 +1,4 @@
-"""What became of each write of a step. Checkpoints do not name a field's reducer, so it is judged by what it did."""
+"""What became of writes that met in a step. Checkpoints do not name a field's reducer, so it is judged by its work."""
 
 import math
 import re
@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from reconcile.connectors._checkpoints.model import mapping
-from reconcile.connectors._checkpoints.tasks import INPUT, UNKNOWN, UPDATE, Step
-from reconcile.connectors._checkpoints.values import UNREAD, Packed, Value, plain
+from reconcile.connectors._checkpoints.remains import holds, is_empty, shows_each, tidied
+from reconcile.connectors._checkpoints.tasks import Step
+from reconcile.connectors._checkpoints.values import UNREAD, Value
 
-_NOTHING = Value("null", b"")
+NOTHING = Value("null", b"")
 _ORDERED_TEXT = re.compile(r"[-v]?\d")  # a date, a time, a decimal or a version
 _LABEL_WORDS, _LABEL_LENGTH = 3, 32
 _BY_ORDER = frozenset({"first", "last"})
@@ -25,7 +26,8 @@ class Conflict(NamedTuple):
     fits: tuple[str, ...] | None = None
     """Where a value was dropped, the rules that would have kept the same one: `first`, `last` and `rank`.
 
-    Where one number or date replaced another, also whether it was `rising` or `falling`.
+    Where one number or date replaced another, also whether it was `rising` or `falling`. A merge is `lone` if
+    the result is just one of its writes, so that it shows a reducer, but not one that combines or chooses.
     """
 
 
@@ -33,26 +35,6 @@ class _Loss(NamedTuple):
     how: str
     winner: int
     fits: frozenset[str]
-
-
-def effect(step: Step, name: str, write: Value | None) -> str:
-    """What a field's only write did: `set`, `replaced`, `extended`, `merged`, `ignored`, `unchanged` or `unknown`."""
-    assert step.after
-    prior, result = step.before.values.get(name, _NOTHING), step.after.values.get(name)
-    if name in step.deltas:
-        return "merged"
-    if write is None or result is None or not (write.is_readable and result.is_readable) or name in step.commanded:
-        return "unknown"
-    if result.equals(write):
-        if result.equals(prior):
-            return "unchanged"
-        if not prior.outline:
-            return "set"
-        is_kept = _adds_messages(prior.outline, result.outline) or _holds(result.data, prior.data)
-        return "extended" if is_kept else "replaced"
-    if step.before.count_children > 1:
-        return "unknown"  # the write that was kept may be the other branch's
-    return "ignored" if write.outline and result.equals(prior) else "merged"
 
 
 def contest(step: Step, name: str) -> Conflict:
@@ -64,12 +46,16 @@ def contest(step: Step, name: str) -> Conflict:
     if step.after is None:
         return Conflict(name, "stalled", nodes)
     writes = [each.value.data for each in written]
-    prior = step.before.values.get(name, _NOTHING).data
+    prior = step.before.values.get(name, NOTHING).data
     result = step.after.values[name].data if name in step.after.values else UNREAD
     is_mixed = name in step.commanded or step.before.count_children > 1  # with writes that `after` never saw
     if is_mixed or any(each is UNREAD for each in (prior, result, *writes)):
         return Conflict(name, "unread", nodes)
-    if found := _loss(prior, dict(enumerate(writes)), result):
+    found = _loss(prior, dict(enumerate(writes)), result)
+    if not found and isinstance(result, str | dict) and result not in writes:
+        prior, result, *writes = map(tidied, (prior, result, *writes))
+        found = _loss(prior, dict(enumerate(writes)), result)
+    if found:
         outcome, winner, fits = found
         if any(each.value.is_overwrite for each in written):
             outcome, fits = "won", _BY_ORDER  # it passes the reducer by, and says nothing of its rule
@@ -81,26 +67,30 @@ def contest(step: Step, name: str) -> Conflict:
     if all(write == result for write in writes):
         is_count = type(prior) is type(result) is int and abs(result - prior) == 1
         return Conflict(name, "same_count" if is_count else "agreed", nodes)
-    return Conflict(name, "unmoved" if result == prior else "merged", nodes)
+    if result == prior:
+        return Conflict(name, "unmoved", nodes)
+    if not shows_each(prior, writes, result):
+        return Conflict(name, "untraced", nodes)
+    is_lone = result in writes and not any(_differ_in_rank(result, write) for write in writes if not is_empty(write))
+    return Conflict(name, "merged", nodes, fits=("lone",) if is_lone else None)
 
 
-def in_turn(step: Step, name: str, outcome: str, earlier: list[str]) -> Iterator[Conflict]:
-    """A node's only write met the value that another node had left."""
-    rivals = sorted(set(earlier) - {INPUT, UPDATE, UNKNOWN})
-    for node in set(step.writers(name)) - {INPUT, UPDATE, UNKNOWN, *rivals}:
-        if rivals and outcome == "ignored":
-            yield Conflict(name, outcome, [*rivals, node], rivals[0])
-        elif rivals and outcome == "replaced":
-            assert step.after
-            fits = _fits_replacing(step.before.values[name].data, step.after.values[name].data)
-            yield Conflict(name, outcome, [*rivals, node], node, fits)
+def same_numbers(step: Step, conflict: Conflict) -> Iterator[Conflict]:
+    """Two withdrawals of one amount look like two writes that agree."""
+    if step.after and conflict.outcome in ("agreed", "merged", "same_count") and conflict.field not in step.deltas:
+        prior, result = (each.values.get(conflict.field, NOTHING).data for each in (step.before, step.after))
+        if _moves_alike(prior, [each.value.data for each in step.written[conflict.field]], result):
+            yield Conflict(conflict.field, "same_number", conflict.writers)
 
 
-def _fits_replacing(prior: Any, result: Any) -> tuple[str, ...]:
-    """Max leaves what an overwrite does while the values rise, and a reducer may take an empty one for "clear"."""
-    if all(isinstance(each, int | float) for each in (prior, result)) or all(map(_is_ordered_text, (prior, result))):
-        return "rank", "rising" if result > prior else "falling"
-    return ("rank",) if not result or _may_outrank(result, prior) else ()
+def _moves_alike(prior: Any, writes: list[Any], result: Any) -> bool:
+    if isinstance(prior, dict) and isinstance(result, dict):
+        return any(
+            _moves_alike(prior[key], [each[key] for each in writes if isinstance(each, dict) and key in each], value)
+            for key, value in result.items()
+            if key in prior
+        )
+    return {type(prior), type(result)} <= {int, float} and prior != result and writes.count(result) > 1
 
 
 def stale_reads(step: Step, lost: list[Conflict]) -> Iterator[Conflict]:
@@ -115,11 +105,11 @@ def stale_reads(step: Step, lost: list[Conflict]) -> Iterator[Conflict]:
                 if is_behind and result.data != now.data:
                     yield Conflict(name, "stale_send", [task.node])
     for conflict in lost:
-        prior = step.before.values.get(conflict.field, _NOTHING).data
+        prior = step.before.values.get(conflict.field, NOTHING).data
         writes = [each.value.data for each in step.written[conflict.field]]
         if isinstance(prior, dict) and "rank" in (conflict.fits or ()):
             continue  # the copies differ in a key that a reducer may have chosen by
-        if prior and isinstance(prior, list | dict) and all(_holds(write, prior) for write in writes):
+        if prior and isinstance(prior, list | dict) and all(holds(write, prior) for write in writes):
             yield conflict._replace(outcome="stale_copy")
 
 
@@ -131,14 +121,14 @@ def _loss(prior: Any, writes: dict[int, Any], result: Any) -> _Loss | None:
     if all(isinstance(each, int | float) for each in (result, *writes.values())):
         return _lost_number(prior if isinstance(prior, int | float) else None, writes, result)
     winners = [number for number, write in writes.items() if write == result]
-    losers = [number for number, write in writes.items() if write != prior and not _holds(result, write)]
+    losers = [number for number, write in writes.items() if write != prior and not holds(result, write)]
     if not (winners and losers):
         return _lost_member(prior, writes, result)
     fits = _fits(prior, result, winners, losers)
-    if all(_may_outrank(result, writes[number]) for number in losers):
+    if all(may_outrank(result, writes[number]) for number in losers):
         fits |= {"rank"}
     how = "won"
-    if all(map(_is_ordered_text, writes.values())):
+    if all(map(is_ordered_text, writes.values())):
         how = _extreme([*writes.values(), *[prior] * bool(prior and isinstance(prior, str))], result)
     elif isinstance(result, dict) and (keyed := _lost_member(prior, writes, result)):
         how = keyed.how
@@ -182,7 +172,7 @@ def _fits(prior: Any, result: Any, winners: list[int], losers: list[int]) -> fro
     return frozenset(["first"] * is_first + ["last"] * is_last + ["rank"] * may_rank)
 
 
-def _may_outrank(kept: Any, dropped: Any) -> bool:
+def may_outrank(kept: Any, dropped: Any) -> bool:
     """Whether they show what a reducer could have chosen by: length, common items, a number, a date or a label."""
     if kept is not None and type(kept) is not type(dropped):
         return True  # one may be a command to the reducer, such as "clear"
@@ -201,12 +191,12 @@ def _differ_in_rank(one: Any, other: Any, *, by_label: bool = True) -> bool:
         pairs = enumerate(zip(one, other, strict=False))
         return any(_differ_in_rank(*pair, by_label=by_label and place == 0) for place, pair in pairs)
     return one != other and all(
-        isinstance(each, int | float) or _is_ordered_text(each) or (by_label and _is_label(each))
+        isinstance(each, int | float) or is_ordered_text(each) or (by_label and _is_label(each))
         for each in (one, other)
     )
 
 
-def _is_ordered_text(value: Any) -> bool:
+def is_ordered_text(value: Any) -> bool:
     return isinstance(value, str) and _ORDERED_TEXT.match(value) is not None
 
 
@@ -225,22 +215,3 @@ def _members(value: Any) -> dict[Any, Any]:
 
 def _has_id(item: Any) -> bool:
     return isinstance(item, dict) and isinstance(item.get("id"), str | int)
-
-
-def _holds(whole: Any, part: Any) -> bool:
-    if isinstance(whole, list) and isinstance(part, list):
-        return whole[: len(part)] == part or all(item in whole or _is_removal(item) for item in part)
-    if isinstance(whole, dict) and isinstance(part, dict):
-        return all(key in whole and _holds(whole[key], value) for key, value in part.items())
-    return bool(whole == part)
-
-
-def _is_removal(item: Any) -> bool:
-    return isinstance(item, dict) and item.get("type") == "remove"
-
-
-def _adds_messages(prior: Any, result: Any) -> bool:
-    """A subgraph returns the whole conversation, so add_messages looks as if it had replaced it."""
-    if not (isinstance(prior, tuple) and isinstance(result, tuple) and isinstance(prior[0], Packed)):
-        return False
-    return len(result) > len(prior) and plain(result[len(prior) - 1]) == plain(prior[-1])

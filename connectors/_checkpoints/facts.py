@@ -3,10 +3,11 @@
 from collections import Counter
 from typing import Any
 
-from reconcile.connectors._checkpoints.conflicts import Conflict, contest, effect, in_turn, stale_reads
+from reconcile.connectors._checkpoints.conflicts import Conflict, contest, same_numbers, stale_reads
 from reconcile.connectors._checkpoints.forks import Change, Fork
 from reconcile.connectors._checkpoints.model import START, Checkpoint, mapping
 from reconcile.connectors._checkpoints.tasks import INPUT, UNKNOWN, Step, Task
+from reconcile.connectors._checkpoints.turns import Authors, effect, in_turn
 from reconcile.connectors._checkpoints.values import Value
 
 Fact = dict[str, Any]
@@ -15,8 +16,8 @@ Fact = dict[str, Any]
 _COMPARED_BYTES = 64
 
 
-def step_fact(step: Step | None, checkpoint: Checkpoint, known: set[str], authors: dict[str, list[str]]) -> Fact:
-    """Of the step that led to a checkpoint. `known` has the thread's fields so far, `authors` their last writers."""
+def step_fact(step: Step | None, checkpoint: Checkpoint, known: set[str], authors: Authors) -> Fact:
+    """Of the step that led to a checkpoint. `known` has the thread's fields so far."""
     carried = step.before.fields if step and step.is_work else {}
     written = {name: values[-1] for task in step.tasks for name, values in task.values.items()} if step else {}
     values = {name: value for name, value in written.items() if checkpoint.is_field(name)} | checkpoint.fields
@@ -37,13 +38,13 @@ def step_fact(step: Step | None, checkpoint: Checkpoint, known: set[str], author
     for name in dict.fromkeys([*step.changed, *step.written]):
         own = step.written.get(name, [])
         if len(own) > 1:
-            conflicts.append(contest(step, name))
+            conflicts += [conflict := contest(step, name), *same_numbers(step, conflict)]
             prior = step.before.values.get(name)
             done = [(node, "unchanged" if prior and prior.equals(value) else "vied") for node, value in own]
         else:
             outcome = effect(step, name, own[0].value if own else None)
             done = [(node, outcome) for node in step.writers(name)]
-            conflicts += in_turn(step, name, outcome, authors.get(name, []))
+            conflicts += in_turn(step, name, outcome, authors)
         writes += [(name, *each) for each in done]
     conflicts += stale_reads(step, [each for each in conflicts if each.outcome.endswith("_won")])
     fact["nodes"] += _nodes(step) if step.is_work else []

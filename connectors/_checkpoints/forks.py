@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from reconcile.connectors._checkpoints.conflicts import Conflict
 from reconcile.connectors._checkpoints.tasks import INPUT, UPDATE
+from reconcile.connectors._checkpoints.turns import Authors
 
 
 class Change(NamedTuple):
@@ -35,8 +36,8 @@ class Mark:
     changes: dict[str, Change] = field(default_factory=dict)
     cleared: set[str] = field(default_factory=set)
     """The fields that LangGraph itself emptied."""
-    authors: dict[str, list[str]] = field(default_factory=dict)
-    """Who last changed each field, since the last input."""
+    authors: Authors = field(default_factory=dict)
+    """Since the last input."""
     run: str = ""
     """The first checkpoint of the invocation that wrote it."""
 

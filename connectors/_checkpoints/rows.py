@@ -12,6 +12,7 @@ from reconcile.connectors._checkpoints.facts import Fact, changes, fork_fact, pe
 from reconcile.connectors._checkpoints.forks import Change, Mark, forks, name_runs
 from reconcile.connectors._checkpoints.model import Checkpoint, Thread, mapping, with_parents
 from reconcile.connectors._checkpoints.tasks import UNKNOWN, Step
+from reconcile.connectors._checkpoints.turns import key_authors
 
 _OWN_METADATA = {"source", "step", "parents", "writes"}
 _LONGEST_ID = 200
@@ -67,7 +68,8 @@ def _mark(step: Step | None, checkpoint: Checkpoint, parent: Mark | None) -> Mar
         mark.is_single, mark.may_be_resumed, mark.changes = step.is_single, step.may_be_resumed, changes(step)
         mark.cleared = step.cleared
         if parent and checkpoint.source != "input":
-            mark.authors = parent.authors | {name: each.writers for name, each in mark.changes.items() if each.is_new}
+            mark.authors = parent.authors | key_authors(step)
+            mark.authors.update((name, each.writers) for name, each in mark.changes.items() if each.is_new)
     else:
         mark.changes = {name: Change([UNKNOWN], hash(value.raw)) for name, value in checkpoint.fields.items()}
     return mark

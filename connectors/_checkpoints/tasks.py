@@ -131,7 +131,7 @@ class Step:
     @cached_property
     def written(self) -> dict[str, list[Written]]:
         """Each field's writes, in the order in which LangGraph applies them."""
-        found = defaultdict(list)
+        found: dict[str, list[Written]] = defaultdict(list)
         for task in self.tasks:
             for name, values in task.values.items():
                 if (self.after or self.before).is_field(name) and not (self.before.format < 4 and name == task.node):

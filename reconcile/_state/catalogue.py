@@ -19,9 +19,15 @@ class Outcome:
     evidence: str = ""
     is_certain: bool = True
     is_of_fork: bool = False
+    note: str = ""
+    """Where it raises no flag, and yet a write may have been lost."""
 
 
 _LOST = ("lost_write", "no_single_owner")
+_UNDECIDED = (
+    "Cannot tell whether writes to `{field}` were lost: the value that was kept was the last, and also the largest or "
+    "the smallest. If the reducer is not max or min, they were."
+)
 _AT_ONCE = "{nodes} wrote it in one step, "
 
 OUTCOMES = {
@@ -32,9 +38,28 @@ OUTCOMES = {
     "unread": Outcome("unknown"),
     "largest_won": Outcome("the largest won"),
     "smallest_won": Outcome("the smallest won"),
-    "best_won": Outcome("one was chosen by its value"),
-    "last_or_largest_won": Outcome("the last or the largest won"),
-    "last_or_smallest_won": Outcome("the last or the smallest won"),
+    "best_won": Outcome(
+        "one was chosen by its value",
+        note="Some writes to `{field}` were dropped, and neither the first nor the last always stood. If the reducer "
+        "does not choose by value, they were lost.",
+    ),
+    "last_or_largest_won": Outcome("the last or the largest won", note=_UNDECIDED),
+    "last_or_smallest_won": Outcome("the last or the smallest won", note=_UNDECIDED),
+    "untraced": Outcome(
+        "a write left no trace",
+        note="Cannot tell whether writes to `{field}` were lost: the reducer made a new value, in which a write of "
+        "{nodes} cannot be found.",
+    ),
+    "same_number": Outcome(
+        "the same new number",
+        note="Cannot tell whether a change to `{field}` was lost: {nodes} wrote the same new number in one step. If "
+        "each write was computed from the old number, only one counted.",
+    ),
+    "superseded": Outcome(
+        "superseded later",
+        note="{nodes} wrote `{field}` in turn, and one took the place of the other's value, or of a key in it. "
+        "This is often meant, and is not flagged.",
+    ),
     "first_won": Outcome("the first won", _LOST, _AT_ONCE + "and only the first write was kept"),
     "last_won": Outcome("the last won", _LOST, _AT_ONCE + "and only the last write was kept"),
     "one_won": Outcome("one won", _LOST, _AT_ONCE + "and only one write was kept"),

@@ -10,6 +10,7 @@ select
     bool_and('last' in fits) is not false as fits_last,
     bool_and(coalesce('rank' in fits, false)) and (bool_or('rising' in fits) and bool_or('falling' in fits)) is not true
         as fits_rank,
+    bool_and(coalesce('lone' in fits, false)) as is_lone,
     list(distinct thread_id) as thread_ids,
 from (select graph, thread_id, unnest(conflicts, max_depth := 2) from state_facts)
 group by graph, field, outcome

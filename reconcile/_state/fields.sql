@@ -13,6 +13,8 @@ writers as (
         graph, field, node,
         sum(count) filter (effect <> 'unchanged') as count_writes,
         bool_or(effect in ('merged', 'ignored')) as shows_reducer,
+        -- A reducer that only passes over empty writes, or tidies each, still lets one node overwrite another.
+        bool_or(effect in ('merged', 'ignored', 'skipped', 'tidied', 'bypassed')) as has_reducer,
     from (select graph, unnest(writes, recursive := true) from state_facts)
     group by graph, field, node
 ),
@@ -22,6 +24,7 @@ written as (
         list({'node': node, 'writes': count_writes} order by count_writes desc, node) filter (count_writes > 0)
             as writers,
         bool_or(shows_reducer) as shows_reducer,
+        bool_or(has_reducer) as has_reducer,
     from writers
     group by graph, field
 ),

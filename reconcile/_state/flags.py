@@ -23,9 +23,12 @@ def reconsidered(field: Row, conflicts: list[Row]) -> list[Row]:
     seen = {each["outcome"] for each in conflicts}
     renamed: dict[str, str | None] = {}
     won = [each for each in conflicts if each["outcome"].endswith("_won")]
-    if _merges(field, conflicts) or field["is_fleeting"]:  # such a value would have gone anyway
-        renamed["replaced"] = None
-    if _merges(field, conflicts) or won:
+    if field["is_fleeting"]:  # such a value would have gone anyway
+        renamed |= {"replaced": None, "superseded": None}
+    elif _combines(field, conflicts):
+        is_ranked = any(each["outcome"] == "replaced" and each["fits_rank"] for each in conflicts)
+        renamed["replaced"] = None if is_ranked else "superseded"
+    if _has_reducer(field, conflicts) or won:
         renamed["stalled"] = None
     if "last_won" in seen or seen >= _AMBIGUOUS.keys():
         renamed |= dict.fromkeys(_AMBIGUOUS, "last_won")
@@ -33,7 +36,7 @@ def reconsidered(field: Row, conflicts: list[Row]) -> list[Row]:
         renamed |= {name: plain for name, plain in _AMBIGUOUS.items() if plain in seen or field["shows_reducer"]}
     if "first_won" in seen or seen >= set(_AMBIGUOUS.values()):
         renamed |= dict.fromkeys(_AMBIGUOUS.values(), "first_won")
-    if field["shows_reducer"] or seen & {"merged", *_AMBIGUOUS.values()}:
+    if _combines(field, conflicts) or seen & {*_AMBIGUOUS.values()}:
         renamed["same_count"] = "agreed"
     if not (all(each["fits_first"] for each in won) or all(each["fits_last"] for each in won)):
         kinds = {_AMBIGUOUS.get(each["outcome"], each["outcome"]) for each in won}
@@ -48,15 +51,17 @@ def reconsidered(field: Row, conflicts: list[Row]) -> list[Row]:
             found[outcome] = _joined(found[outcome], each) if outcome in found else each | {"outcome": outcome}
     if "last_won" in found and seen & {"unmoved", "ignored"}:  # the last write does not always win, then
         found["last_won"] = found["last_won"] | {"fits_rank": True}
+    for outcome, flagged in (("superseded", "replaced"), ("same_number", "same_count")):
+        if flagged in found:
+            found.pop(outcome, None)
     return list(found.values())
 
 
-def is_undecided(conflicts: list[Row]) -> bool:
-    return any(each["outcome"] in _AMBIGUOUS for each in conflicts)
-
-
-def is_ranked(conflicts: list[Row]) -> bool:
-    return any(each["outcome"] == "best_won" for each in conflicts)
+def notes(field: Row, conflicts: list[Row]) -> Iterator[str]:
+    """On what raises no flag, and may yet hide a loss."""
+    for text in dict.fromkeys(filter(None, (OUTCOMES[each["outcome"]].note for each in conflicts))):
+        signs = [each for each in conflicts if OUTCOMES[each["outcome"]].note == text]
+        yield text.format(field=field["field"], nodes=_names(signs))
 
 
 def owner(field: Row, conflicts: list[Row]) -> str | None:
@@ -64,7 +69,7 @@ def owner(field: Row, conflicts: list[Row]) -> str | None:
     writers = [each["node"] for each in field["writers"]]
     nodes = [name for name in writers if not name.startswith("(")]
     contested = [each for each in conflicts if "no_single_owner" in OUTCOMES[each["outcome"]].flags]
-    if len(nodes) > 1 and _merges(field, conflicts) and not contested:
+    if len(nodes) > 1 and _has_reducer(field, conflicts) and not contested:
         return REDUCER
     winners = [each["winner"] for each in contested if each["winner"] in nodes]
     return next(iter([*winners, *nodes, *(name for name in writers if name != "(unknown)")]), None)
@@ -124,8 +129,14 @@ def _is_certain(conflict: Row) -> bool:
     return OUTCOMES[conflict["outcome"]].is_certain and not _may_be_ranked(conflict)
 
 
-def _merges(field: Row, conflicts: list[Row]) -> bool:
-    return bool(field["shows_reducer"]) or any(each["outcome"] == "merged" for each in conflicts)
+def _has_reducer(field: Row, conflicts: list[Row]) -> bool:
+    return bool(field["has_reducer"]) or any(each["outcome"] in ("merged", "untraced") for each in conflicts)
+
+
+def _combines(field: Row, conflicts: list[Row]) -> bool:
+    """Whether its reducer does more than take the newest write that is not empty."""
+    merges = (each for each in conflicts if each["outcome"] in ("merged", "untraced"))
+    return bool(field["shows_reducer"]) or any(not each["is_lone"] for each in merges)
 
 
 def _joined(one: Row, other: Row) -> Row:

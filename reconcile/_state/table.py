@@ -29,14 +29,6 @@ _LIMITS = {
     "Checkpoints that stand for several steps: {:,}.",
     "undecided": "Two resumes of one checkpoint may be two workers or a replay, and are not flagged. Such forks: {:,}.",
 }
-_UNDECIDED = (
-    "Cannot tell whether writes to `{}` were lost: the value that was kept was the last, and also the largest or "
-    "the smallest. If the reducer is not max or min, they were."
-)
-_RANKED = (
-    "Some writes to `{}` were dropped, and neither the first nor the last always stood. If the reducer does not "
-    "choose by value, they were lost."
-)
 
 
 def audited_state(db: Database) -> State | None:
@@ -60,10 +52,7 @@ def state_of(db: Database, spans: str) -> State:
         owner = flags.owner(row, conflicts)
         raised += (own := flags.of_field(row, conflicts, owner))
         fields.append(_field(row, conflicts, owner, own))
-        if flags.is_undecided(conflicts):
-            limits.append(_UNDECIDED.format(row["field"]))
-        if flags.is_ranked(conflicts):
-            limits.append(_RANKED.format(row["field"]))
+        limits += flags.notes(row, conflicts)
     raised += map(flags.of_forks, fetch_dicts(db, _FORKS))
     raised += flags.of_graphs(rows, fetch_dicts(db, _sql("nodes")))
     raised.sort(key=lambda flag: (list(FLAGS).index(flag["flag"]), flag["graph"], flag["field"] or ""))
