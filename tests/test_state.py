@@ -11,6 +11,7 @@ import sqlite3
 from contextlib import closing
 from decimal import Decimal
 from pathlib import Path
+from threading import Event
 
 import graphs
 import msgpack
@@ -464,3 +465,46 @@ def test_none_beside_a_write_does_not_hide_a_later_overwrite(written):
     fields = {"plan": graphs.Annotated[str, lambda old, new: new or old]}
     state = read(written(lambda saver: graph(saver, fields, *steps).invoke({}, THREAD)))
     assert flags(state) == {"no_single_owner plan"}
+
+
+@pytest.mark.parametrize(
+    ("threads", "expected"), [(["late"], set()), (["late", "on time"], {"no_single_owner ticket"})]
+)
+def test_a_change_in_place_that_is_stored_late_is_no_reducer(written, threads, expected):
+    def run(saver, thread):
+        def reply(text, state):
+            ticket = state["ticket"] if thread == "late" else dict(state["ticket"])
+            ticket["reply"] = text
+            return {"ticket": ticket}
+
+        def put(config, checkpoint, *rest):
+            if thread == "late" and "branch:to:b" in checkpoint["channel_values"]:
+                assert has_changed.wait(10)
+            stored = type(saver).put(saver, config, checkpoint, *rest)
+            if "branch:to:a" in checkpoint["channel_values"]:
+                has_input.set()
+            return stored
+
+        def put_writes(config, writes, *rest, **named):
+            type(saver).put_writes(saver, config, writes, *rest, **named)
+            if "branch:to:b" in dict(writes):
+                has_write.set()
+
+        def a(state):
+            assert has_input.wait(10)
+            return reply(graphs.PLAN, state)
+
+        def b(state):
+            assert has_write.wait(10)
+            update = reply(graphs.OTHER_PLAN, state)
+            has_changed.set()
+            return update
+
+        has_input, has_write, has_changed = Event(), Event(), Event()
+        saver.put, saver.put_writes = put, put_writes
+        app = graph(saver, {"ticket": dict}, {"a": a}, {"b": b})
+        app.invoke({"ticket": {"id": 1}}, {"configurable": {"thread_id": thread}})
+
+    state = read(written(lambda saver: [run(saver, thread) for thread in threads]))
+    assert (flags(state), state["fields"][0]["owner"]) == (expected, "b" if expected else "a")
+    assert [text.partition(":")[0] for text in state["limits"]] == ["Cannot tell whether `b` changed `ticket`"]

@@ -22,6 +22,15 @@ def is_empty(value: Any) -> bool:
     return value is None or (isinstance(value, str | list | tuple | dict) and not value)
 
 
+def is_union(prior: Any, write: Any, result: Any) -> bool:
+    """As `|` makes of dicts and sets, and `+` of lists."""
+    if all(isinstance(each, dict) for each in (prior, write)):
+        return bool(result == prior | write)
+    if not all(isinstance(each, list) for each in (prior, write, result)):
+        return False
+    return bool(result == prior + write) or set(map(repr, result)) == set(map(repr, prior + write))
+
+
 def tidied(value: Any) -> Any:
     """A reducer that trims a text or changes its case has still kept that text."""
     if isinstance(value, dict):

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from reconcile.connectors._checkpoints.conflicts import NOTHING, Conflict, is_ordered_text, may_outrank
-from reconcile.connectors._checkpoints.remains import holds, is_empty, tidied
+from reconcile.connectors._checkpoints.model import mapping
+from reconcile.connectors._checkpoints.remains import holds, is_empty, is_union, tidied
 from reconcile.connectors._checkpoints.tasks import INPUT, UNKNOWN, UPDATE, Step
 from reconcile.connectors._checkpoints.values import Packed, Value, plain
 
@@ -17,8 +18,12 @@ Authors = dict[str | tuple[str, Any], list[str]]
 def effect(step: Step, name: str, write: Value | None) -> str:
     """What a field's only write did.
 
-    It became the value: `set`, `replaced`, `extended` or `unchanged`. Or it met a reducer: `merged`, `ignored`,
-    `skipped` if it was empty, `tidied`, or `bypassed` by Overwrite. Or it is `unknown`.
+    It became the value: `set`, `replaced`, `extended`, `unchanged`, or `returned` if that is a value which a node can
+    change in place. Or it met a reducer: `merged`, `ignored`, `skipped` if it was empty, `tidied`, or `bypassed` by
+    Overwrite. Or it is `unknown`.
+
+    LangGraph may store a value only after the next node has changed it in place. `altered` stands for `merged` and
+    `ignored` where that would look the same.
     """
     assert step.after
     prior, result = step.before.values.get(name, NOTHING), step.after.values.get(name)
@@ -28,18 +33,34 @@ def effect(step: Step, name: str, write: Value | None) -> str:
         return "merged"
     if write is None or result is None or not (write.is_readable and result.is_readable) or name in step.commanded:
         return "unknown"
+    if result.equals(write) and result.equals(prior):
+        return "returned" if _is_mutable(result) else "unchanged"
     if result.equals(write):
-        return "unchanged" if result.equals(prior) else _taking_over(prior, result)
+        return _taking_over(prior, result)
     if step.before.count_children > 1:
         return "unknown"  # the write that was kept may be the other branch's
     if result.equals(prior) and is_empty(write.outline):
         return "skipped"
     if result.equals(prior):
-        return "ignored" if write.outline else "merged"
+        return "altered" if _is_mutable(result) else "ignored" if write.outline else "merged"
     if not isinstance(result.outline, tuple | list) and tidied(result.data) == tidied(write.data):
         taken = _taking_over(prior, result)
         return taken if taken == "replaced" and tidied(prior.data) != tidied(result.data) else "tidied"
-    return "merged"
+    may_be_late = (
+        _is_mutable(result) and not _are_messages(result) and not is_union(prior.data, write.data, result.data)
+    )
+    return "altered" if may_be_late else "merged"
+
+
+def _is_mutable(value: Value) -> bool:
+    content = value.data if isinstance(value.outline, Packed) else value.outline
+    return isinstance(content, dict | list | tuple) and bool(content)
+
+
+def _are_messages(value: Value) -> bool:
+    """add_messages converts what it is given, so its result is no plain union."""
+    last = value.outline[-1] if isinstance(value.outline, list | tuple) else None
+    return isinstance(last, Packed) and mapping(plain(last)).keys() >= {"content", "type"}
 
 
 def _taking_over(prior: Value, result: Value) -> str:
@@ -55,13 +76,13 @@ def in_turn(step: Step, name: str, outcome: str, authors: Authors) -> Iterator[C
     write = step.written[name][0].value if name in step.written else None
     for node in _nodes_among(step.writers(name)):
         if (rivals := _nodes_among(authors.get(name, []))) and node not in rivals:
-            if outcome == "ignored":
-                yield Conflict(name, outcome, [*rivals, node], rivals[0])
+            if outcome == "ignored" or (outcome == "altered" and result.equals(prior)):
+                yield Conflict(name, "ignored", [*rivals, node], rivals[0])
             elif outcome == "replaced":
                 yield Conflict(name, outcome, [*rivals, node], node, _fits_replacing(prior.data, result.data))
             elif write and _drops_old_value(outcome, prior, write, result):
                 yield Conflict(name, "superseded", [*rivals, node], node)
-        if outcome in ("merged", "replaced") and write:
+        if outcome in ("merged", "altered", "replaced") and write:
             keys = _overwritten_keys(prior, write, result)
             if others := sorted({each for key in keys for each in _nodes_among(authors.get((name, key), []))} - {node}):
                 yield Conflict(name, "superseded", [*others, node], node)

@@ -109,6 +109,10 @@ OUTCOMES = {
 }
 
 RANKED = " A reducer that chooses by value, as max does, would look the same."
+IN_PLACE = (
+    "Cannot tell whether {nodes} changed `{field}`: it was written back just as the checkpoint before has it, which a "
+    "change in place can cause too. Such a write is not counted, and a conflict over it is missed. Return a copy."
+)
 OWNER = "Make `{owner}` the only node that writes `{field}`, and give each other writer a field of its own."
 COLLECTOR = (
     "Let each task or tool call of `{owner}` add its result to a list with a reducer, "

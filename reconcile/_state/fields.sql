@@ -8,14 +8,23 @@ with sizes as (
     from (select graph, unnest(sizes, recursive := true) from state_facts)
     group by graph, field
 ),
+subgraphs as (
+    select distinct graph, node, true as is_subgraph
+    from (select unnest(nodes, max_depth := 2) from state_facts)
+    where extent = 'subgraph'
+),
 writers as (
     select
         graph, field, node,
-        sum(count) filter (effect <> 'unchanged') as count_writes,
+        sum(count) filter (effect not in ('unchanged', 'returned')) as count_writes,
         bool_or(effect in ('merged', 'ignored')) as shows_reducer,
         -- A reducer that only passes over empty writes, or tidies each, still lets one node overwrite another.
-        bool_or(effect in ('merged', 'ignored', 'skipped', 'tidied', 'bypassed')) as has_reducer,
+        bool_or(effect in ('skipped', 'tidied', 'bypassed')) as has_reducer,
+        bool_or(effect = 'altered') as is_altered,
+        -- A subgraph returns all of its fields anyway.
+        bool_or(effect = 'returned' and is_subgraph is null and node not like '(%') as may_mutate,
     from (select graph, unnest(writes, recursive := true) from state_facts)
+    left join subgraphs using (graph, node)
     group by graph, field, node
 ),
 written as (
@@ -23,7 +32,8 @@ written as (
         graph, field,
         list({'node': node, 'writes': count_writes} order by count_writes desc, node) filter (count_writes > 0)
             as writers,
-        bool_or(shows_reducer) as shows_reducer,
+        list(node) filter (may_mutate) as mutators,
+        bool_or(shows_reducer) or (bool_or(is_altered) and not bool_or(may_mutate)) as shows_reducer,
         bool_or(has_reducer) as has_reducer,
     from writers
     group by graph, field

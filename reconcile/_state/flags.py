@@ -28,6 +28,8 @@ def reconsidered(field: Row, conflicts: list[Row]) -> list[Row]:
     elif _combines(field, conflicts):
         is_ranked = any(each["outcome"] == "replaced" and each["fits_rank"] for each in conflicts)
         renamed["replaced"] = None if is_ranked else "superseded"
+    if _may_be_mutated(field, conflicts):
+        renamed["ignored"] = None
     if _has_reducer(field, conflicts) or won:
         renamed["stalled"] = None
     if "last_won" in seen or seen >= _AMBIGUOUS.keys():
@@ -62,6 +64,8 @@ def notes(field: Row, conflicts: list[Row]) -> Iterator[str]:
     for text in dict.fromkeys(filter(None, (OUTCOMES[each["outcome"]].note for each in conflicts))):
         signs = [each for each in conflicts if OUTCOMES[each["outcome"]].note == text]
         yield text.format(field=field["field"], nodes=_names(signs))
+    if _may_be_mutated(field, conflicts):
+        yield catalogue.IN_PLACE.format(field=field["field"], nodes=_names([{"nodes": field["mutators"]}]))
 
 
 def owner(field: Row, conflicts: list[Row]) -> str | None:
@@ -130,7 +134,12 @@ def _is_certain(conflict: Row) -> bool:
 
 
 def _has_reducer(field: Row, conflicts: list[Row]) -> bool:
-    return bool(field["has_reducer"]) or any(each["outcome"] in ("merged", "untraced") for each in conflicts)
+    is_merged = any(each["outcome"] in ("merged", "untraced") for each in conflicts)
+    return bool(field["shows_reducer"] or field["has_reducer"] or is_merged)
+
+
+def _may_be_mutated(field: Row, conflicts: list[Row]) -> bool:
+    return bool(field["mutators"]) and not _combines(field, conflicts)
 
 
 def _combines(field: Row, conflicts: list[Row]) -> bool:
