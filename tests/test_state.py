@@ -8,6 +8,7 @@ import pickle
 import random
 import shutil
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from decimal import Decimal
 from pathlib import Path
@@ -508,3 +509,35 @@ def test_a_change_in_place_that_is_stored_late_is_no_reducer(written, threads, e
     state = read(written(lambda saver: [run(saver, thread) for thread in threads]))
     assert (flags(state), state["fields"][0]["owner"]) == (expected, "b" if expected else "a")
     assert [text.partition(":")[0] for text in state["limits"]] == ["Cannot tell whether `b` changed `ticket`"]
+
+
+def test_a_send_of_all_that_is_set_so_far_may_be_a_slice(written):
+    fields = {"topic": str, "text": str, "results": adding(list)}
+    app = lambda saver: graphs.fan_out(  # noqa: E731
+        saver, fields, lambda state, _: {"topic": state["topic"], "text": state["text"]}, lambda _: {"results": [1]}
+    )
+    assert flags(read(written(lambda saver: app(saver).invoke({"text": "x"}, THREAD)))) == {"whole_state?"}
+
+
+def test_a_subgraph_that_undoes_a_write_with_the_old_value_is_named_and_is_not_the_owner(written):
+    fields = {name: graphs.Annotated[kind, graphs.last] for name, kind in (("blocked", bool), ("plan", str))}
+    step = {"fraud": {"blocked": True, "plan": graphs.PLAN}, "sub": graph(None, fields, {"idle": {}})}
+    given = {"blocked": False, "plan": graphs.OTHER_PLAN}
+    state = read(written(lambda saver: graph(saver, fields, step).invoke(given, THREAD)))
+    for field in map(by_name(state).get, fields):
+        assert ([each["node"] for each in field["writers"]], field["owner"]) == (["(input)", "fraud", "sub"], "fraud")
+    assert state["limits"][0].endswith("The writes were by `fraud` and `sub`.")
+
+
+def test_two_inputs_that_are_saved_only_at_their_exit_are_not_called_resumes(written):
+    def scenario(saver):
+        def work(state):
+            if state["order"] == "outer":
+                with ThreadPoolExecutor() as pool:
+                    pool.submit(app.invoke, {"order": "inner"}, THREAD, durability="exit").result()
+
+        app = graph(saver, {"order": str}, {"work": work})
+        for order in ("first", "outer"):
+            app.invoke({"order": order}, THREAD, durability="exit")
+
+    assert read(written(scenario))["limits"][1].startswith("Two runs from one checkpoint")

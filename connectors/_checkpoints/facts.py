@@ -6,7 +6,7 @@ from typing import Any
 from reconcile.connectors._checkpoints.conflicts import Conflict, contest, same_numbers, stale_reads
 from reconcile.connectors._checkpoints.forks import Change, Fork
 from reconcile.connectors._checkpoints.model import START, Checkpoint, mapping
-from reconcile.connectors._checkpoints.tasks import INPUT, UNKNOWN, Step, Task
+from reconcile.connectors._checkpoints.tasks import INPUT, UNKNOWN, Step, Task, Written
 from reconcile.connectors._checkpoints.turns import Authors, effect, in_turn
 from reconcile.connectors._checkpoints.values import Value
 
@@ -39,8 +39,7 @@ def step_fact(step: Step | None, checkpoint: Checkpoint, known: set[str], author
         own = step.written.get(name, [])
         if len(own) > 1:
             conflicts += [conflict := contest(step, name), *same_numbers(step, conflict)]
-            prior = step.before.values.get(name)
-            done = [(node, "unchanged" if prior and prior.equals(value) else "vied") for node, value in own]
+            done = [(write.node, _vying(write, step.before.values.get(name), conflict)) for write in own]
         else:
             outcome = effect(step, name, own[0].value if own else None)
             done = [(node, outcome) for node in step.writers(name)]
@@ -86,17 +85,29 @@ def _change(writers: list[str], prior: Value | None, value: Value | None) -> Cha
     return Change(writers, hash(value.raw), is_number, is_new=not (prior and prior.equals(value)))
 
 
+def _vying(write: Written, prior: Value | None, conflict: Conflict) -> str:
+    """A write of the old value counts if it undid a rival's, or was added to the old value."""
+    if not (prior and prior.equals(write.value)):
+        return "vied"
+    if conflict.winner == write.node:
+        return "restored"
+    is_added = conflict.outcome == "merged" and isinstance(prior.outline, int | float) and not conflict.fits
+    return "vied" if is_added and prior.outline else "unchanged"
+
+
 def _nodes(step: Step) -> list[Fact]:
     """A node's input is on record if Send carried it. One that writes every field back most likely had them all."""
     assert step.after
     fields, found = step.before.fields, {}
     for task in step.tasks or [Task(node) for node in step.nodes]:
         reads, extent = step.after.seen.get(task.node, {}).keys() & fields.keys(), None
+        sent: set[str] = set()
         if task.is_sent:
             given = mapping(task.given)
             is_prebuilt = "__type" in given  # a tool call with its context, which the user did not choose
             given = mapping(given.get("state")) if is_prebuilt else given
             reads |= given.keys() & fields.keys()
+            sent = given.keys() & (fields.keys() | step.after.fields.keys())
             is_whole = len(fields) > 1 and all(given.get(name) == each.data for name, each in fields.items())
             extent = None if is_prebuilt else "sent_whole" if is_whole and reads == fields.keys() else "slice"
         elif len(fields) > 1 and task.values.keys() >= fields.keys():
@@ -104,6 +115,7 @@ def _nodes(step: Step) -> list[Fact]:
             extent = "returned_whole" if is_returned else None
         if task.node not in (INPUT, UNKNOWN):
             fact = {"graph": step.after.graph, "node": task.node, "reads": sorted(reads), "extent": extent}
+            fact |= {"sent": sorted(sent)} if extent == "sent_whole" else {}
             found[repr(fact)] = fact
     return list(found.values())
 

@@ -26,7 +26,7 @@ class Outcome:
 _LOST = ("lost_write", "no_single_owner")
 _UNDECIDED = (
     "Cannot tell whether writes to `{field}` were lost: the value that was kept was the last, and also the largest or "
-    "the smallest. If the reducer is not max or min, they were."
+    "the smallest. If the reducer is not max or min, they were. The writes were by {nodes}."
 )
 _AT_ONCE = "{nodes} wrote it in one step, "
 

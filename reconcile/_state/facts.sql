@@ -8,7 +8,9 @@ with latest as (
             "kind": "varchar", "graph": "varchar", "is_unread": "boolean", "is_condensed": "boolean",
             "cleared": ["varchar"],
             "sizes": [{"field": "varchar", "bytes": "bigint", "carried": "bigint"}],
-            "nodes": [{"graph": "varchar", "node": "varchar", "reads": ["varchar"], "extent": "varchar"}],
+            "nodes": [{
+                "graph": "varchar", "node": "varchar", "reads": ["varchar"], "extent": "varchar", "sent": ["varchar"]
+            }],
             "writes": [{"field": "varchar", "node": "varchar", "effect": "varchar", "count": "bigint"}],
             "conflicts": [{
                 "field": "varchar", "outcome": "varchar", "writers": ["varchar"], "winner": "varchar",

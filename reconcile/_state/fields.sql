@@ -17,6 +17,7 @@ writers as (
     select
         graph, field, node,
         sum(count) filter (effect not in ('unchanged', 'returned')) as count_writes,
+        bool_and(effect in ('unchanged', 'returned', 'restored')) as only_writes_back,
         bool_or(effect in ('merged', 'ignored')) as shows_reducer,
         -- A reducer that only passes over empty writes, or tidies each, still lets one node overwrite another.
         bool_or(effect in ('skipped', 'tidied', 'bypassed')) as has_reducer,
@@ -32,6 +33,7 @@ written as (
         graph, field,
         list({'node': node, 'writes': count_writes} order by count_writes desc, node) filter (count_writes > 0)
             as writers,
+        coalesce(list(node) filter (only_writes_back), []) as bystanders,
         list(node) filter (may_mutate) as mutators,
         bool_or(shows_reducer) or (bool_or(is_altered) and not bool_or(may_mutate)) as shows_reducer,
         bool_or(has_reducer) as has_reducer,

@@ -70,7 +70,7 @@ def notes(field: Row, conflicts: list[Row]) -> Iterator[str]:
 
 def owner(field: Row, conflicts: list[Row]) -> str | None:
     """The node whose write stood when they met, or else the one that writes most."""
-    writers = [each["node"] for each in field["writers"]]
+    writers = [each["node"] for each in field["writers"] if each["node"] not in field["bystanders"]]
     nodes = [name for name in writers if not name.startswith("(")]
     contested = [each for each in conflicts if "no_single_owner" in OUTCOMES[each["outcome"]].flags]
     if len(nodes) > 1 and _has_reducer(field, conflicts) and not contested:
@@ -109,7 +109,12 @@ def _whole_state(graph: str, fields: list[Row], nodes: list[Row]) -> Flag | None
     if any("slice" in node["extents"] for node in nodes):
         return None
     if sent := [node for node in nodes if "sent_whole" in node["extents"]]:
-        return _flag("whole_state", graph, None, sent, f"Send gives {_names(sent)} every field of the state.")
+        if whole := [node for node in sent if {each["field"] for each in fields} <= {*node["sent_fields"]}]:
+            return _flag("whole_state", graph, None, whole, f"Send gives {_names(whole)} every field of the state.")
+        evidence = (
+            f"Send gives {_names(sent)} every field that is set by then. A slice of just those would look the same."
+        )
+        return _flag("whole_state", graph, None, sent, evidence) | {"confidence": "likely"}
     if len(plain) > 1 and all("returned_whole" in node["extents"] for node in plain):
         evidence = f"{_names(plain)} each write every field of the state back, changed or not."
         return _flag("whole_state", graph, None, plain, evidence) | {"confidence": "likely"}

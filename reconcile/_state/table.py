@@ -27,7 +27,7 @@ _LIMITS = {
     "Checkpoints with such values: {:,}.",
     "condensed": 'With durability="exit" the steps of a run are not kept, nor who wrote in them. '
     "Checkpoints that stand for several steps: {:,}.",
-    "undecided": "Two resumes of one checkpoint may be two workers or a replay, and are not flagged. Such forks: {:,}.",
+    "undecided": "Two runs from one checkpoint may be two workers or a replay, and are not flagged. Such forks: {:,}.",
 }
 
 
