@@ -430,6 +430,7 @@ def test_writes_of_one_step_are_merged_only_if_each_shows(written):
         "joined": (lambda old, new: f"{old} {new.strip()}", "", *plans),
         "window": (lambda old, new: (old + new)[-3:], ["x", "y", "z"], ["a"], ["b"]),
         "total": (operator.add, 100, 10, 10),
+        "usage": (lambda old, new: {key: old.get(key, 0) + new[key] for key in new}, {}, {"in": 2}, {"in": 0}),
         "money": (operator.add, Decimal(1), Decimal("4.50"), Decimal(2)),
     }
     assert judged(written, cases, at_once=True) == {
@@ -437,7 +438,7 @@ def test_writes_of_one_step_are_merged_only_if_each_shows(written):
         **{name: {"untraced", "note"} for name in ("cut", "rounded", "sorted")},
         "balance": {"agreed", "same_number", "note"},
         "counts": {"merged", "same_number", "note"},
-        **{name: {"merged"} for name in ("joined", "window", "total", "money")},
+        **{name: {"merged"} for name in ("joined", "window", "total", "usage", "money")},
     }
 
 

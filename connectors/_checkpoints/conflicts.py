@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from reconcile.connectors._checkpoints.model import mapping
-from reconcile.connectors._checkpoints.remains import holds, is_empty, shows_each, tidied
+from reconcile.connectors._checkpoints.remains import holds, is_empty, is_sum, shows_each, tidied
 from reconcile.connectors._checkpoints.tasks import Step
 from reconcile.connectors._checkpoints.values import UNREAD, Value
 
@@ -120,6 +120,8 @@ def _loss(prior: Any, writes: dict[int, Any], result: Any) -> _Loss | None:
         return None
     if all(isinstance(each, int | float) for each in (result, *writes.values())):
         return _lost_number(prior if isinstance(prior, int | float) else None, writes, result)
+    if isinstance(result, dict) and is_sum(prior, [*writes.values()], result):
+        return None
     winners = [number for number, write in writes.items() if write == result]
     losers = [number for number, write in writes.items() if write != prior and not holds(result, write)]
     if not (winners and losers):

@@ -31,6 +31,18 @@ def is_union(prior: Any, write: Any, result: Any) -> bool:
     return bool(result == prior + write) or set(map(repr, result)) == set(map(repr, prior + write))
 
 
+def is_sum(prior: Any, writes: list[Any], result: Any) -> bool:
+    """Of numbers, or of dicts key by key, as counts of tokens are."""
+    if all(isinstance(each, dict) for each in (result, *writes)):
+        old = prior if isinstance(prior, dict) else {}
+        return all(
+            is_sum(old.get(key), [write[key] for write in writes if key in write], result.get(key))
+            for key in set(result).union(*writes)
+        )
+    numbers = [float(each) for each in (prior, *writes) if _is_number(each)]
+    return all(map(_is_number, (result, *writes))) and isclose(sum(numbers), float(result))
+
+
 def tidied(value: Any) -> Any:
     """A reducer that trims a text or changes its case has still kept that text."""
     if isinstance(value, dict):
@@ -44,7 +56,7 @@ def shows_each(prior: Any, writes: list[Any], result: Any) -> bool:
     if all(write == prior or holds(result, write) or _is_part(write, result) for write in writes):
         return True
     if all(map(_is_number, (result, *writes))):
-        return isclose(sum(float(each) for each in (prior, *writes) if _is_number(each)), float(result))
+        return is_sum(prior, writes, result)
     kept, *each_own = (set(_texts(each)) for each in (result, *writes))
     counts, joined = Counter(text for texts in (set(_texts(prior)), *each_own) for text in texts), "\0".join(kept)
     only = ([text for text in texts if counts[text] == 1] for texts in each_own)
