@@ -2,13 +2,17 @@
 
 import gzip
 import json
+import operator
 import os
 import pickle
 import random
 import shutil
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from decimal import Decimal
 from pathlib import Path
+from threading import Event
 
 import graphs
 import msgpack
@@ -20,6 +24,7 @@ from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.func import entrypoint, task
+from langgraph.types import Overwrite
 
 from reconcile import ReconcileError
 from reconcile._state.catalogue import FLAGS, OUTCOMES
@@ -33,6 +38,8 @@ EXPECTED = {
     "no_reducer": {"lost_write plan?", "no_single_owner plan?"},
     "overwriting": {"no_single_owner plan"},
     "read_modify_write": {"lost_write cart", "stale_read cart", "no_single_owner cart", "stale_read n?"},
+    "calls_extend_copies": {"lost_write cart", "stale_read cart"},
+    "calls_without_reducer": {"lost_write cart?"},
     "withdrawals": {"lost_write balance", "no_single_owner balance"},
     "one_result_of_many": {"lost_write result"},
     "old_copy_sent": {"stale_read plan?", "no_single_owner plan"},
@@ -391,3 +398,147 @@ def test_a_later_write_is_a_certain_overwrite_only_if_no_choice_by_value_explain
     steps = [{f"n{number}": {"it": write}} for number, write in enumerate(writes)]
     state = read(written(lambda saver: graph(saver, fields, *steps).invoke({}, THREAD)))
     assert flags(state) == {f"no_single_owner it{mark}"}
+
+
+def judged(written, cases, *, at_once):
+    """Each case is a field's reducer, its input and its writes. Gives each field's outcomes, flags and notes."""
+    fields = {name: graphs.Annotated[type(given), reducer] for name, (reducer, given, *_) in cases.items()}
+    nodes = {
+        node: {name: case[place] for name, case in cases.items() if place < len(case)}
+        for place, node in enumerate("abc", 2)
+    }
+    steps = [nodes] if at_once else [{node: writes} for node, writes in nodes.items()]
+    given = {name: case[1] for name, case in cases.items()}
+    state = read(written(lambda saver: graph(saver, fields, *steps).invoke(given, THREAD)))
+    return {
+        name: {each["outcome"] for each in field["conflicts"]}
+        | set(field["flags"])
+        | {"note" for text in state["limits"] if f"`{name}`" in text}
+        for name, field in by_name(state).items()
+    }
+
+
+def test_writes_of_one_step_are_merged_only_if_each_shows(written):
+    plans = f"{graphs.PLAN}\n", f"{graphs.OTHER_PLAN}\n"
+    cases = {
+        "trimmed": (lambda old, new: new.strip(), "", *plans),
+        "cut": (lambda old, new: new[:9], "", *plans),
+        "rounded": (lambda old, new: round(new), 0.0, 7.2, 3.4),
+        "sorted": (lambda old, new: sorted(new), [], ["tea", "jam"], ["milk", "bread"]),
+        "balance": (graphs.last, 100, 90, 90),
+        "counts": (operator.or_, {"n": 1}, {"n": 2, "a": 1}, {"n": 2, "b": 1}),
+        "joined": (lambda old, new: f"{old} {new.strip()}", "", *plans),
+        "window": (lambda old, new: (old + new)[-3:], ["x", "y", "z"], ["a"], ["b"]),
+        "total": (operator.add, 100, 10, 10),
+        "usage": (lambda old, new: {key: old.get(key, 0) + new[key] for key in new}, {}, {"in": 2}, {"in": 0}),
+        "money": (operator.add, Decimal(1), Decimal("4.50"), Decimal(2)),
+    }
+    assert judged(written, cases, at_once=True) == {
+        "trimmed": {"last_won", "lost_write", "no_single_owner"},
+        **{name: {"untraced", "note"} for name in ("cut", "rounded", "sorted")},
+        "balance": {"agreed", "same_number", "note"},
+        "counts": {"merged", "same_number", "note"},
+        **{name: {"merged"} for name in ("joined", "window", "total", "usage", "money")},
+    }
+
+
+def test_a_reducer_does_not_hide_that_a_later_node_overwrote(written):
+    plans = graphs.PLAN, graphs.OTHER_PLAN
+    cases = {
+        "unless_none": (lambda old, new: old if new is None else new, "", *plans, None),
+        "unless_empty": (lambda old, new: new or old, "", *plans, ""),
+        "lowered": (lambda old, new: new.lower(), "", *plans),
+        "cut": (lambda old, new: new[:9], "", *plans),
+        "wiped": (operator.add, ["old"], ["a"], Overwrite(["b"])),
+        "one_key": (operator.or_, {"id": 1}, {"plan": plans[0]}, {"b": 1}, {"plan": plans[1]}),
+        "own_keys": (operator.or_, {"id": 1, "b": 1}, {"a": 1}, {"b": 2}),
+        "rewritten": (operator.add, ["old"], ["a"], Overwrite(["old", "a", "b"])),
+        "notes": (operator.add, [], ["a"], [], ["c"]),
+    }
+    assert judged(written, cases, at_once=False) == {
+        **{name: {"replaced", "no_single_owner"} for name in ("unless_none", "unless_empty", "lowered")},
+        **{name: {"superseded", "note"} for name in ("cut", "wiped", "one_key")},
+        **{name: set() for name in ("own_keys", "rewritten", "notes")},
+    }
+
+
+def test_none_beside_a_write_does_not_hide_a_later_overwrite(written):
+    steps = {"a": {"plan": graphs.PLAN}, "b": {"plan": None}}, {"c": {"plan": graphs.OTHER_PLAN}}
+    fields = {"plan": graphs.Annotated[str, lambda old, new: new or old]}
+    state = read(written(lambda saver: graph(saver, fields, *steps).invoke({}, THREAD)))
+    assert flags(state) == {"no_single_owner plan"}
+
+
+@pytest.mark.parametrize(
+    ("threads", "expected"), [(["late"], set()), (["late", "on time"], {"no_single_owner ticket"})]
+)
+def test_a_change_in_place_that_is_stored_late_is_no_reducer(written, threads, expected):
+    def run(saver, thread):
+        def reply(text, state):
+            ticket = state["ticket"] if thread == "late" else dict(state["ticket"])
+            ticket["reply"] = text
+            return {"ticket": ticket}
+
+        def put(config, checkpoint, *rest):
+            if thread == "late" and "branch:to:b" in checkpoint["channel_values"]:
+                assert has_changed.wait(10)
+            stored = type(saver).put(saver, config, checkpoint, *rest)
+            if "branch:to:a" in checkpoint["channel_values"]:
+                has_input.set()
+            return stored
+
+        def put_writes(config, writes, *rest, **named):
+            type(saver).put_writes(saver, config, writes, *rest, **named)
+            if "branch:to:b" in dict(writes):
+                has_write.set()
+
+        def a(state):
+            assert has_input.wait(10)
+            return reply(graphs.PLAN, state)
+
+        def b(state):
+            assert has_write.wait(10)
+            update = reply(graphs.OTHER_PLAN, state)
+            has_changed.set()
+            return update
+
+        has_input, has_write, has_changed = Event(), Event(), Event()
+        saver.put, saver.put_writes = put, put_writes
+        app = graph(saver, {"ticket": dict}, {"a": a}, {"b": b})
+        app.invoke({"ticket": {"id": 1}}, {"configurable": {"thread_id": thread}})
+
+    state = read(written(lambda saver: [run(saver, thread) for thread in threads]))
+    assert (flags(state), state["fields"][0]["owner"]) == (expected, "b" if expected else "a")
+    assert [text.partition(":")[0] for text in state["limits"]] == ["Cannot tell whether `b` changed `ticket`"]
+
+
+def test_a_send_of_all_that_is_set_so_far_may_be_a_slice(written):
+    fields = {"topic": str, "text": str, "results": adding(list)}
+    app = lambda saver: graphs.fan_out(  # noqa: E731
+        saver, fields, lambda state, _: {"topic": state["topic"], "text": state["text"]}, lambda _: {"results": [1]}
+    )
+    assert flags(read(written(lambda saver: app(saver).invoke({"text": "x"}, THREAD)))) == {"whole_state?"}
+
+
+def test_a_subgraph_that_undoes_a_write_with_the_old_value_is_named_and_is_not_the_owner(written):
+    fields = {name: graphs.Annotated[kind, graphs.last] for name, kind in (("blocked", bool), ("plan", str))}
+    step = {"fraud": {"blocked": True, "plan": graphs.PLAN}, "sub": graph(None, fields, {"idle": {}})}
+    given = {"blocked": False, "plan": graphs.OTHER_PLAN}
+    state = read(written(lambda saver: graph(saver, fields, step).invoke(given, THREAD)))
+    for field in map(by_name(state).get, fields):
+        assert ([each["node"] for each in field["writers"]], field["owner"]) == (["(input)", "fraud", "sub"], "fraud")
+    assert state["limits"][0].endswith("The writes were by `fraud` and `sub`.")
+
+
+def test_two_inputs_that_are_saved_only_at_their_exit_are_not_called_resumes(written):
+    def scenario(saver):
+        def work(state):
+            if state["order"] == "outer":
+                with ThreadPoolExecutor() as pool:
+                    pool.submit(app.invoke, {"order": "inner"}, THREAD, durability="exit").result()
+
+        app = graph(saver, {"order": str}, {"work": work})
+        for order in ("first", "outer"):
+            app.invoke({"order": order}, THREAD, durability="exit")
+
+    assert read(written(scenario))["limits"][1].startswith("Two runs from one checkpoint")

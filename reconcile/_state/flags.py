@@ -23,9 +23,14 @@ def reconsidered(field: Row, conflicts: list[Row]) -> list[Row]:
     seen = {each["outcome"] for each in conflicts}
     renamed: dict[str, str | None] = {}
     won = [each for each in conflicts if each["outcome"].endswith("_won")]
-    if _merges(field, conflicts) or field["is_fleeting"]:  # such a value would have gone anyway
-        renamed["replaced"] = None
-    if _merges(field, conflicts) or won:
+    if field["is_fleeting"]:  # such a value would have gone anyway
+        renamed |= {"replaced": None, "superseded": None}
+    elif _combines(field, conflicts):
+        is_ranked = any(each["outcome"] == "replaced" and each["fits_rank"] for each in conflicts)
+        renamed["replaced"] = None if is_ranked else "superseded"
+    if _may_be_mutated(field, conflicts):
+        renamed["ignored"] = None
+    if _has_reducer(field, conflicts) or won:
         renamed["stalled"] = None
     if "last_won" in seen or seen >= _AMBIGUOUS.keys():
         renamed |= dict.fromkeys(_AMBIGUOUS, "last_won")
@@ -33,7 +38,7 @@ def reconsidered(field: Row, conflicts: list[Row]) -> list[Row]:
         renamed |= {name: plain for name, plain in _AMBIGUOUS.items() if plain in seen or field["shows_reducer"]}
     if "first_won" in seen or seen >= set(_AMBIGUOUS.values()):
         renamed |= dict.fromkeys(_AMBIGUOUS.values(), "first_won")
-    if field["shows_reducer"] or seen & {"merged", *_AMBIGUOUS.values()}:
+    if _combines(field, conflicts) or seen & {*_AMBIGUOUS.values()}:
         renamed["same_count"] = "agreed"
     if not (all(each["fits_first"] for each in won) or all(each["fits_last"] for each in won)):
         kinds = {_AMBIGUOUS.get(each["outcome"], each["outcome"]) for each in won}
@@ -48,23 +53,27 @@ def reconsidered(field: Row, conflicts: list[Row]) -> list[Row]:
             found[outcome] = _joined(found[outcome], each) if outcome in found else each | {"outcome": outcome}
     if "last_won" in found and seen & {"unmoved", "ignored"}:  # the last write does not always win, then
         found["last_won"] = found["last_won"] | {"fits_rank": True}
+    for outcome, flagged in (("superseded", "replaced"), ("same_number", "same_count")):
+        if flagged in found:
+            found.pop(outcome, None)
     return list(found.values())
 
 
-def is_undecided(conflicts: list[Row]) -> bool:
-    return any(each["outcome"] in _AMBIGUOUS for each in conflicts)
-
-
-def is_ranked(conflicts: list[Row]) -> bool:
-    return any(each["outcome"] == "best_won" for each in conflicts)
+def notes(field: Row, conflicts: list[Row]) -> Iterator[str]:
+    """On what raises no flag, and may yet hide a loss."""
+    for text in dict.fromkeys(filter(None, (OUTCOMES[each["outcome"]].note for each in conflicts))):
+        signs = [each for each in conflicts if OUTCOMES[each["outcome"]].note == text]
+        yield text.format(field=field["field"], nodes=_names(signs))
+    if _may_be_mutated(field, conflicts):
+        yield catalogue.IN_PLACE.format(field=field["field"], nodes=_names([{"nodes": field["mutators"]}]))
 
 
 def owner(field: Row, conflicts: list[Row]) -> str | None:
     """The node whose write stood when they met, or else the one that writes most."""
-    writers = [each["node"] for each in field["writers"]]
+    writers = [each["node"] for each in field["writers"] if each["node"] not in field["bystanders"]]
     nodes = [name for name in writers if not name.startswith("(")]
     contested = [each for each in conflicts if "no_single_owner" in OUTCOMES[each["outcome"]].flags]
-    if len(nodes) > 1 and _merges(field, conflicts) and not contested:
+    if len(nodes) > 1 and _has_reducer(field, conflicts) and not contested:
         return REDUCER
     winners = [each["winner"] for each in contested if each["winner"] in nodes]
     return next(iter([*winners, *nodes, *(name for name in writers if name != "(unknown)")]), None)
@@ -100,7 +109,12 @@ def _whole_state(graph: str, fields: list[Row], nodes: list[Row]) -> Flag | None
     if any("slice" in node["extents"] for node in nodes):
         return None
     if sent := [node for node in nodes if "sent_whole" in node["extents"]]:
-        return _flag("whole_state", graph, None, sent, f"Send gives {_names(sent)} every field of the state.")
+        if whole := [node for node in sent if {each["field"] for each in fields} <= {*node["sent_fields"]}]:
+            return _flag("whole_state", graph, None, whole, f"Send gives {_names(whole)} every field of the state.")
+        evidence = (
+            f"Send gives {_names(sent)} every field that is set by then. A slice of just those would look the same."
+        )
+        return _flag("whole_state", graph, None, sent, evidence) | {"confidence": "likely"}
     if len(plain) > 1 and all("returned_whole" in node["extents"] for node in plain):
         evidence = f"{_names(plain)} each write every field of the state back, changed or not."
         return _flag("whole_state", graph, None, plain, evidence) | {"confidence": "likely"}
@@ -124,8 +138,19 @@ def _is_certain(conflict: Row) -> bool:
     return OUTCOMES[conflict["outcome"]].is_certain and not _may_be_ranked(conflict)
 
 
-def _merges(field: Row, conflicts: list[Row]) -> bool:
-    return bool(field["shows_reducer"]) or any(each["outcome"] == "merged" for each in conflicts)
+def _has_reducer(field: Row, conflicts: list[Row]) -> bool:
+    is_merged = any(each["outcome"] in ("merged", "untraced") for each in conflicts)
+    return bool(field["shows_reducer"] or field["has_reducer"] or is_merged)
+
+
+def _may_be_mutated(field: Row, conflicts: list[Row]) -> bool:
+    return bool(field["mutators"]) and not _combines(field, conflicts)
+
+
+def _combines(field: Row, conflicts: list[Row]) -> bool:
+    """Whether its reducer does more than take the newest write that is not empty."""
+    merges = (each for each in conflicts if each["outcome"] in ("merged", "untraced"))
+    return bool(field["shows_reducer"]) or any(not each["is_lone"] for each in merges)
 
 
 def _joined(one: Row, other: Row) -> Row:
@@ -155,8 +180,8 @@ def _flag(name: str, graph: str, field: str | None, signs: list[Row], evidence: 
 
 def _evidence(conflict: Row) -> str:
     text, names = OUTCOMES[conflict["outcome"]].evidence, _names([conflict])
-    if "in one step" in text and not conflict["has_rival_nodes"]:
-        names = f"Several tasks of {names}"
+    if not conflict["has_rival_nodes"]:
+        text = text.replace("in one step", "several times in one step")
     return f"{text.format(nodes=names)} ({_times(conflict['count'])}).{catalogue.RANKED * _may_be_ranked(conflict)}"
 
 
