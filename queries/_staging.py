@@ -12,7 +12,7 @@ from reconcile._period import Period
 from reconcile._schema import OFTEN_EMPTY, ROLES, SHAPES, shape_of
 from reconcile._store.decisions import Decision
 from reconcile._store.manifest import Part, readings
-from reconcile._store.reach import forgetful, unreached
+from reconcile._store.reach import forgetful, left_behind, unreached
 from reconcile._store.store import Store
 from reconcile.journal import _failures
 from reconcile.queries._columns import absent_columns
@@ -59,6 +59,8 @@ def prepare(db: Database, config: Config, store: Store, period: Period, decision
     decided = [(each.case_id, each.decision) for each in decisions]
     stretches = {"source": "varchar", "unreached_since": "timestamp", "unreached_until": "timestamp"}
     create_table(db, "unreached", stretches, unreached(config, store))
+    renamings = {"source": "varchar", "former_name": "varchar", "written_at": "timestamp"}
+    create_table(db, "left_behind", renamings, left_behind(config, store))
     create_table(db, "forgetful", {"source": "varchar", "complete_since": "timestamp"}, forgetful(config))
     create_table(db, "decided", {"case_id": "varchar", "decision": "varchar"}, decided)
 

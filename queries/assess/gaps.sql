@@ -169,6 +169,10 @@ where effect_no is not null and is_in_period(happened_at)
 group by tool
 having count_rows >= greatest(3, count(*) / 2) or tool in (select tool from strays where is_uncalled) and count_rows > 0
 union all by name
+select 'left_behind' as kind, source, former_name as example
+from left_behind
+where (written_at < period_start()) is not true
+union all by name
 select 'no_target' as kind, tool as source from tools where source is null
 union all by name
 select 'rejected_rows' as kind, source, count(*) as count_rows from bad_rows where is_set_aside group by source

@@ -19,6 +19,8 @@ _GAPS = {
     "Audit another period. Where it has a `since`, set that earlier; else ingest more often.",
     "forgotten": "The source {source} has no rows from {first} to {last}, nor any before, "
     "so it may have deleted them. If it never had any, set its `complete_since` to a date before this period.",
+    "left_behind": "The source {source} seems to have been called {example}, whose stored rows are not audited. "
+    "Give it that name again. If it has all of them, run `reconcile store --forget-source {example}`.",
     "no_target": "The tool {source} has no target, and only a target's records confirm an effect. "
     "Add a source with the role effects.",
     "rejected_rows": "The source {source} has {rows} that could not be read; the first is {first_bad}.",

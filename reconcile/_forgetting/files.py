@@ -46,13 +46,14 @@ def of_files(config: Config, store: Store, names: list[str]) -> Forgetting:
         rows[part.file + f" in the source {part.source}" * is_shared + several * (count > 1)] += part.count_rows
     erasure = begun(store, "file")
     files = [file_entry(erasure.salt, reading) for reading in readings(parts) if not reading[0].subject]
+    is_one_state = any(part.fingerprint in names and not part.subject for part in parts)
     unfetched = {(part.source, part.subject) for part in parts}
     return Forgetting(
         replace(erasure, count_rows=sum(rows.values()), files=files),
         _without(store.held, parts),
         [each for each in store.bookmarks if (each.source, each.subject) not in unfetched],
         rows,
-        cautions=[_EARLIER_ROWS] if files and any(rows.values()) else [],
+        cautions=[_EARLIER_ROWS] if is_one_state else [],
     )
 
 

@@ -1,4 +1,4 @@
-"""Which fetched rows count, and which times they do not reach."""
+"""Which stored rows count, and which times they do not reach."""
 
 import hashlib
 import json
@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from fnmatch import fnmatchcase
 
 from reconcile._config import Config, Source
 from reconcile._schema import shape_of
@@ -81,6 +82,21 @@ def unreached(config: Config, store: Store) -> list[tuple[str, datetime | None, 
         between = zip(edges[::2], edges[1::2], strict=True)
         found += [(source.name, _moment(start), _moment(end)) for start, end in between if start < end]
     return found
+
+
+def left_behind(config: Config, store: Store) -> list[tuple[str, str, datetime | None]]:
+    """Each source that seems renamed, its former name, and when the newest file that only that one has was written."""
+    held = {(part.source, part.fingerprint) for part in store.parts}
+    newest: dict[tuple[str, str], int] = {}
+    for part in (each for each in store.parts if each.source not in config.sources and each.count_rows):
+        heirs = [
+            source.name
+            for source in config.sources.values()
+            if shape_of(source.role) == part.shape and any(fnmatchcase(part.file, path) for path in source.paths)
+        ]
+        if heirs and not any((heir, part.fingerprint) in held for heir in heirs):
+            newest[heirs[0], part.source] = max(part.modified_ns, newest.get((heirs[0], part.source), 0))
+    return [(*names, _moment(written_ns / 1e9)) for names, written_ns in newest.items()]
 
 
 def forgetful(config: Config) -> list[tuple[str, datetime | None]]:
