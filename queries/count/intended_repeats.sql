@@ -21,10 +21,13 @@ where doubt is null and act_no in (
     repeats as (
         select
             fork.act_no, act.tool, earlier.shifted_at as made_at, act.shifted_at + act.resolution as remade_at,
-            effect_id, act.key->>'$[*]' as own_values, unnest([effect_id, own_values[1]]) as name,
+            effect_id, coalesce(given_values, act.key->>'$[*]') as own_values,
+            unnest([effect_id, own_values[1]]) as name,
         from doubted_forks as fork
         join acts as act using (act_no)
         join acts as earlier on earlier.act_no = relative_act_no
+        left join (select call_no, match_values as given_values from logged_calls where key is not null) as call
+            on call.call_no = earlier.call_no
         join (select effect_no, effect_id from target_records) as target on target.effect_no = earlier.effect_no
     )
     select act_no
@@ -78,4 +81,21 @@ where doubt is null and sign = 'one_call' and act_no in (
         from counted
         qualify count_effects <= quantity and avg((count_effects >= quantity)::integer) over (partition by tool) > 0.5
     ) using (call_no)
+);
+
+-- A target may cut two different values to one.
+-- Only if any: select 1 from spellings group by tool, held_key having min(gist_of(given_key)) <> max(gist_of(given_key))
+update doubted_forks
+set doubt = 'merged_values'
+where doubt is null and act_no in (
+    with given as (
+        select act_no, gist_of(key_of(match_values)) as gist, gist = gist_of(key) as is_as_held
+        from (select act_no, call_no from acts)
+        join (from logged_calls where key in (select held_key from spellings)) using (call_no)
+    )
+    select fork.act_no
+    from doubted_forks as fork
+    join given as own using (act_no)
+    join given as relative on relative.act_no = relative_act_no
+    where own.gist <> relative.gist and not (own.is_as_held or relative.is_as_held)
 );

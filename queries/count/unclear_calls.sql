@@ -27,6 +27,14 @@ anti join links using (call_no)
 join usual using (tool, is_logged)
 where list_contains(result_keys, key) is not true;
 
+-- It was asked only to show what it would do.
+-- Only if any: from logged_calls anti join links using (call_no) where contains(arguments, 'true')
+insert into unclear_calls
+select call_no
+from logged_calls
+anti join links using (call_no)
+where regexp_matches(arguments, '(?i)"(dry.?run|preview|validate.?only|simulate)": ?true');
+
 -- It has no result and ends its run, and so do most of its tool's calls. They may be pauses, of which the traces lack
 -- the resumption. One with an effect looks so if that came only after it, and its arguments are on record.
 -- Only if any: from logged_calls anti join links using (call_no) where status = 'ok' and not (has_result or is_logged)

@@ -5,11 +5,15 @@ select
     coalesce(is_orphan, false) as is_orphan,
     coalesce(effect.key, call.key) as key,
     coalesce(effect.ask, call.ask) as ask,
-    effect.key = call.key as is_agreed,
+    effect.key = call.key and call.key not in (select held_key from spellings) as is_agreed,
     happened_at, shifted_at, resolution, traceparent, idempotency_key,
 from (from links union all by name from strays)
 join shifted_effects as effect using (effect_no, tool)
 left join (select call_no, key, ask from logged_calls) as call using (call_no);
+
+-- Whether the values that a call does show are those of a key.
+create macro fits(texts, key) as
+    not list_contains([pair[1] <> pair[2] for pair in list_zip(texts, key->>'$[*]')], true);
 
 create table call_acts as
 -- A call without arguments or effect was for the one operation that its task is known to have wanted, or that its
@@ -31,15 +35,18 @@ request_keys as (
     having count(*) = 1
 )
 select
-    call_no, tool, task_no, false as is_orphan,
+    call_no, call.tool, call.task_no, false as is_orphan,
     coalesce(told.key, call.key, task_keys.key, request_keys.key) as key,
     coalesce(told.ask, call.ask, task_keys.ask, request_keys.key) as ask,
     told.effect_no is not null as is_told,
     started_at as happened_at,
     started_at as shifted_at,
 from (from logged_calls anti join links using (call_no)) as call
-left join task_keys using (task_no, tool)
-left join request_keys using (task_no, tool)
+left join task_keys
+    on task_keys.task_no = call.task_no and task_keys.tool = call.tool and fits(call.match_values, task_keys.key)
+left join request_keys
+    on request_keys.task_no = call.task_no and request_keys.tool = call.tool
+        and fits(call.match_values, request_keys.key)
 -- The id of another operation's effect, as a reused idempotency key gives, does nothing for this one.
 left join (select effect_no, key, ask, is_agreed from effect_acts) as told
     on told.effect_no = call.returned_effect_no and (is_agreed and told.key <> call.key) is not true;

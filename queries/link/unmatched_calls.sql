@@ -25,6 +25,7 @@ calls as (
     select
         call_no, call.tool, day_of(started_at) as day, is_open,
         case when shifted_at <= closes_at + exit_after_run() then effect_no end as held_no,
+        shifted_at <= closes_at + late_effect() as is_followed,
         seconds_between(opens_at, closes_at + exit_after_run()) as seconds,
         unnest([(true, date_trunc('month', day)::date), (false, day)]) as stretch,
     from judged as call
@@ -34,10 +35,12 @@ stretches as (
     select
         tool, stretch,
         count(held_no) filter (is_open) as count_holding,
-        count_holding >= 0.8 * count(*) as is_general,
+        -- A target that lags has them after its calls. On one day, that may be an outage beside other writers.
+        stretch[1] and count_if(is_open and is_followed) >= greatest(5, 0.8 * count(*)) as is_lagging,
+        count_holding >= 0.8 * count(*) or is_lagging as is_general,
     from calls
     group by tool, stretch
-    having count(distinct held_no) filter (is_open) >= 5 and (is_general or (
+    having is_lagging or count(distinct held_no) filter (is_open) >= 5 and (is_general or (
         count_holding >= 0.8 * count_if(is_open) and count(held_no) - count_holding <= 0.2 * count_if(not is_open)
         -- A call that hangs holds a stranger's effect by chance.
         and median(seconds) filter (is_open) <= 2 * median(seconds) filter (not is_open)

@@ -163,6 +163,7 @@ _DOUBTS = {
     "shared_id": f"{_REPEAT} They may be of two requests.",
     "woken": f"{_REPEAT} It may have been wanted anew.",
     "undone": f"{_REPEAT} Another call undid or changed that in between, so it may have been wanted anew.",
+    "merged_values": f"{_REPEAT} Their calls gave different values, which the target stores alike.",
     "quantity": f"{_REPEAT} Its call gives a quantity, and this tool seems to make a row for each unit.",
     "reported": f"{_REPEAT} Call {{call_id}} reported making several with these values, so it may have meant to.",
     "unknown_request": "{subject} came {gap} {relative}, with equal values. "

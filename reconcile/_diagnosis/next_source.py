@@ -36,6 +36,7 @@ _SETTLERS = {
     "resumed_unseen": [("", "Add the queue's deliveries as a source with the role tasks.")],
     "run_reused": [("", "Add the queue's deliveries as a source with the role tasks.")],
     "undone": [("", "Look in the target for what stands now, and record it with `reconcile resolve`.")],
+    "merged_values": [("", "Add to `match` a field that the target keeps whole.")],
     "quantity": [("", "Export one row for each call, or leave the further ones out with `where`.")],
     "batch": [_OWN_SPANS],
     "batched": [_OWN_SPANS],

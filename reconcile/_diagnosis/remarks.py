@@ -14,7 +14,7 @@ from reconcile._errors import ReconcileError, listed, suggest
 _TEXTS = {
     "case_only": "{tool} has match values that differ only in case, such as {names}. They count as different.",
     "values_differ": "For {effects} of {tool}, the call and the target disagree on the match values, such as {names}. "
-    "Check `match`.",
+    "Unless they differ only in case or spelling, check `match`.",
     "no_returned_id": "No result of {tool} has the field that `returns` names, so its effects are linked by time.",
     "unknown_returned_ids": "No id that {tool} returned is in its target. Check `returns` and `effect_id`.",
     "no_expectation": "No message has all the fields that `expects` names for {tool}, so nothing can be found missing.",
