@@ -122,20 +122,6 @@ def test_an_old_file_that_is_compressed_is_no_newer_state(tmp_path, copy):
     assert notes(config) == {}
 
 
-def test_an_old_file_that_is_moved_by_copying_is_no_newer_state(tmp_path):
-    config = one_source(tmp_path, "**/*.csv")
-    (tmp_path / "a.csv").write_text(HEADER + charge(0, 10))
-    (tmp_path / "b.csv").write_text(HEADER + charge(0, 20))
-    os.utime(tmp_path / "a.csv", (1, 1))
-    notes(config)
-    (tmp_path / "old").mkdir()
-    shutil.copyfile(tmp_path / "a.csv", tmp_path / "old/a.csv")
-    (tmp_path / "a.csv").unlink()
-    assert notes(config) == {"e0": "20"}
-    (tmp_path / "c.csv").write_text(HEADER + charge(0, 10))
-    assert notes(config) == {}
-
-
 def test_a_rotated_logs_last_rows_are_older_than_the_new_logs(tmp_path):
     config, log = one_source(tmp_path, "log*"), tmp_path / "log.csv"
     log.write_text(HEADER + charges(range(3)))

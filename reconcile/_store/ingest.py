@@ -150,8 +150,7 @@ class _Files:
         sifted = iter(self.sieve([part for reading in new for part, draft in reading.drafted if draft]))
         read = [([next(sifted) if draft else part for part, draft in each.drafted], each.outgrown) for each in new]
         parts = [part for reading, _ in read for part in reading]
-        ranking = Ranking(self.config, self.store, before, damaged, self.plan.gone)
-        held = ranking.in_order(_kept(parts, earlier, self.store), read)
+        held = Ranking(self.config, self.store, before, damaged).in_order(_kept(parts, earlier, self.store), read)
         check_fields(self.config, parts, [part for part in held if part.source in self.names and not part.is_shelved])
         self.store.commit(held, self.store.bookmarks)
 

@@ -30,8 +30,6 @@ class Plan:
     jobs: list[Job] = field(default_factory=list)
     renamed: list[tuple[list[Part], str]] = field(default_factory=list)
     """Readings whose file has only got another name, as a rotated log does."""
-    gone: set[tuple[str, str]] = field(default_factory=set)
-    """The source and name of each file that was read, and is no longer there."""
     count_unchanged: int = 0
     warnings: list[str] = field(default_factory=list)
     forgotten: dict[str, ForgottenFiles] = field(default_factory=dict)
@@ -51,7 +49,6 @@ class Planner:
         stored = readings(part for part in self.store.parts if part.source == self.source.name)
         latest = {reading[0].file: reading for reading in stored}
         files = self._files(plan, latest)
-        plan.gone |= {(self.source.name, name) for name in latest.keys() - files.keys()}
         due = self._changed(files, latest)
         plan.count_unchanged += len(files) - len(due)
         forgotten = ForgottenFiles(self.store.erasures, self.source.name, self.config.sources, latest)

@@ -25,8 +25,6 @@ class Ranking:
     before: list[Part]
     """The manifest, under today's names."""
     damaged: Collection[str]
-    gone: Collection[tuple[str, str]]
-    """The source and name of each file that is no longer there."""
 
     def in_order(self, kept: dict[int, Part], new: list[tuple[list[Part], list[Part]]]) -> list[Part]:
         """`kept` is what stays of each part, by its `id`. A `new` reading comes with the one that it has outgrown."""
@@ -60,19 +58,13 @@ class Ranking:
         return [part for _, part in sorted(placed, key=lambda pair: pair[0])] + last
 
     def _original(self, parts: list[Part], equally_long: list[list[Part]]) -> list[Part] | None:
-        """The reading whose file was only compressed or moved. Any other with the same rows may be a new export."""
+        """The reading whose file has only been compressed. Any other file with the same rows may be a new export."""
         for old in reversed(equally_long):
-            is_akin = may_be_packed(old[0].file, parts[0].file) or self._may_be_moved(old[0], parts[0])
-            if is_akin and not any(part.sha256 in self.damaged for part in old):
+            if may_be_packed(old[0].file, parts[0].file) and not any(part.sha256 in self.damaged for part in old):
                 with connect(self.store.scratch) as db:
                     if self._rows(db, old).equals(self._rows(db, parts)):
                         return old
         return None
-
-    def _may_be_moved(self, old: Part, new: Part) -> bool:
-        """A move by copying loses the modification time, by which a renamed file is known."""
-        is_alike = old.fingerprint == new.fingerprint and old.file.rpartition("/")[2] == new.file.rpartition("/")[2]
-        return is_alike and (old.source, old.file) in self.gone
 
     def _cut(self, parts: list[Part], old: list[Part], *, is_sure: bool) -> tuple[list[Part], list[Part]]:
         """A part for the rows of each `old` one, and the rest. Unless that `is_sure`, they must begin with those."""
