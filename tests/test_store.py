@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from billing import command
 from scene import DAY
-from stored import HEADER, effects, ids, manifest, one_source, path_of
+from stored import HEADER, append, effects, ids, manifest, one_source, path_of
 
 import reconcile
 from reconcile import ReconcileError, _database
@@ -199,14 +199,16 @@ def test_the_store_is_private_to_its_owner(config):
 
 def test_rows_that_only_a_sources_former_name_has_are_a_gap(tmp_path):
     def gaps(name):
-        config.write_text(f'[sources.{name}]\nrole = "effects"\npath = "*.csv"\n{tool}effects = "{name}"\n')
+        config.write_text(f'[sources.{name}]\nrole = "effects"\npath = "./**/*.csv"\n{tool}effects = "{name}"\n')
         return reconcile.audit("2026-08", config).summary["coverage"]["gaps"]
 
     config, tool = tmp_path / "reconcile.toml", '[tools.charge]\nmatch = { order = "order" }\n'
     for day in (1, 2):
         (tmp_path / f"{day}.csv").write_text(HEADER + effects(day))
         os.utime(tmp_path / f"{day}.csv", (2e9, 2e9))
-    assert gaps("first") == gaps("second") == []
+    assert gaps("first") == []
+    append(tmp_path / "2.csv", effects(3))
+    assert gaps("second") == []
     (tmp_path / "1.csv").unlink()
     assert [gap.partition(",")[0] for gap in gaps("third")] == [
         f"The source third seems to have been called {name}" for name in ("first", "second")

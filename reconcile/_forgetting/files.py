@@ -11,6 +11,7 @@ from reconcile._forgetting.forgetting import Forgetting, begun
 from reconcile._schema import shape_of
 from reconcile._store.erasures import file_entry
 from reconcile._store.manifest import Part, readings
+from reconcile._store.naming import conceivable_logs_of, unpacked_name
 from reconcile._store.store import Store
 
 # The manifest does not say which readings took the place of others, so any may have.
@@ -58,11 +59,14 @@ def of_files(config: Config, store: Store, names: list[str]) -> Forgetting:
 
 
 def _without(held: list[Part], parts: list[Part]) -> list[Part]:
-    """The state that becomes a file's last has none to make up for its unreadable rows, so they count again."""
+    """The unreadable rows of a file's last state count again, unless a compressed copy may make up for them."""
     gone, files = set(map(id, parts)), {(part.source, part.file) for part in parts}
     left = [part for part in held if id(part) not in gone]
     latest = {(reading[0].source, reading[0].file): reading for reading in readings(left)}
-    bared = {id(part) for file in files for part in latest.get(file, [])}
+    packed = {
+        (source, log) for source, name in latest if unpacked_name(name) != name for log in conceivable_logs_of(name)
+    }
+    bared = {id(part) for file in files - packed for part in latest.get(file, [])}
     return [replace(part, is_revised=False) if id(part) in bared else part for part in left]
 
 

@@ -59,12 +59,7 @@ class ForgottenFiles:
             if entry["fingerprint"] == file.fingerprint
         ):
             return True
-        is_packed = unpacked_name(file.name) != file.name
-        return any(
-            _begins_with(file, entry)
-            for entry in entries
-            if entry["name"] in names or (is_packed and entry.get("base") == base)
-        )
+        return any(_begins_with(file, entry) for entry in entries if entry["name"] in names)
 
     def may_have(self, file: Input | Download) -> bool:
         """Nothing tells it from a copy that was made to be read."""
@@ -87,7 +82,11 @@ class ForgottenFiles:
 
     def _entries(self, name: str) -> list[dict[str, Any]]:
         """A source that is gone may have been renamed to this one, unless this one has read the file since."""
-        return self._by_source[self.source] + ([] if name in self.stored else self._by_source[None])
+        names = {name, unpacked_name(name), log_of(name)}
+        marks = {self._mark(each) for each in names} if self._by_source[None] else set()
+        is_read = any(each in self.stored for each in names)
+        inherited = (entry for entry in self._by_source[None] if entry["name"] in marks and not is_read)
+        return [*self._by_source[self.source], *inherited]
 
     @cached_property
     def _by_source(self) -> dict[str | None, list[dict[str, Any]]]:

@@ -70,3 +70,16 @@ def opening(name: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise ReconcileError(name, f"cannot be read ({error.strerror})", "Check its permissions.") from error
+
+
+def would_match(pattern: str, name: str) -> bool:
+    """Whether `Matches` would find a file of this name, which may be gone."""
+
+    def fits(steps: Sequence[str], names: Sequence[str]) -> bool:
+        if not (steps and names):
+            return not (steps or names)
+        if steps[0] == "**":
+            return fits(steps[1:] or ["*"], names) or fits(steps, names[1:])
+        return fnmatch(names[0], steps[0]) and fits(steps[1:], names[1:])
+
+    return fits(PurePath(os.path.expanduser(pattern)).parts, PurePath(name).parts)  # noqa: PTH111

@@ -4,12 +4,15 @@ import hashlib
 import json
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from fnmatch import fnmatchcase
 
 from reconcile._config import Config, Source
 from reconcile._schema import shape_of
+from reconcile._store.inputs import fingerprint, size_in
+from reconcile._store.manifest import Part
+from reconcile._store.matching import would_match
 from reconcile._store.store import Store
 
 
@@ -92,11 +95,17 @@ def left_behind(config: Config, store: Store) -> list[tuple[str, str, datetime |
         heirs = [
             source.name
             for source in config.sources.values()
-            if shape_of(source.role) == part.shape and any(fnmatchcase(part.file, path) for path in source.paths)
+            if shape_of(source.role) == part.shape and any(would_match(path, part.file) for path in source.paths)
         ]
-        if heirs and not any((heir, part.fingerprint) in held for heir in heirs):
+        if heirs and not any((heir, part.fingerprint) in held for heir in heirs) and not _has_grown(config, part):
             newest[heirs[0], part.source] = max(part.modified_ns, newest.get((heirs[0], part.source), 0))
     return [(*names, _moment(written_ns / 1e9)) for names, written_ns in newest.items()]
+
+
+def _has_grown(config: Config, part: Part) -> bool:
+    with suppress(OSError, ValueError):
+        return fingerprint(config.path.parent / part.file, size_in(part.fingerprint)) == part.fingerprint
+    return False
 
 
 def forgetful(config: Config) -> list[tuple[str, datetime | None]]:

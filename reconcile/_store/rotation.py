@@ -92,10 +92,11 @@ class Rotation:
 
     def _is_named_as(self, log: str, name: str, form: str) -> bool:
         """Any file begins with an empty reading. `app.2.log` may be another worker's, unless its like was read."""
+        followed = (each for each in self.latest if each not in self.matched)
         return (
             log_of(name) == log
             or (log in possible_logs_of(name) and "9999" in form)
-            or (log in conceivable_logs_of(name) and any(rotation_form(log, each) == form for each in self.latest))
+            or (log in conceivable_logs_of(name) and any(rotation_form(log, each) == form for each in followed))
         )
 
     def _is_known(self, name: str, log: str) -> bool:
