@@ -435,10 +435,10 @@ def test_writes_of_one_step_are_merged_only_if_each_shows(written):
     }
     assert judged(written, cases, at_once=True) == {
         "trimmed": {"last_won", "lost_write", "no_single_owner"},
-        **{name: {"untraced", "note"} for name in ("cut", "rounded", "sorted")},
+        **{name: {"untraced", "note"} for name in ("cut", "rounded", "sorted", "usage")},
         "balance": {"agreed", "same_number", "note"},
         "counts": {"merged", "same_number", "note"},
-        **{name: {"merged"} for name in ("joined", "window", "total", "usage", "money")},
+        **{name: {"merged"} for name in ("joined", "window", "total", "money")},
     }
 
 

@@ -69,7 +69,9 @@ def contest(step: Step, name: str) -> Conflict:
         return Conflict(name, "same_count" if is_count else "agreed", nodes)
     if result == prior:
         return Conflict(name, "unmoved", nodes)
-    if not shows_each(prior, writes, result):
+    # A sum to which one write adds zero looks just like the other's win.
+    may_have_won = isinstance(result, dict) and result in writes and not all(holds(result, each) for each in writes)
+    if not shows_each(prior, writes, result) or (may_have_won and is_sum(prior, writes, result)):
         return Conflict(name, "untraced", nodes)
     is_lone = result in writes and not any(_differ_in_rank(result, write) for write in writes if not is_empty(write))
     return Conflict(name, "merged", nodes, fits=("lone",) if is_lone else None)

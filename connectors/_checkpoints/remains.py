@@ -40,7 +40,9 @@ def is_sum(prior: Any, writes: list[Any], result: Any) -> bool:
             for key in set(result).union(*writes)
         )
     numbers = [float(each) for each in (prior, *writes) if _is_number(each)]
-    return all(map(_is_number, (result, *writes))) and isclose(sum(numbers), float(result))
+    return all(_is_number(each) and type(each) is not bool for each in (result, *writes)) and isclose(
+        sum(numbers), float(result)
+    )
 
 
 def tidied(value: Any) -> Any:
