@@ -5,7 +5,7 @@ with parsed as (
         "reconcile_journal": "varchar", "event": "varchar", "started_at": "varchar", "ended_at": "varchar",
         "tool": "varchar", "call_id": "varchar", "tool_call_id": "varchar", "arguments": "varchar",
         "result": "varchar", "error": "varchar", "trace_id": "varchar", "span_id": "varchar", "scope": "varchar",
-        "message_id": "varchar", "run_id": "varchar", "lost": "varchar",
+        "message_id": "varchar", "run_id": "varchar", "is_run_guessed": "varchar", "lost": "varchar",
         "host": "varchar", "pid": "varchar", "instance_id": "varchar", "version": "varchar"
     }')))
     from documents
@@ -29,7 +29,9 @@ lines as (
         coalesce(parsed.scope, 'reconcile.journal') as scope,
         utc_time(parsed.started_at) as started_at,
         utc_time(parsed.ended_at) as ended_at,
-        [{'key': 'messaging.message.id', 'value': id} for id in [message_id] if id is not null] as attributes,
+        [{'key': 'messaging.message.id', 'value': id} for id in [message_id] if id is not null]
+            || [{'key': 'is_run_guessed', 'value': mark} for mark in [is_run_guessed] if mark is not null]
+            as attributes,
         json_merge_patch('{}', json_object(
             'host.name', host, 'process.pid', pid, 'service.instance.id', instance_id, 'service.version', version
         ))::varchar as resource,

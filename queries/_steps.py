@@ -30,23 +30,22 @@ _FOLDERS = {
         checkpointed workflows wakings resumed_steps shared_ids
     """,
     "survey": """
-        row_counts empty_columns changed_files renamed_keys dropped_fields hidden_fields mixed_messages
-        unread_effects bad_rows source_days traced_tools clues
+        row_counts empty_columns changed_files renamed_keys dropped_fields hidden_fields mixed_messages unread_effects
+        bad_rows source_days traced_tools clues
     """,
     "runs": """
-        descent span_tree tool_spans payloads executions recovery trace_contexts runs failed_scopes unmarked_pauses
-        named_requests run_tasks lulls recounts approvals lone_answers resumptions delegations responses turns
-        listed_turns turn_spans copies copies_across_traces copies_across_logs stray_lines pauses shortfalls
+        descent journalled_calls span_tree tool_spans payloads executions recovery trace_contexts runs failed_scopes
+        unmarked_pauses named_requests run_tasks lulls recounts approvals lone_answers resumptions delegations responses
+        turns listed_turns turn_spans copies copies_across_traces copies_across_logs stray_lines pauses shortfalls
         logged_calls paces unconfirmed_calls processes process_aliases task_runs unexplained habits events_clock
         task_processes task_lives
     """,
     "link": """
         id_links effect_keys spellings clock_pairs clocks shifted_effects call_windows links_by_id links_by_key
-        links_by_element links_in_span loose_ends wants links_by_time links_by_time links_by_time links_to_tasks
+        links_in_span links_by_element loose_ends wants links_by_time links_by_time links_by_time links_to_tasks
         links_to_tasks links_exchanged links_landing_late links_without_lag lags far_fetched_links links_of_leftovers
-        links_by_window
-        links_before_calls links_near_calls links_before_lines links_before_lines links_off_clock links_passed_over
-        links_within_lag confirmed_calls unmatched_calls slow_targets sampling strays
+        links_by_window links_before_calls links_near_calls links_before_lines links_before_lines links_off_clock
+        links_passed_over links_within_lag confirmed_calls unmatched_calls slow_targets sampling strays
     """,
     "fork": """
         acts batches sittings unserved_requests crash_replays continuations operations relatives witnesses pairs forks

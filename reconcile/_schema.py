@@ -46,7 +46,10 @@ CANCELLED = r"(?i)cancell?(ed|ing)|revoked|withdrawn"
 """The state of a job that is no longer wanted."""
 CRASHED = r"(?i)(worker.?)?(crash(ed)?|killed|died|lost|stale|stalled|zombie|orphaned|abandoned)|lease.?expired"
 """The state of an attempt that the queue gave up on, with no word from its worker."""
-FAILED = r"(?i)(\w+_)?failed|failure|declined|rejected|denied|error(ed)?|undeliver(ed|able)|bounced|rolled.?back"
+FAILED = (
+    r"(?i)((send|delivery|payment|charge)_)?failed|failure|declined|rejected|denied|error(ed)?"
+    r"|undeliver(ed|able)|bounced|rolled.?back"
+)
 """The status of a target's row that says nothing happened."""
 
 # The columns of a stored part; docs/connectors.md says what each holds. They are store format 1.

@@ -169,8 +169,11 @@ def test_a_start_is_joined_to_its_end_whatever_it_is_called_and_whatever_the_end
     for at, order, status in ((1.1, "A", "started"), (1.2, "B", "started"), (2.1, None, "error"), (2.2, None, "ok")):
         lines.append(line(order, at - HOUR, status=status, run_id="two open", message_id="two open"))
         lines[-1] |= {} if order else {"arguments": None}
+    for at, order, status in ((2.15, "C", "started"), (2.3, None, "error")):  # a pool takes the next one
+        lines.append(line(order, at - HOUR, status=status, run_id="two open", message_id="two open"))
+        lines[-1] |= {} if order else {"arguments": None}
     audit = audited(logged, lines)
-    assert audit.summary["tools"]["charge"]["calls"] == 8
+    assert audit.summary["tools"]["charge"]["calls"] == 9
     assert audit.findings["finding", "cause"].rows() == [("duplicate", "timeout_retry")] * 3
     assert any("may end any of several calls" in gap for gap in audit.summary["coverage"]["gaps"])
 

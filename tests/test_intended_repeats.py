@@ -26,7 +26,9 @@ def test_what_was_cancelled_in_between_may_be_made_again(bare):
     booking(bare, "id", ("charge", "B"), ("cancelOrder", "id1"), ("charge", "B"))
     booking(bare, "other", ("charge", "C"), ("cancelOrder", "D"), ("send_receipt", "C"), ("charge", "C"))
     booking(bare, "after", ("charge", "E"), ("charge", "E"), ("cancelOrder", "E"))
+    booking(bare, "one stands", ("charge", "F"), ("charge", "F"), ("cancelOrder", "one stands2"), ("charge", "F"))
     assert bare.without("events").found_by_case() == {
+        "one stands": [f"duplicate one stands{number} model_loop certain" for number in (2, 4)],
         "values": ["possible_duplicate values3 model_loop likely", "duplicate values4 model_loop certain"],
         "id": ["possible_duplicate id3 model_loop likely"],
         "other": ["duplicate other4 model_loop certain"],

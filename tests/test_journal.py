@@ -194,8 +194,8 @@ def test_an_exit_leaves_the_call_and_the_run_open(journal, path, tracer):
 
 
 def messages(path):
-    calls = [row for row in lines(path, "event", "arguments", "message_id") if row[0] == "start"]
-    return [(arguments["order"], message) for _, arguments, message in calls]
+    calls = [row for row in lines(path, "event", "arguments", "message_id", "is_run_guessed") if row[0] == "start"]
+    return [(arguments["order"], "guess" if is_guess else message) for _, arguments, message, is_guess in calls]
 
 
 def test_generators_keep_their_own_message_wherever_they_are_resumed(journal, path):
@@ -214,12 +214,23 @@ def test_generators_keep_their_own_message_wherever_they_are_resumed(journal, pa
     alone = stream("C")
     while copy_context().run(next, alone, "over") != "over":  # as Starlette drives one
         pass
+
+    def taken(*names):
+        for name in names:
+            with journal.run(name):
+                yield name
+
+    def batch():
+        with journal.run("batch"):
+            yield [charge(name) for name in taken("D", "E")]
+
+    list(batch())
     orders, named = zip(*messages(path), strict=True)
     assert [name or "outside" for name in named] == list(orders)
-    assert len(orders) == 10
+    assert len(orders) == 12
 
 
-def test_a_task_of_one_of_several_generators_names_no_message_rather_than_anothers(journal, path):
+def test_a_task_of_one_of_several_generators_marks_its_message_as_a_guess(journal, path):
     charge = journal.tool("order")(lambda order: None)
 
     @contextmanager
@@ -245,7 +256,7 @@ def test_a_task_of_one_of_several_generators_names_no_message_rather_than_anothe
         await drain("D")
 
     asyncio.run(main())
-    assert messages(path) == [("A", "A"), ("A", None), ("B", "B"), ("B", None), ("C", "C"), ("D", "D"), ("D", "D")]
+    assert [message for _, message in messages(path)] == ["A", "guess", "B", "guess", "C", "D", "D"]
 
 
 def test_a_call_that_returns_a_future_ends_with_it(journal, path):

@@ -273,25 +273,23 @@ def test_the_journal_names_the_message_of_a_trace_that_does_not(bare):
     assert audit.findings.select("finding", "effect_id").rows() == [("duplicate", "A60")]
 
 
-@pytest.mark.parametrize(("left_out", "findings"), [((), []), (("messages", "tasks"), ["possible_duplicate"] * 2)])
-def test_under_one_long_span_each_call_is_of_the_message_that_the_journal_names(bare, left_out, findings):
+def test_one_long_span_does_not_make_one_request_of_the_journals_messages(bare):
     loop, lines = bare.task("m0", ack=0.9).run(end=9), []
     del loop.spans[0]["values"]["messaging.message.id"]
     for at in range(3):
-        bare.message(f"m{at}", at)
-        if at:
-            bare.task(f"m{at}", at, ack=at + 0.9)
         loop.call("A", at + 0.1, at + 0.8, f"a{at}")
         lines.append(line("A", at + 0.11, at + 0.7, loop, loop.last_span, message_id=f"m{at}"))
         bare.effect(f"a{at}", "A", at + 0.5)
     # This span is not the current one, and shows neither values nor a message.
-    bare.message("B", 5000)
     blank = bare.task("B", 5000, ack=5009).run(end=5008).call(None, 5001, 5002, "b")
     del blank.spans[0]["values"]["messaging.message.id"]
     lines.append(line("B", 5001.01, 5001.9, returns="b"))
     bare.effect("b", "B", 5001.5)
-    audit = audit_beside(bare.without("events", *left_out), lines)
-    assert (audit.summary["tools"]["charge"]["calls"], audit.findings["finding"].to_list()) == (4, findings)
+    audit = audit_beside(bare.without("events", "messages", "tasks"), lines)
+    assert (audit.summary["tools"]["charge"]["calls"], audit.findings["finding"].to_list()) == (
+        4,
+        ["possible_duplicate"] * 2,
+    )
 
 
 def test_a_call_that_began_after_its_run_had_ended_may_be_of_another_message(bare):
@@ -300,8 +298,13 @@ def test_a_call_that_began_after_its_run_had_ended_may_be_of_another_message(bar
         returns = None if error else f"e{at}"
         lines.append(line(order, at, at + 1, returns=returns, error=error, run_id="r", message_id="m"))
         bare.effect(f"e{at}", order, at + 0.5)
+    for at in (200, 202):
+        lines.append(line("C", at, at + 1, returns=f"e{at}", run_id="g", is_run_guessed=True))
+        bare.effect(f"e{at}", "C", at + 0.5)
     audit = audit_beside(bare.without("messages", "tasks", "events", "traces"), lines)
-    assert audit.findings["finding", "effect_id"].rows() == [("possible_duplicate", "e60"), ("duplicate", "e102")]
+    assert audit.findings["finding", "effect_id"].rows() == [
+        *(("possible_duplicate", "e60"), ("duplicate", "e102"), ("possible_duplicate", "e202"))
+    ]
 
 
 def test_a_caller_that_tries_again_in_another_thread_has_not_restarted(bare):

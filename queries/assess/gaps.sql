@@ -268,12 +268,13 @@ group by source;
 insert into gaps by name
 select
     'overdue_effects' as kind, source, count(*) as count_rows, min(claimed_at) as first_at, max(claimed_at) as last_at,
-    (60 * ceil(epoch(longest_lag) / 60))::bigint::varchar as setting,
-from overdue_claims
+    (60 * ceil(epoch(coalesce(max(lag) filter (is_owed), max(lag))) / 60))::bigint::varchar as setting,
+from (select *, landed_at - claimed_at as lag from overdue_claims)
 join tools using (tool)
-join slow_targets using (source)
-where is_in_period(claimed_at) or is_in_period(landed_at)
-group by source, longest_lag;
+where is_in_period(claimed_at) or (claim_no, claimed_at) in (
+    select (claim_no, claimed_at) from overdue_effects where is_in_period(shifted_at)
+)
+group by source;
 
 -- Only if any: from shared_ids
 insert into gaps by name

@@ -57,6 +57,9 @@ maybe_wanted as (
 outliving as (
     select call_no from logged_calls semi join outliving_spans using (span_no)
 ),
+journalled as (
+    select call_no, journalled_id from logged_calls join journalled_calls using (span_no)
+),
 coarse as (
     select act_no from witnesses where is_coarse and (has_unseen_neighbour or resolution > late_effect())
 )
@@ -112,6 +115,8 @@ select
             then 'guessed_request'
         when not act.is_unique and act.call_no <> relative.call_no and relative.status = 'ok'
             and (act.call_no in (from outliving) or relative.call_no in (from outliving)) then 'outliving'
+        when not act.is_unique and act.run_no = relative.run_no and own_line.journalled_id <> other_line.journalled_id
+            then 'one_trace'
         when not act.is_unique and act.call_no = relative.call_no
             and (act.act_no in (from coarse) or relative.act_no in (from coarse)) then 'coarse_time'
         when not act.is_unique and act.run_no = relative.run_no and act.call_no <> relative.call_no
@@ -129,5 +134,7 @@ join acts as original on original.act_no = original_act_no
 join acts as relative on relative.act_no = relative_act_no
 left join target_records as target on target.effect_no = original.effect_no
 left join target_records as own on own.effect_no = act.effect_no
+left join journalled as own_line on own_line.call_no = act.call_no
+left join journalled as other_line on other_line.call_no = relative.call_no
 left join cleared on cleared.act_no = act.act_no
 left join refunded on refunded.operation_no = original.operation_no;

@@ -1,26 +1,33 @@
 -- Repeats that the agent may have meant.
 
-create macro is_named_for(tool, verbs) as
-    regexp_matches(regexp_replace(tool, '([a-z])([A-Z])', '\1_\2', 'g'), '(?i)(\b|_)(' || verbs || ')(\b|_)');
+create macro in_words(tool) as regexp_replace(tool, '([a-z])([A-Z])', '\1_\2', 'g');
+create macro is_named_for(tool, verbs) as regexp_matches(in_words(tool), '(?i)(\b|_)(' || verbs || ')(\b|_)');
 
 create view undoing_tools as
 select tool from tools
 where is_named_for(tool, 'cancel|delete|remove|revoke|void|reverse|undo|release|un(book|assign|subscribe|lock|block)');
 
--- A booking may be made again once it was cancelled. The call that did so names its id, or all of its values.
+-- `cancel_booking` may undo `book`, and `release_shipment` hardly undoes `charge`.
+create macro is_about(undoer, tool) as not list_contains([
+    contains(lower(tool), word[:4]) for word in string_split_regex(lower(in_words(undoer)), '[^a-z]+')[2:]
+], false);
+
+-- A booking may be made again once each earlier one was cancelled, by a call that names its id or all its values.
 -- Only if any: from logged_calls semi join undoing_tools using (tool) where exists (from doubted_forks)
 update doubted_forks
 set doubt = 'undone'
 where doubt is null and act_no in (
     with undoings as (
-        select tool, started_at, match_values(arguments->>'$.*') || match_values as named, unnest(named) as name
+        select
+            tool, source, started_at, match_values(arguments->>'$.*') || match_values as named, unnest(named) as name,
         from logged_calls
         semi join undoing_tools using (tool)
         where status = 'ok' and not is_paused
     ),
     repeats as (
         select
-            fork.act_no, act.tool, earlier.shifted_at as made_at, act.shifted_at + act.resolution as remade_at,
+            fork.act_no, act.operation_no, act.tool, source, earlier.shifted_at as made_at,
+            act.shifted_at + act.resolution as remade_at,
             effect_id, coalesce(given_values, act.key->>'$[*]') as own_values,
             unnest([effect_id, own_values[1]]) as name,
         from doubted_forks as fork
@@ -28,34 +35,43 @@ where doubt is null and act_no in (
         join acts as earlier on earlier.act_no = relative_act_no
         left join (select call_no, match_values as given_values from logged_calls where key is not null) as call
             on call.call_no = earlier.call_no
-        join (select effect_no, effect_id from target_records) as target on target.effect_no = earlier.effect_no
+        join (select effect_no, effect_id, source from target_records) as target on target.effect_no = earlier.effect_no
+    ),
+    judged as (
+        select act_no, operation_no, bool_or(started_at > made_at and repeats.tool <> undoings.tool and (
+            list_contains(named, effect_id) or list_has_all(named, own_values)
+                and (repeats.source = undoings.source or is_about(undoings.tool, repeats.tool))
+        )) is true as is_undone
+        from repeats
+        asof left join undoings on repeats.name = undoings.name and started_at <= remade_at
+        group by act_no, operation_no
     )
-    select act_no
-    from repeats
-    asof join undoings on repeats.name = undoings.name and started_at <= remade_at
-    where started_at > made_at and repeats.tool <> undoings.tool
-        and (list_contains(named, effect_id) or list_has_all(named, own_values))
+    select act_no from judged qualify bool_and(is_undone) over (partition by operation_no order by act_no)
 );
 
-create view setting_tools as select tool from tools where is_named_for(tool, 'set|change|update|move|assign|switch');
+create view setting_tools as select tool from tools where is_named_for(tool, 'set|change|update|assign|switch');
 
--- A value that was changed may be set back.
+-- A value that was changed may be set back. The first match value says whose it is.
 -- Only if any: from setting_tools
 update doubted_forks
 set doubt = 'undone'
 where doubt is null and sign = 'asked_again' and act_no in (
-    with changes as (
-        select act_no, tool, run_no, key, key->>'$[*]' as own_values
-        from acts
-        semi join setting_tools using (tool)
-        where effect_no is not null
-    ),
-    placed as (
-        select act_no, key, unnest(own_values) as value, digest(tool, run_no, value) as subject_no from changes
-    )
     select act_no
-    from placed
-    qualify key <> lag(key) over (partition by subject_no order by act_no)
+    from acts
+    semi join setting_tools using (tool)
+    where effect_no is not null
+    qualify key <> lag(key) over (partition by tool, run_no, key->>0 order by act_no)
+);
+
+-- A list may name one element several times.
+-- Only if any: from call_elements where count_listed > 1
+update doubted_forks
+set doubt = 'quantity'
+where doubt is null and sign = 'one_call' and act_no in (
+    select act_no
+    from acts
+    join call_elements using (call_no, key)
+    qualify row_number() over (partition by call_no, key order by act_no) <= count_listed
 );
 
 create macro quantity_in(arguments) as try_cast(
@@ -84,7 +100,8 @@ where doubt is null and sign = 'one_call' and act_no in (
 );
 
 -- A target may cut two different values to one.
--- Only if any: select 1 from spellings group by tool, held_key having min(gist_of(given_key)) <> max(gist_of(given_key))
+-- Only if any: select 1 from spellings
+--   group by tool, held_key having min(gist_of(given_key)) <> max(gist_of(given_key))
 update doubted_forks
 set doubt = 'merged_values'
 where doubt is null and act_no in (

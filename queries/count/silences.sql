@@ -77,7 +77,7 @@ create macro is_unverifiable(target, first_moment, last_moment) as
         from (
             select source as gap_source, silent_since, silent_until from silences where is_gap
             union all from unreached
-            union all select source, in_flight_since, null from slow_targets
+            union all select source, in_flight_since, null from slow_targets where in_flight_since is not null
         )
         where gap_source = target
             and (last_moment < silent_since or first_moment > silent_until) is not true

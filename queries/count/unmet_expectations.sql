@@ -159,5 +159,8 @@ delete from unmet_expectations where request_id in (from mixed_requests);
 -- Only if any: from spread_calls
 delete from unmet_expectations
 where digest(request_id, tool, ask) in (
-    select digest(request_id, tool, ask) from call_windows semi join spread_calls using (call_no)
+    select digest(request_id, tool, ask)
+    from call_windows
+    semi join spread_calls using (call_no)
+    where status = 'ok' or call_no not in (select call_no from spread_elements where not is_made)
 );

@@ -74,3 +74,6 @@ insert into links from landed_late(late_slots);
 -- Two of the chosen calls may have held the same effect, and none an earlier one.
 -- Only if any: from loose_effects semi join free_calls using (tool, key)
 insert into links from landed_late(late_slots);
+
+-- Only if any: from call_elements
+insert into links from element_links(late_effect());

@@ -20,6 +20,8 @@ qualify is_sampled or count_tasks < 30 and lag(is_sampled) over (order by month)
 create view crashes with (defer_binding) as
 select exited_at, min(process_no) as process_no from processes where is_crash group by exited_at;
 
+create macro is_tenth(part, whole) as part >= greatest(3, 0.1 * whole);
+
 -- One row is one month in which sampling shows only as many effects that have no call, and no crash to explain that.
 create table sparse_months (month date);
 
@@ -49,5 +51,7 @@ counted as (
 select month
 from counted
 window around as (order by month rows between 1 preceding and 1 following)
-qualify count_uncalled >= greatest(3, 0.1 * count_all)
-    or count_all < 30 and sum(count_uncalled) over around >= greatest(3, 0.1 * sum(count_all) over around);
+qualify count_uncalled >= greatest(3, count_all / if(count_all < 30, 3, 10))
+    or count_all < 30 and is_tenth(sum(count_uncalled) over around, sum(count_all) over around)
+    -- It may have begun in the month's last days.
+    or count_uncalled >= 3 and lead(is_tenth(count_uncalled, count_all)) over (order by month);

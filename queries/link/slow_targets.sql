@@ -38,18 +38,22 @@ qualify late_no is not null
 -- One row is one effect that such a claim may have made.
 -- Empty unless any: from overdue_claims
 create table overdue_effects as
-select distinct effect_no
+select effect_no, shifted_at, claim.claim_no, claimed_at
 from unclaimed_times as effect
 asof join overdue_claims as claim on effect.claim_no = claim.claim_no and claimed_at < shifted_at
 where shifted_at < claimed_at + longest_wait();
 
--- One row is one target with such effects, the longest that one seems to have taken, and since when its export may
--- therefore lack some.
+-- One row is one target with such effects. Where it was slow within a month of an edge of the evidence, what lies
+-- within that lag of the edge may have its other half beyond it.
 -- Empty unless any: from overdue_claims
 create table slow_targets as
-select source, max(landed_at - claimed_at) as longest_lag, max(newest_at) - longest_lag as in_flight_since
+select
+    source,
+    min(first_at) + max(landed_at - claimed_at) filter (claimed_at < first_at + interval 31 day) as inherited_until,
+    max(last_at) - max(landed_at - claimed_at) filter (claimed_at > last_at - interval 31 day) as in_flight_since,
 from overdue_claims
 join tools using (tool)
-join (select source, max(shifted_at) as newest_at from shifted_effects group by source) using (source)
+join (select source, max(shifted_at) as last_at from shifted_effects group by source) using (source)
+cross join (select min(began_at) as first_at from task_lives)
 where is_owed
 group by source;

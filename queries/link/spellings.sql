@@ -8,7 +8,8 @@ create macro gist_of(key) as to_json([
         when regexp_matches(text, '^\d{4}[-/]\d\d?[-/]\d') then coalesce([
             read_time(text, parts, wall_clock(parts), 'UTC') for parts in [time_parts(text)]
         ][1]::varchar, text)
-        else regexp_replace(lower(text), '^[^<]*<(.+@.+)>$|[\s#()+.-]', '\1', 'g')
+        when contains(text, '@') then regexp_replace(lower(text), '^[^<]*<(.+)>$', '\1')
+        else regexp_replace(lower(text), '[\s#()+.-]', '', 'g')
     end
     for text in key->>'$[*]'
 ])::varchar;

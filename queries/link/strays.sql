@@ -62,7 +62,7 @@ placed as (
         -- Exports begin at midnight, and its task may have begun just before.
         day_of(shifted_at - greatest(longest_run, late_effect())) < day_of(shifted_at) as is_after_midnight,
         holes.count_runs is not null as is_in_hole,
-        effect_no in (from overdue_effects) as is_overdue,
+        effect_no in (select effect_no from overdue_effects) as is_overdue,
         day_of(shifted_at) in (from patchy_days) as is_day_patchy,
         month_of(shifted_at) in (from sampled_months) as is_month_sampled,
         month_of(shifted_at) in (from sparse_months) as is_sparse,
@@ -74,7 +74,7 @@ placed as (
             where (shifted_at < unreached_since or shifted_at - late_effect() > unreached_until) is not true
         ) or is_while_reading(shifted_at, shifted_at + least(resolution, interval 1 second))
             or (missing_runs.ended_at < shifted_at + interval 1 day) is true
-            or (shifted_at < (select min(began_at) from task_times) + longest_lag) is true as is_unreached,
+            or (shifted_at < inherited_until) is true as is_unreached,
         -- Without deliveries, a kill that erased a whole trace shows only as the exit.
         case
             when (is_in_hole or not has_role('tasks')) and exited_at <= shifted_at + resolution + longest_run

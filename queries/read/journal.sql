@@ -24,12 +24,13 @@ join traced_spans as twin on twin.span_no = call.parent_no and twin.kind = 'tool
 create table singles as
 select
     span_no, name as tool, started_at, ended_at, trace_no, trace_message_id as message_id,
-    is_journalled(place) as is_call,
+    is_journalled(place) as is_call, pid,
     key_of(match_values(match_values_of(name, if_json(arguments)))) as key,
     -- Where its own trace has tool spans, a call is one of those or none.
     is_journalled(place) and trace_no in (select trace_no from traced_spans where kind = 'tool') as is_in_trace,
 from (from journal_calls union all from traced_spans)
 left join (select trace_no, min(message_id) as trace_message_id from spans group by trace_no) using (trace_no)
+left join (select resource_no, pid from resources) using (resource_no)
 where kind = 'tool' and name in (select tool from tools)
     and span_no not in (select unnest([call_no, twin_no]) from twins);
 
@@ -81,9 +82,23 @@ insert into twins from twins_by('values');
 -- Only if any: from parts where format = 'journal'
 insert into twins from twins_by('message');
 
--- A span that shows no values is left to the call that began with it.
+-- A span that shows no values is left to the call that began with it, unless one with other values began then too.
 -- Only if any: from parts where format = 'journal'
-insert into twins from twins_by('start');
+insert into twins
+with lone as (
+    from singles
+    where is_call
+    window near as (
+        partition by tool order by started_at
+        range between 4 * clock_jitter() preceding and 4 * clock_jitter() following
+    )
+    qualify (min(key) over near <> max(key) over near) is not true
+)
+select effect_no, slot_no
+from twins_by('start')
+join lone on lone.span_no = effect_no
+join singles as twin on twin.span_no = slot_no
+where (lone.pid = twin.pid) is not false;
 
 -- One row is one call that began after its run had ended. A pool or a consumer that is started inside a run keeps
 -- its message for life, so the call may be of any later one.
@@ -96,6 +111,23 @@ from journal_calls as call
 join spans as run on run.span_no = call.parent_no and run.kind = 'consumer' and is_journalled(run.place)
 left join twins on call_no = call.span_no
 where call.started_at > run.ended_at;
+
+-- So may one whose run the journal could only guess, among those of several generators.
+-- Only if any: from parts where format = 'journal'
+insert into outliving_spans
+select coalesce(twin_no, guessed_no)
+from (
+    select digest(trace_id, span_id) as guessed_no from mapped_spans
+    where is_journalled(place) and attribute_of(attributes, 'is_run_guessed') is not null
+)
+left join twins on call_no = guessed_no;
+
+-- One row is one tool span, and the message that the journal names for it. One trace may hold the work on several.
+create table twin_messages (span_no ubigint, journalled_id varchar);
+
+-- Only if any: from parts where format = 'journal'
+insert into twin_messages
+select twin_no, min(message_id) from twins join spans on span_no = call_no group by twin_no;
 
 -- A span may hide a failure that the journal saw. Of several tries inside one span, the last says how it went.
 -- Only if any: from parts where format = 'journal'
@@ -111,25 +143,16 @@ from (
 ) as last
 where span_no = twin_no;
 
--- The journal may know a message of the queue that the trace does not name. Where it knows several, as under a span
--- around a worker's loop, each call stands apart with its own.
+-- The journal may know a message of the queue that the trace does not name.
 -- Only if any: from parts where format = 'journal'
 update spans
-set message_id = named.message_id, parent_no = if(has_several, null, parent_no),
-    trace_no = if(has_several, digest(trace_no, named.message_id), trace_no)
+set message_id = named.message_id
 from (
-    with known as (
-        select twin_no, twin.trace_no, min(call.message_id) as message_id
-        from twins
-        join spans as call on call.span_no = call_no
-        join spans as twin on twin.span_no = twin_no
-        where not has_queue() or call.message_id in (select message_id from records where role in ('messages', 'tasks'))
-        group by all
-    )
-    select twin_no, message_id, (min(message_id) over trace <> max(message_id) over trace) is true as has_several
-    from known
-    window trace as (partition by trace_no)
-    qualify message_id is not null and (has_several or has_queue())
+    select twin_no, min(message_id) as message_id
+    from twins
+    join spans on span_no = call_no
+    where message_id in (select message_id from records where role in ('messages', 'tasks'))
+    group by twin_no
 ) as named
 where span_no = twin_no and trace_no not in (
     select trace_no from spans where message_id is not null and not is_journalled(place)

@@ -4,11 +4,11 @@ create view judged_lines as
 with kept as (
     from records where role = 'calls' and problem is null and excluded is null
 ),
--- A word that another nearly always follows under one id is the log's own for a start.
-opening_words as (
-    select source, status, 'open' as meaning
+-- A word that another nearly always follows under one id is the log's own for a start. Left alone, it stays unclear.
+opening_lines as (
+    select place, 'open' as meaning
     from (
-        select *, lead(status) over call as next_status
+        select *, (lead(status) over call <> status) is true as is_followed
         from kept
         semi join (from kept where status is not null and call_status is null) using (source)
         where call_id is not null
@@ -16,8 +16,7 @@ opening_words as (
     )
     where status is not null and call_status is null and second_at is null and result is null and error is null
         and (strlen(call_id) > 10 or run_id is not null)
-    group by source, status
-    having count_if((next_status <> status) is true) >= 0.8 * count(*)
+    qualify is_followed and avg(is_followed::integer) over (partition by source, status) >= 0.8
 ),
 lines as (
     select
@@ -29,7 +28,7 @@ lines as (
         -- Two exports may write one line's keys in another order.
         case when is_id_shared then coalesce(try(json_normalize(arguments)), arguments) end as said_arguments,
     from kept
-    left join opening_words using (source, status)
+    left join opening_lines using (place)
     window listed as (partition by reading_no, tool, call_id, happened_at, status)
 ),
 logs as (

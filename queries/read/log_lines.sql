@@ -11,8 +11,8 @@ with ranked as (
         call_id is null and stage = 4 and arguments is null and second_at is null as is_bare_end,
     from distinct_lines
 ),
--- An end with neither an id nor arguments is of the starts just before it, if they are alike. A round is such starts,
--- and then their ends.
+-- An end with neither an id nor arguments is of the starts just before it, if they are alike and no other is open.
+-- A round is such starts, and then their ends.
 rounds as (
     select *, count_if(is_new_round) over (partition by work_no order by line_rank) as round_no
     from (
@@ -20,6 +20,9 @@ rounds as (
             *, hash(digest(source, tool), digest(to_json([run_id, message_id, worker]))) as work_no,
             is_bare_start and lag(is_bare_start) over (partition by work_no order by line_rank) is not true
                 as is_new_round,
+            sum(if(is_bare_start, 1, -1)) over (
+                partition by work_no order by happened_at range between late_effect() preceding and current row
+            ) as count_open,
         from ranked
         where is_bare_start or is_bare_end
     )
@@ -28,7 +31,8 @@ bare_ends as (
     select
         line_no, min(if(is_bare_start, marks, null)) over round as start_marks,
         start_marks = max(if(is_bare_start, marks, null)) over round
-            and count_if(is_bare_end) over round <= count_if(is_bare_start) over round as has_one_start,
+            and count_if(is_bare_end) over round <= count_if(is_bare_start) over round
+            and min(count_open) over round <= 0 as has_one_start,
     from rounds
     window round as (partition by work_no, round_no)
     qualify is_bare_end and round_no > 0

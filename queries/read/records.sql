@@ -54,7 +54,7 @@ read as (
                 or regexp_matches(lower(status), 'abort|exception|interrupt')
                 or regexp_full_match(lower(status), 'false|[45]\d\d|declined') then 'failed'
             when regexp_full_match(
-                lower(status), 'open|pending|running|in.?progress|calling|(\w+[_.])?(start(ed|ing)?|begin)'
+                lower(status), 'open|pending|running|in.?progress|calling|((tool|call)[_.])*(start(ed|ing)?|begin)'
             ) then 'open'
         end as call_status,
     from clocked
@@ -154,7 +154,8 @@ where problem = 'no time' and records.source = dated.source and records.message_
 -- Only if any: from records where role = 'calls' and excluded = 'filtered'
 update records
 set excluded = null
-where role = 'calls' and excluded = 'filtered' and call_status is distinct from 'open' and happened_at is not null
+where role = 'calls' and excluded = 'filtered' and lacked_field is not null and call_status is distinct from 'open'
+    and happened_at is not null
     and digest(source || tool, call_id, if(strlen(call_id) > 10, '', run_id)) in (
         select digest(source || tool, call_id, if(strlen(call_id) > 10, '', run_id))
         from records

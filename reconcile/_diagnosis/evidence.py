@@ -152,7 +152,8 @@ _DOUBTS = {
     "disclaimed": f"{_REPEAT} The target's record of one of them says that it failed, or is a test.",
     "guessed_request": f"{_REPEAT} Only time ties them to one request, and one may have been someone else's.",
     "one_trace": f"{_REPEAT} Only their trace ties them to one request, and its caller may have sent two.",
-    "outliving": f"{_REPEAT} One of the calls began after its `journal.run` had ended, and may be of another message.",
+    "outliving": f"{_REPEAT} One of the calls began after its `journal.run` had ended or yielded, "
+    "and may be of another message.",
     "reused_id": f"{_REPEAT} One of them has no call, and the target has other values under its id too.",
     "coarse_time": f"{_REPEAT} The target's times are too coarse to tie both to one call, "
     "so one may have been someone else's.",

@@ -1,5 +1,6 @@
 """Finds the fields in which two tables hold the same values at about the same times."""
 
+import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -80,6 +81,26 @@ class Agreement:
 
 def is_equal(row: Row, ours: str, other: Row, theirs: str) -> bool:
     return row.value(ours) == other.value(theirs)
+
+
+def respelt(pairs: Pairs, fields: Iterable[Field]) -> dict[str, Agreement]:
+    """The fields that both sides have under one name, and whose values differ at most in their spelling."""
+    ours_by_leaf = {leaf_of(name): name for row in pairs for name in row.cells}
+    found = {}
+    for field in fields:
+        if ours := ours_by_leaf.get(leaf_of(field.name)):
+            values = [(row.value(ours), other.value(field.name)) for row, other in pairs.items() if ours in row.cells]
+            if (share := fmean(bool(one and other) and _gist(one) == _gist(other) for one, other in values)) >= 0.8:
+                found[ours] = Agreement(field.name, share)
+    return found
+
+
+def _gist(text: str | None) -> str:
+    """Roughly what the audit leaves of a value's spelling."""
+    text = (text or "").lower()
+    if re.fullmatch(r"-?\d+\.\d+|-\d+", text):
+        return text
+    return re.sub(r"(?<=:\d\d):00(\.0+)?z?$|(?<=\d)t(?=\d\d:)|[\s#()+.-]", "", text)
 
 
 def is_among(row: Row, ours: str, other: Row, theirs: str) -> bool:

@@ -19,8 +19,8 @@ EXITS = (SystemExit, KeyboardInterrupt)
 class Call:
     def __init__(self, file: JournalFile, tool: str, arguments: tuple[str, ...], result: tuple[str, ...]) -> None:
         self.file, self.tool, self.argument_names, self.result_names = file, tool, arguments, result
-        self.run = current_run()
-        self.facts = {"tool": tool, "call_id": os.urandom(8).hex(), **beginning()}
+        self.run, is_guess = current_run()
+        self.facts = {"tool": tool, "call_id": os.urandom(8).hex(), **beginning(), "is_run_guessed": is_guess or None}
         self.is_written = False
         self.given: Any = None
 

@@ -1,0 +1,84 @@
+"""The model writes the arguments, and the target stores its own form of them."""
+
+import tomllib
+
+import pytest
+from scene import Scene, found
+
+from reconcile._discovery.init import init_folder
+
+SPELLINGS = {
+    "mark": ("#1049", "1049"),
+    "mail": ("Ann Lee <Ann@Example.com>", "ann@example.com"),
+    "phone": ("+1 (555) 010-2030", "+15550102030"),
+    "time": ("2026-09-01T12:00+02:00", "2026-09-01 10:00:00"),
+}
+
+
+def begin(scene, name, *orders):
+    scene.case(name).message(name, orders=orders)
+    return scene.task(name, ack=20).run(end=19)
+
+
+@pytest.fixture(scope="module")
+def findings(tmp_path_factory):
+    scene = Scene(tmp_path_factory.mktemp("scene")).background().expecting()
+    scene.tool.pop("returns")
+    for name, (given, held) in SPELLINGS.items():
+        begin(scene, name, given).turn(1).call(given, 1, 2, error="timed out").turn(3).call(given, 3, 4, result="done")
+        scene.effect(f"{name}1", held, 1.5)
+        scene.effect(f"{name}2", held, 3.5)
+    begin(scene, "asked otherwise", "#7").turn(1).call("7", 1, 2, result="done")
+    scene.effect("seven", "7", 1.5)
+    begin(scene, "sign", "-2.5").turn(1).call("-2.5", 1, 2, result="done")
+    scene.effect("unsigned", "25", 1.5)
+    begin(scene, "two ids", "001Sa").turn(1).call("001Sa", 1, 2, result="done")
+    scene.healthy("001SA", 5)
+    return scene.found_by_case()
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_a_call_finds_its_effect_however_the_target_spells_it(findings, name):
+    assert findings[name] == [f"duplicate {name}2 timeout_retry certain"]
+
+
+def test_so_does_a_request(findings):
+    assert findings["asked otherwise"] == []
+
+
+def test_a_sign_is_no_spelling_and_nor_is_the_case_of_an_id_that_another_request_has(findings):
+    assert sorted(findings["sign"]) == ["lost_effect -2.5", "orphan_effect unsigned"]
+    assert findings["two ids"] == ["lost_effect 001Sa"]
+
+
+def test_a_returned_id_shows_what_the_target_makes_of_any_value(scene):
+    run = begin(scene.expecting(), "resolved", "blue shirt", "blue shirt")
+    for at in (1, 3):
+        run.turn(at).call("blue shirt", at, at + 1, f"shirt{at}")
+        scene.effect(f"shirt{at}", "SKU-1", at + 0.5)
+    run = begin(scene, "cut")
+    for at, order in ((1, "INV-123-A"), (3, "INV-123-B")):
+        run.turn(at).call(order, at, at + 1, order)
+        scene.effect(order, "INV-123", at + 0.5)
+    assert scene.found_by_case() == {"resolved": [], "cut": ["possible_duplicate INV-123-B model_loop likely"]}
+
+
+def test_a_call_that_lacks_one_value_is_no_repeat_of_another_order(scene):
+    run = begin(scene, "partial")
+    run.turn(1).call("A", 1, 2, "a", amount="10.00").turn(3).call("B", 3, 4, "nowhere")
+    scene.effect("a", "A", 1.5)
+    config = scene.write()
+    config.write_text(config.read_text().replace('order = "order"', 'order = "order", amount = "amount"'))
+    scene.write = lambda: config
+    assert [each.split()[0] for each in found(scene.audit())] == ["lost_effect"]
+
+
+def test_init_matches_on_an_argument_that_the_target_respells(bare):
+    for number in range(12):
+        at, order = 600 * number, f"Ann.{number}@Example.com"
+        bare.task(order, at, ack=at + 9).run(end=at + 8).turn(at + 1).call(order, at + 1, at + 2, f"ch_{number:06}")
+        bare.effect(f"ch_{number:06}", order.lower(), at + 1.5)
+    bare.write().unlink()
+    init_folder(bare.folder, lambda *_: None)
+    config = tomllib.loads((bare.folder / "reconcile.toml").read_text())
+    assert config["tools"]["charge"]["match"] == {"order": "order"}
