@@ -41,11 +41,11 @@ _FOLDERS = {
         task_processes task_lives
     """,
     "link": """
-        id_links effect_keys spellings clock_pairs clocks shifted_effects call_windows links_by_id links_by_key
-        links_in_span links_by_element loose_ends wants links_by_time links_by_time links_by_time links_to_tasks
-        links_to_tasks links_exchanged links_landing_late links_without_lag lags far_fetched_links links_of_leftovers
-        links_by_window links_before_calls links_near_calls links_before_lines links_before_lines links_off_clock
-        links_passed_over links_within_lag confirmed_calls unmatched_calls slow_targets sampling strays
+        id_links effect_keys spellings ask_spellings clock_pairs clocks shifted_effects call_windows links_by_id
+        links_by_key links_in_span links_by_element loose_ends wants links_by_time links_by_time links_by_time
+        links_to_tasks links_to_tasks links_exchanged links_landing_late links_without_lag lags far_fetched_links
+        links_of_leftovers links_by_window links_before_calls links_near_calls links_before_lines links_before_lines
+        links_off_clock links_passed_over links_within_lag confirmed_calls unmatched_calls slow_targets sampling strays
     """,
     "fork": """
         acts batches sittings unserved_requests crash_replays continuations operations relatives witnesses pairs forks

@@ -30,10 +30,16 @@ def findings(tmp_path_factory):
         scene.effect(f"{name}2", held, 3.5)
     begin(scene, "asked otherwise", "#7").turn(1).call("7", 1, 2, result="done")
     scene.effect("seven", "7", 1.5)
+    begin(scene, "retried", "8").turn(1).call("#8", 1, 2, error="timed out").turn(3).call("8", 3, 5, result="done")
+    scene.effect("late", "8", 3.5)
+    scene.effect("again", "8", 4.5)
     begin(scene, "sign", "-2.5").turn(1).call("-2.5", 1, 2, result="done")
     scene.effect("unsigned", "25", 1.5)
     begin(scene, "two ids", "001Sa").turn(1).call("001Sa", 1, 2, result="done")
     scene.healthy("001SA", 5)
+    run = begin(scene, "points", "10.1.11.1", "10.1.1.11").turn(1)
+    run.call("10.1.11.1", 1, 2, result="done").call("10.1.1.11", 1, 2, result="done")
+    scene.effect("blocked", "10.1.11.1", 1.5)
     return scene.found_by_case()
 
 
@@ -42,25 +48,35 @@ def test_a_call_finds_its_effect_however_the_target_spells_it(findings, name):
     assert findings[name] == [f"duplicate {name}2 timeout_retry certain"]
 
 
-def test_so_does_a_request(findings):
+def test_so_does_a_request_and_a_call_whose_retry_is_spelt_otherwise(findings):
+    assert findings["retried"] == ["duplicate again timeout_retry likely"]
     assert findings["asked otherwise"] == []
 
 
-def test_a_sign_is_no_spelling_and_nor_is_the_case_of_an_id_that_another_request_has(findings):
+def test_a_sign_or_a_point_is_no_spelling_and_nor_is_the_case_of_an_id_that_another_request_has(findings):
     assert sorted(findings["sign"]) == ["lost_effect -2.5", "orphan_effect unsigned"]
+    assert findings["points"] == ["lost_effect 10.1.1.11"]
     assert findings["two ids"] == ["lost_effect 001Sa"]
 
 
-def test_a_returned_id_shows_what_the_target_makes_of_any_value(scene):
-    run = begin(scene.expecting(), "resolved", "blue shirt", "blue shirt")
+def test_one_wrong_value_in_the_target_is_no_spelling_and_a_respelt_repeat_no_loss(scene):
+    begin(scene, "told", "9").turn(1).call("9", 1, 2, "nine").turn(3).call("#9", 3, 4, "nine")
+    scene.effect("nine", "9", 1.5)
+    begin(scene.expecting(), "wrong", "ann").turn(1).call("ann", 1, 2, "e")
+    scene.effect("e", "bob", 1.5)
+    assert scene.found_by_case() == {"told": ["absorbed_repeat 9"], "wrong": ["missing_effect ann"]}
+
+
+def test_returned_ids_show_what_a_target_makes_of_most_values(bare):
+    run = begin(bare.expecting(), "resolved", "blue shirt", "blue shirt")
     for at in (1, 3):
         run.turn(at).call("blue shirt", at, at + 1, f"shirt{at}")
-        scene.effect(f"shirt{at}", "SKU-1", at + 0.5)
-    run = begin(scene, "cut")
+        bare.effect(f"shirt{at}", "SKU-1", at + 0.5)
+    run = begin(bare, "cut")
     for at, order in ((1, "INV-123-A"), (3, "INV-123-B")):
         run.turn(at).call(order, at, at + 1, order)
-        scene.effect(order, "INV-123", at + 0.5)
-    assert scene.found_by_case() == {"resolved": [], "cut": ["possible_duplicate INV-123-B model_loop likely"]}
+        bare.effect(order, "INV-123", at + 0.5)
+    assert bare.found_by_case() == {"resolved": [], "cut": ["possible_duplicate INV-123-B model_loop likely"]}
 
 
 def test_a_call_that_lacks_one_value_is_no_repeat_of_another_order(scene):

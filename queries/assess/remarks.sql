@@ -60,10 +60,7 @@ group by tool
 union all by name
 select 'values_differ' as kind, acts.tool, count(*) as count_rows, min([given_key, acts.key]) as names
 from acts
-join (
-    select call_no, if(key in (select held_key from spellings), key_of(match_values), key) as given_key
-    from logged_calls
-) using (call_no)
+join (select call_no, given_key from given_calls) using (call_no)
 where effect_no is not null and given_key <> acts.key and is_in_period(happened_at)
     and call_no not in (from spread_calls)
 group by acts.tool

@@ -67,7 +67,8 @@ joined as (
     select
         found.* exclude (request_id, tool, place, asked_at, copy_no, confidence),
         coalesce(if(finding like '%duplicate', former_id, null), case_id_of(case
-            when finding = 'missing_effect' then [finding, found.tool, found.request_id, found.ask, copy_no::varchar]
+            when finding = 'missing_effect'
+                then [finding, found.tool, found.request_id, coalesce(given_ask, found.ask), copy_no::varchar]
             when act.effect_id is null
                 then [finding, act.tool, act.call_id, coalesce(act.trace_id, act.named_at::varchar)]
             when finding like '%duplicate' then ['repeat', act.tool, act.effect_id]
@@ -82,7 +83,7 @@ joined as (
         coalesce(act.tool, found.tool) as tool,
         coalesce(act.request_id, found.request_id) as request_id,
         coalesce(act.happened_at, asked_at) as happened_at,
-        coalesce(act.key, found.ask) as key,
+        coalesce(act.key, given_ask, found.ask) as key,
         coalesce(act.amount, asked_prices.amount) as amount,
         case
             when act.amount is null then coalesce(asked_prices.currency, act.currency)
@@ -94,6 +95,8 @@ joined as (
         original.operation_no, credit, count_undone,
     from found
     left join valued as act on act.act_no = found.act_no
+    left join given_asks as given
+        on given.request_id = found.request_id and given.tool = found.tool and given.ask = found.ask
     left join former_cases on former_cases.act_no = found.act_no
     left join valued as original on original.act_no = original_act_no
     left join credits

@@ -8,7 +8,7 @@ select tool from tools
 where is_named_for(tool, 'cancel|delete|remove|revoke|void|reverse|undo|release|un(book|assign|subscribe|lock|block)');
 
 -- `cancel_booking` may undo `book`, and `release_shipment` hardly undoes `charge`.
-create macro is_about(undoer, tool) as not list_contains([
+create macro is_about(undoer, tool) as regexp_matches(in_words(undoer), '[^A-Za-z]') and not list_contains([
     contains(lower(tool), word[:4]) for word in string_split_regex(lower(in_words(undoer)), '[^a-z]+')[2:]
 ], false);
 
@@ -39,7 +39,8 @@ where doubt is null and act_no in (
     ),
     judged as (
         select act_no, operation_no, bool_or(started_at > made_at and repeats.tool <> undoings.tool and (
-            list_contains(named, effect_id) or list_has_all(named, own_values)
+            list_contains(named, effect_id) and not regexp_full_match(effect_id, '\d{1,6}')
+            or (list_contains(named, effect_id) or list_has_all(named, own_values))
                 and (repeats.source = undoings.source or is_about(undoings.tool, repeats.tool))
         )) is true as is_undone
         from repeats
@@ -99,20 +100,23 @@ where doubt is null and sign = 'one_call' and act_no in (
     ) using (call_no)
 );
 
+create view altered_acts with (defer_binding) as
+select act_no, given_key, acts.key
+from acts
+join (select call_no, given_key from given_calls) using (call_no)
+where given_key <> acts.key and call_no not in (from spread_calls);
+
 -- A target may cut two different values to one.
--- Only if any: select 1 from spellings
---   group by tool, held_key having min(gist_of(given_key)) <> max(gist_of(given_key))
+-- Only if any: from altered_acts semi join doubted_forks using (act_no)
 update doubted_forks
 set doubt = 'merged_values'
 where doubt is null and act_no in (
     with given as (
-        select act_no, gist_of(key_of(match_values)) as gist, gist = gist_of(key) as is_as_held
-        from (select act_no, call_no from acts)
-        join (from logged_calls where key in (select held_key from spellings)) using (call_no)
+        select act_no, gist_of(given_key) as gist from altered_acts where gist <> gist_of(key)
     )
     select fork.act_no
     from doubted_forks as fork
     join given as own using (act_no)
     join given as relative on relative.act_no = relative_act_no
-    where own.gist <> relative.gist and not (own.is_as_held or relative.is_as_held)
+    where own.gist <> relative.gist
 );

@@ -32,8 +32,8 @@ where list_contains(result_keys, key) is not true;
 insert into unclear_calls
 select call_no
 from logged_calls
-anti join links using (call_no)
-where regexp_matches(arguments, '(?i)"(dry.?run|preview|validate.?only|simulate)": ?true');
+where regexp_matches(arguments, '(?i)"(dry.?run|preview|validate.?only|simulate)": ?true')
+qualify not bool_or(call_no in (select call_no from links where call_no is not null)) over (partition by tool);
 
 -- It has no result and ends its run, and so do most of its tool's calls. They may be pauses, of which the traces lack
 -- the resumption. One with an effect looks so if that came only after it, and its arguments are on record.

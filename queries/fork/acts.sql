@@ -5,15 +5,16 @@ select
     coalesce(is_orphan, false) as is_orphan,
     coalesce(effect.key, call.key) as key,
     coalesce(effect.ask, call.ask) as ask,
-    effect.key = call.key and call.key not in (select held_key from spellings) as is_agreed,
+    effect.key = call.given_key as is_agreed,
     happened_at, shifted_at, resolution, traceparent, idempotency_key,
 from (from links union all by name from strays)
 join shifted_effects as effect using (effect_no, tool)
-left join (select call_no, key, ask from logged_calls) as call using (call_no);
+left join (select call_no, key, ask, given_key from given_calls) as call using (call_no);
 
 -- Whether the values that a call does show are those of a key.
-create macro fits(texts, key) as
-    not list_contains([pair[1] <> pair[2] for pair in list_zip(texts, key->>'$[*]')], true);
+create macro fits(texts, key) as not list_contains([
+    pair[1] <> pair[2] for pair in list_zip(gist_of(to_json(texts))->>'$[*]', gist_of(key)->>'$[*]')
+], true);
 
 create table call_acts as
 -- A call without arguments or effect was for the one operation that its task is known to have wanted, or that its

@@ -1,5 +1,5 @@
--- A target may store `#1049` as `1049`, an address in lower case, or a time in its own way. Calls and expectations
--- then take the target's spelling as their key. A call's `match_values` stay as it gave them.
+-- A target may store `#1049` as `1049`, an address in lower case, or a time in its own way. A call then takes the
+-- target's spelling as its key, and its `match_values` stay as it gave them.
 
 -- What is left of values without their spelling. A number's sign and point are none of that.
 create macro gist_of(key) as to_json([
@@ -9,7 +9,9 @@ create macro gist_of(key) as to_json([
             read_time(text, parts, wall_clock(parts), 'UTC') for parts in [time_parts(text)]
         ][1]::varchar, text)
         when contains(text, '@') then regexp_replace(lower(text), '^[^<]*<(.+)>$', '\1')
-        else regexp_replace(lower(text), '[\s#()+.-]', '', 'g')
+        when regexp_full_match(text, '\+[\d\s().-]{7,}|\(?\d{3}\)?[ .-]?\d{3}[ .-]?\d{4}')
+            then regexp_replace(text, '\D', '', 'g')
+        else regexp_replace(lower(text), '^[#+]|\s', '', 'g')
     end
     for text in key->>'$[*]'
 ])::varchar;
@@ -21,7 +23,17 @@ from logged_calls anti join effect_keys using (tool, key) where key is not null;
 -- Empty unless any: from unheld_calls semi join effect_keys using (tool)
 create table spellings as
 with calls as materialized (
-    select call_no, tool, key, ask, run_no, started_at, ended_at, gist_of(key) as gist from unheld_calls
+    select call_no, tool, key, ask, run_no, status, returned_effect_no, started_at, ended_at, gist_of(key) as gist
+    from unheld_calls
+),
+-- Other values than were given may be a fault. They are the target's way if most calls get them, and no number differs.
+renaming as (
+    select tool
+    from id_links
+    join logged_calls as call using (call_no)
+    join effect_keys as effect using (effect_no, tool)
+    group by tool
+    having avg((call.key <> effect.key)::integer) > 0.5
 ),
 -- An effect that is older than its call may be another operation's, as a reused idempotency key gives.
 by_id as (
@@ -31,22 +43,38 @@ by_id as (
     join effect_keys as effect using (effect_no, tool)
     where happened_at > started_at - worker_drift() and effect.key is not null
         and effect.key not in (select key from logged_calls where key is not null)
-),
--- Two ids may differ only in case, so the effect must be nobody else's, or else that of the call's own run.
-alike as (
-    select effect_no, tool, key, happened_at, null as run_no from effect_keys anti join logged_calls using (tool, key)
+        and contains(calls.key, '"[') = contains(effect.key, '"[')
+        and (gist = gist_of(effect.key) or tool in (from renaming) and not list_contains([
+            try_cast(pair[1] as double) <> try_cast(pair[2] as double)
+            for pair in list_zip(calls.key->>'$[*]', effect.key->>'$[*]')
+        ], true))
     union all
-    select effect_no, tool, key, happened_at, run_no
+    select calls.tool, calls.key, calls.ask, effect_no
+    from calls
+    join effect_keys as effect on effect_no = returned_effect_no and effect.tool = calls.tool
+    where gist = gist_of(effect.key)
+),
+-- Two ids may differ only in case, so the effect must be nobody else's, or else come during the call and be its run's.
+alike as (
+    select
+        effect_no, tool, key, happened_at, gist_of(key) as gist,
+        digest(tool, key) in (select digest(tool, key) from logged_calls) as is_called,
     from effect_keys
-    join (select distinct tool, key, run_no from logged_calls semi join calls using (run_no)) using (tool, key)
 ),
 by_gist as (
     select call.tool, call.key, ask, effect_no
-    from (select *, unnest([0, run_no]) as scope_no from calls) as call
-    asof join (select *, gist_of(key) as gist, coalesce(run_no, 0) as scope_no from alike) as effect
-        on call.tool = effect.tool and call.gist = effect.gist and call.scope_no = effect.scope_no
+    from calls as call
+    asof join (from alike where not is_called) as effect
+        on call.tool = effect.tool and call.gist = effect.gist
             and happened_at <= coalesce(ended_at, started_at) + late_effect()
-    where effect.scope_no <> 0 or happened_at > started_at - late_effect()
+    where happened_at > started_at - late_effect()
+    union all
+    select call.tool, call.key, ask, effect_no
+    from calls as call
+    asof join (from alike where is_called) as effect
+        on call.tool = effect.tool and call.gist = effect.gist and happened_at >= started_at - clock_jitter()
+    where happened_at <= coalesce(ended_at, started_at) + if(status = 'ok', clock_jitter(), late_effect())
+        and digest(call.tool, effect.key, run_no) in (select digest(tool, key, run_no) from logged_calls)
 )
 select
     tool, known.key as given_key, any_value(known.ask) as given_ask,
@@ -62,39 +90,5 @@ set key = held_key, ask = held_ask
 from spellings
 where logged_calls.tool = spellings.tool and key = given_key;
 
-create view unmade_asks with (defer_binding) as
-select distinct tool, ask
-from expectations
-anti join effect_keys using (tool, ask)
-anti join logged_calls using (tool, ask);
-
--- One row is one expected ask that no call and no effect has, and the one that stands for it.
--- Empty unless any: from unmade_asks
-create table ask_spellings as
-with unexpected as (
-    from (select tool, ask from effect_keys union all select tool, ask from logged_calls)
-    anti join expectations using (tool, ask)
-),
-known as (
-    select tool, given_ask, held_ask from spellings semi join (select tool, ask as given_ask from unmade_asks)
-        using (tool, given_ask)
-    union all
-    select tool, given_ask, held_ask
-    from (select tool, ask as given_ask, gist_of(ask) as gist from unmade_asks)
-    join (select distinct tool, ask as held_ask, gist_of(ask) as gist from unexpected) using (tool, gist)
-)
-select tool, given_ask, min(held_ask) as held from known group by tool, given_ask having held = max(held_ask);
-
--- A target that cuts values short makes several expectations one.
--- Only if any: from ask_spellings
-create or replace table expectations as
-select
-    request_id, expected.tool, coalesce(held, ask) as ask,
-    sum(count_expected)::bigint as count_expected,
-    list_distinct(flatten(list(message_ids))) as message_ids,
-    place_of(min(order_of(place))) as place,
-    case when min(amount) = max(amount) then min(amount) end as amount,
-    min(currency) as currency,
-from expectations as expected
-left join ask_spellings on ask_spellings.tool = expected.tool and given_ask = ask
-group by all;
+create view given_calls with (defer_binding) as
+select *, if(key in (select held_key from spellings), key_of(match_values), key) as given_key from logged_calls;

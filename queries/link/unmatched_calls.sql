@@ -9,7 +9,9 @@ from shifted_effects anti join (from links where call_no is not null) using (eff
 -- Only if any: select 1 from uncalled_effects having count(*) >= 5
 insert into unmatched_calls
 with unknown as (
-    select effect_no, tool, shifted_at from uncalled_effects anti join call_windows using (tool, key)
+    select effect_no, tool, shifted_at, count(*) over (partition by tool, month_of(shifted_at)) as count_unknown
+    from uncalled_effects
+    anti join call_windows using (tool, key)
 ),
 judged as (
     select
@@ -23,9 +25,9 @@ judged as (
 ),
 calls as (
     select
-        call_no, call.tool, day_of(started_at) as day, is_open,
+        call_no, call.tool, day_of(started_at) as day, is_open, count_unknown,
         case when shifted_at <= closes_at + exit_after_run() then effect_no end as held_no,
-        shifted_at <= closes_at + late_effect() as is_followed,
+        case when shifted_at <= closes_at + late_effect() then effect_no end as following_no,
         seconds_between(opens_at, closes_at + exit_after_run()) as seconds,
         unnest([(true, date_trunc('month', day)::date), (false, day)]) as stretch,
     from judged as call
@@ -36,7 +38,9 @@ stretches as (
         tool, stretch,
         count(held_no) filter (is_open) as count_holding,
         -- A target that lags has them after its calls. On one day, that may be an outage beside other writers.
-        stretch[1] and count_if(is_open and is_followed) >= greatest(5, 0.8 * count(*)) as is_lagging,
+        stretch[1] and count(distinct following_no) filter (is_open) >= greatest(5, 0.8 * count(*))
+            -- Where other writers make most rows, one follows any call by chance.
+            and median(count_unknown) <= 2 * count(*) as is_lagging,
         count_holding >= 0.8 * count(*) or is_lagging as is_general,
     from calls
     group by tool, stretch

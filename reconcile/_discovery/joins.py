@@ -97,10 +97,9 @@ def respelt(pairs: Pairs, fields: Iterable[Field]) -> dict[str, Agreement]:
 
 def _gist(text: str | None) -> str:
     """Roughly what the audit leaves of a value's spelling."""
-    text = (text or "").lower()
-    if re.fullmatch(r"-?\d+\.\d+|-\d+", text):
-        return text
-    return re.sub(r"(?<=:\d\d):00(\.0+)?z?$|(?<=\d)t(?=\d\d:)|[\s#()+.-]", "", text)
+    if re.fullmatch(r"\+[\d\s().-]{7,}", text or ""):
+        return re.sub(r"\D", "", text or "")
+    return re.sub(r"(?<=:\d\d):00(\.0+)?z?$|(?<=\d)t(?=\d\d:)|^#|\s", "", (text or "").lower())
 
 
 def is_among(row: Row, ours: str, other: Row, theirs: str) -> bool:

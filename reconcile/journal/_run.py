@@ -46,7 +46,7 @@ class Run:
             del _in_generator[self.generator]
         # A generator may end in another context, in the midst of another run. A token would refuse that, too.
         if self.generator is None or _in_context.get() is self:
-            _in_context.set(self.outer)
+            _in_context.set(_standing(self.outer))
         self.outer = _standing(self.outer) if self.is_tangled else None
         self.generator = self.shadowed = None
 
@@ -57,10 +57,10 @@ class Run:
 
 def current_run() -> tuple[Run | None, bool]:
     """And whether that is only a guess."""
-    run = _standing(_in_context.get())
+    run = _in_context.get()
     frames = _stack(inspect.currentframe()) if _in_generator else ()
     resumed = next(filter(None, map(_in_generator.get, frames)), None)
-    if resumed and (run is None or run is resumed.outer or run.is_tangled):
+    if resumed and (run is None or run is resumed.outer or (run.is_tangled and resumed.is_tangled)):
         return resumed, False
     return run, bool(run and run.is_tangled)
 
