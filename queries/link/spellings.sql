@@ -26,55 +26,63 @@ with calls as materialized (
     select call_no, tool, key, ask, run_no, status, returned_effect_no, started_at, ended_at, gist_of(key) as gist
     from unheld_calls
 ),
+-- Made apart, or the calls might be joined to all the effects of their tool first.
+linked as materialized (
+    select effect_no, call_no, tool, key from id_links join logged_calls using (call_no) semi join calls using (tool)
+),
 -- Other values than were given may be a fault. They are the target's way if most calls get them, and no number differs.
 renaming as (
     select tool
-    from id_links
-    join logged_calls as call using (call_no)
+    from linked
     join effect_keys as effect using (effect_no, tool)
     group by tool
-    having avg((call.key <> effect.key)::integer) > 0.5
+    having avg((linked.key <> effect.key)::integer) > 0.5
+),
+named as materialized (
+    select calls.*, coalesce(effect_no, returned_effect_no) as effect_no, effect_no is not null as is_first
+    from calls
+    left join (select call_no, effect_no from linked) using (call_no)
 ),
 -- An effect that is older than its call may be another operation's, as a reused idempotency key gives.
 by_id as (
-    select tool, calls.key, calls.ask, effect_no
-    from calls
-    join id_links using (call_no)
+    select tool, named.key, named.ask, effect_no
+    from named
     join effect_keys as effect using (effect_no, tool)
-    where happened_at > started_at - worker_drift() and effect.key is not null
-        and effect.key not in (select key from logged_calls where key is not null)
-        and contains(calls.key, '"[') = contains(effect.key, '"[')
-        and (gist = gist_of(effect.key) or tool in (from renaming) and not list_contains([
-            try_cast(pair[1] as double) <> try_cast(pair[2] as double)
-            for pair in list_zip(calls.key->>'$[*]', effect.key->>'$[*]')
-        ], true))
-    union all
-    select calls.tool, calls.key, calls.ask, effect_no
-    from calls
-    join effect_keys as effect on effect_no = returned_effect_no and effect.tool = calls.tool
     where gist = gist_of(effect.key)
+        or is_first and happened_at > started_at - worker_drift() and tool in (from renaming)
+            and effect.key not in (select key from logged_calls where key is not null)
+            and contains(named.key, '"[') = contains(effect.key, '"[')
+            and not list_contains([
+                try_cast(pair[1] as double) <> try_cast(pair[2] as double)
+                for pair in list_zip(named.key->>'$[*]', effect.key->>'$[*]')
+            ], true)
+),
+run_keys as (
+    select distinct tool, key, run_no from logged_calls semi join calls using (run_no)
 ),
 -- Two ids may differ only in case, so the effect must be nobody else's, or else come during the call and be its run's.
-alike as (
-    select
-        effect_no, tool, key, happened_at, gist_of(key) as gist,
-        digest(tool, key) in (select digest(tool, key) from logged_calls) as is_called,
-    from effect_keys
+alike as materialized (
+    select *, gist_of(key) as gist
+    from (
+        select *, false as is_called from effect_keys anti join logged_calls using (tool, key)
+        union all
+        select *, true from effect_keys semi join run_keys using (tool, key)
+    )
 ),
 by_gist as (
-    select call.tool, call.key, ask, effect_no
+    select call.tool, call.key, call.ask, effect_no
     from calls as call
     asof join (from alike where not is_called) as effect
         on call.tool = effect.tool and call.gist = effect.gist
             and happened_at <= coalesce(ended_at, started_at) + late_effect()
     where happened_at > started_at - late_effect()
     union all
-    select call.tool, call.key, ask, effect_no
+    select call.tool, call.key, call.ask, effect_no
     from calls as call
     asof join (from alike where is_called) as effect
         on call.tool = effect.tool and call.gist = effect.gist and happened_at >= started_at - clock_jitter()
     where happened_at <= coalesce(ended_at, started_at) + if(status = 'ok', clock_jitter(), late_effect())
-        and digest(call.tool, effect.key, run_no) in (select digest(tool, key, run_no) from logged_calls)
+        and digest(call.tool, effect.key, run_no) in (select digest(tool, key, run_no) from run_keys)
 )
 select
     tool, known.key as given_key, any_value(known.ask) as given_ask,
