@@ -3,7 +3,7 @@
 create macro in_words(tool) as regexp_replace(tool, '([a-z])([A-Z])', '\1_\2', 'g');
 create macro is_named_for(tool, verbs) as regexp_matches(in_words(tool), '(?i)(\b|_)(' || verbs || ')(\b|_)');
 
-create view undoing_tools as
+create view undoing_tools with (defer_binding) as
 select tool from tools
 where is_named_for(tool, 'cancel|delete|remove|revoke|void|reverse|undo|release|un(book|assign|subscribe|lock|block)');
 
@@ -13,7 +13,7 @@ create macro is_about(undoer, tool) as regexp_matches(in_words(undoer), '[^A-Za-
 ], false);
 
 -- A booking may be made again once each earlier one was cancelled, by a call that names its id or all its values.
--- Only if any: from logged_calls semi join undoing_tools using (tool) where exists (from doubted_forks)
+-- Only if any: from undoing_tools
 update doubted_forks
 set doubt = 'undone'
 where doubt is null and act_no in (
@@ -50,7 +50,8 @@ where doubt is null and act_no in (
     select act_no from judged qualify bool_and(is_undone) over (partition by operation_no order by act_no)
 );
 
-create view setting_tools as select tool from tools where is_named_for(tool, 'set|change|update|assign|switch');
+create view setting_tools with (defer_binding) as
+select tool from tools where is_named_for(tool, 'set|change|update|assign|switch');
 
 -- A value that was changed may be set back. The first match value says whose it is.
 -- Only if any: from setting_tools
@@ -107,7 +108,8 @@ join (select call_no, given_key from given_calls) using (call_no)
 where given_key <> acts.key and call_no not in (from spread_calls);
 
 -- A target may cut two different values to one.
--- Only if any: from altered_acts semi join doubted_forks using (act_no)
+-- Only if any: from logged_calls join acts using (call_no)
+--   where logged_calls.key <> acts.key or exists (from spellings)
 update doubted_forks
 set doubt = 'merged_values'
 where doubt is null and act_no in (

@@ -11,11 +11,6 @@ from (from links union all by name from strays)
 join shifted_effects as effect using (effect_no, tool)
 left join (select call_no, key, ask, given_key from given_calls) as call using (call_no);
 
--- Whether the values that a call does show are those of a key.
-create macro fits(texts, key) as not list_contains([
-    pair[1] <> pair[2] for pair in list_zip(gist_of(to_json(texts))->>'$[*]', gist_of(key)->>'$[*]')
-], true);
-
 create table call_acts as
 -- A call without arguments or effect was for the one operation that its task is known to have wanted, or that its
 -- request expects, if there is just one.
@@ -36,21 +31,30 @@ request_keys as (
     having count(*) = 1
 )
 select
-    call_no, call.tool, call.task_no, false as is_orphan,
+    call_no, tool, task_no, false as is_orphan,
     coalesce(told.key, call.key, task_keys.key, request_keys.key) as key,
     coalesce(told.ask, call.ask, task_keys.ask, request_keys.key) as ask,
     told.effect_no is not null as is_told,
     started_at as happened_at,
     started_at as shifted_at,
 from (from logged_calls anti join links using (call_no)) as call
-left join task_keys
-    on task_keys.task_no = call.task_no and task_keys.tool = call.tool and fits(call.match_values, task_keys.key)
-left join request_keys
-    on request_keys.task_no = call.task_no and request_keys.tool = call.tool
-        and fits(call.match_values, request_keys.key)
+left join task_keys using (task_no, tool)
+left join request_keys using (task_no, tool)
 -- The id of another operation's effect, as a reused idempotency key gives, does nothing for this one.
 left join (select effect_no, key, ask, is_agreed from effect_acts) as told
     on told.effect_no = call.returned_effect_no and (is_agreed and told.key <> call.key) is not true;
+
+create view partial_calls with (defer_binding) as
+select call_no, match_values, ask as own_ask from logged_calls where key is null and list_count(match_values) > 0;
+
+-- The values that it does show must fit.
+-- Only if any: from partial_calls
+update call_acts
+set key = null, ask = own_ask
+from partial_calls
+where call_acts.call_no = partial_calls.call_no and not is_told and list_contains([
+    pair[1] <> pair[2] for pair in list_zip(gist_of(to_json(match_values))->>'$[*]', gist_of(key)->>'$[*]')
+], true);
 
 create view unordered_acts as
 select *, coalesce(effect_no, -call_no) as act_key from (from effect_acts union all by name from call_acts);

@@ -20,7 +20,9 @@ create view unheld_calls with (defer_binding) as
 from logged_calls anti join effect_keys using (tool, key) where key is not null;
 
 -- One row is one key of calls that no effect has, and the key that the target has for it.
--- Empty unless any: from unheld_calls semi join effect_keys using (tool)
+-- Empty unless any: from unheld_calls where returned_effect_no is not null
+--   or tool in (select tool from effect_keys anti join logged_calls using (tool, key))
+--   or run_no in (select run_no from logged_calls group by run_no having min(key) <> max(key))
 create table spellings as
 with calls as materialized (
     select call_no, tool, key, ask, run_no, status, returned_effect_no, started_at, ended_at, gist_of(key) as gist
