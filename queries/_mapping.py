@@ -132,7 +132,7 @@ def _is_called_off(source: Source, row: Row) -> str:
 
 
 def _disclaimers(source: Source, row: Row) -> str:
-    """Whether a target's row says that it failed or is a test. A mark is the field and word, unless in `where`."""
+    """Whether a target's row failed, or is a draft or a test. A mark is the field and word, unless in `where`."""
     judged = {plain_name(each.field) for each in source.where}
     cells = {name: row.locate(name)[0] for name in (*_STATUSES, *_MODES) if row.has(name) and source.role == "effects"}
 
@@ -145,10 +145,13 @@ def _disclaimers(source: Source, row: Row) -> str:
         ]
         return f"case {' '.join(cases)} end" if cases else "null::varchar[]"
 
-    # A format that reads a status has excluded what failed.
-    failures = {name: f"given is null and {test}" for name, test in saying(_STATUSES, FAILED).items()}
+    def in_state(pattern: str) -> dict[str, str]:
+        """A format that reads a status has excluded what failed."""
+        return {name: f"given is null and {test}" for name, test in saying(_STATUSES, pattern).items()}
+
     return f"""
-        {" or ".join(failures.values()) or "false"} as has_failed, {mark(failures)} as failure_mark,
+        {" or ".join(in_state(FAILED).values()) or "false"} as has_failed,
+        {mark(in_state(f"{FAILED}|draft"))} as status_mark,
         {" or ".join(saying(_MODES, "(?i)true|live").values()) or "false"} as is_live_mode,
         {mark(saying(_MODES, "(?i)false|test"))} as test_mark
     """

@@ -48,7 +48,7 @@ CRASHED = r"(?i)(worker.?)?(crash(ed)?|killed|died|lost|stale|stalled|zombie|orp
 """The state of an attempt that the queue gave up on, with no word from its worker."""
 FAILED = (
     r"(?i)((send|delivery|payment|charge)_)?failed|failure|declined|rejected|denied|error(ed)?"
-    r"|undeliver(ed|able)|bounced|rolled.?back"
+    r"|undeliver(ed|able)|bounced|rolled.?back|skipped|suppressed|dropped|dedup(licat)?ed|not.?sent|unsent"
 )
 """The status of a target's row that says nothing happened."""
 

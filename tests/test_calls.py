@@ -311,3 +311,19 @@ def test_a_result_unlike_those_of_calls_with_an_effect_is_no_sure_loss(scene, ru
     audit = scene.without("events").audit()
     assert found(audit) == ["lost_effect A"]
     assert "whether that is a loss or a failure" in audit.summary["coverage"]["gaps"][0]
+
+
+@pytest.mark.parametrize(
+    ("usual", "other"), [('{"status": "sent"}', '{"status": "skipped"}'), ("Mail sent to {}", "Mail withheld from {}")]
+)
+def test_a_result_in_other_words_than_those_of_calls_with_an_effect_is_no_sure_loss(bare, usual, other):
+    del bare.tool["returns"]
+    for name in ("ann", "bob", "lost", "cy", "skipped", "di"):
+        bare.case(name).message(name)
+        result = (other if name == "skipped" else usual).replace("{}", name)
+        bare.task(name, ack=9).run(end=8).turn(1).call(name, 1, 2, result=result)
+        if name not in ("lost", "skipped"):
+            bare.effect(name, name, 1.5)
+    audit = bare.without("events").audit()
+    assert found(audit) == ["lost_effect lost"]
+    assert "no effect for 1 call" in audit.summary["coverage"]["gaps"][0]

@@ -3,7 +3,7 @@
 import json
 
 from call_logs import audited, line, request
-from scene import found
+from scene import DAY, found
 
 import reconcile
 
@@ -97,3 +97,37 @@ def test_a_list_may_have_a_row_for_each_element(logged):
     [warning] = audit.summary["warnings"]
     assert "only a part of the list of 1 call" in warning
     assert "the first is part." in warning
+
+
+def test_two_customers_may_each_have_an_order_of_one_number(bare):
+    for case, *effects in [
+        ("two shops", ("Ann", 10, 0), ("Bob", 25, 60)),
+        ("one price", ("Ann", 10, 0), ("Bob", 10, 2 * DAY)),
+        ("a guest", ("cus_1", 10, 0), ("cus_2", 10, 60)),
+        ("one of them twice", ("Ann", 10, 0), ("Bob", 25, 60), ("ann", 12, 120)),
+        ("unnamed", (None, 10, 0), ("Bob", 25, 60)),
+    ]:
+        for number, (customer, amount, at) in enumerate(effects, 1):
+            bare.effect(f"{case} {number}", case, at, amount, customer=customer)
+    findings = bare.unique().without("messages", "tasks", "traces", "events").audit().findings
+    assert dict(findings["effect_id", "finding"].rows()) == {
+        **dict.fromkeys(("two shops 2", "one price 2", "one of them twice 2"), "possible_duplicate"),
+        **dict.fromkeys(("a guest 2", "one of them twice 3", "unnamed 2"), "duplicate"),
+    }
+
+
+def test_an_unexpected_charge_of_a_similar_amount_may_be_a_repeat(logged):
+    logged.tool = {"expects": '{ order = "payload.orders[]", amount = "payload.totals[]" }'}
+    log = []
+    for number, (name, totals, amounts) in enumerate(
+        [("rounded", [30], [29.99, 30]), ("a fee", [30], [30, 2]), ("both", [29, 30], [29, 30])]
+    ):
+        at = 5000 * number
+        logged.message(name, at, orders=[name] * len(totals), totals=totals)
+        logged.task(name, at, ack=at + 9)
+        for turn, amount in enumerate(amounts):
+            log.append(call(name, at + 2 * turn, {"order": name, "amount": amount}, turn=turn))
+            logged.effect(f"{name} {turn}", name, at + 2 * turn + 0.5, amount)
+    audit = audit_of(logged, "pay", '{ order = "order", amount = "amount" }', log)
+    assert (audit.verdict, found(audit)) == ("incomplete", ["possible_duplicate rounded 1"])
+    assert "30.00 EUR, against 29.99 EUR" in audit.findings["evidence"][0]

@@ -153,6 +153,20 @@ def test_a_row_that_says_it_failed_accuses_nobody_until_where_judges_it(scene):
     ]
 
 
+def test_a_draft_or_a_row_that_was_held_back_confirms_no_duplicate(bare):
+    statuses = {"A1": "Draft", "B2": "suppressed", "C1": "draft", "C2": "draft", "D1": "draft"}
+    for number, name in enumerate(("A1", "A2", "B1", "B2", "C1", "C2", "D1")):
+        bare.effect(name, name[0], number)
+    bare.unique().without("messages", "tasks", "traces", "events")
+    audit = with_statuses(bare, **statuses)
+    assert audit.findings["finding", "effect_id"].rows() == [
+        *(("possible_duplicate", "A2"), ("possible_duplicate", "B2"), ("duplicate", "C2"))
+    ]
+    drafts, _ = audit.summary["coverage"]["gaps"]
+    assert "has 1 effect marked as a draft" in drafts
+    assert 'status = { not = ["draft"] }' in drafts
+
+
 def log_of_states(folder, *rows, settings=""):
     """A target alone, whose rows are an id, an order, a minute and a status."""
     lines = [

@@ -13,7 +13,7 @@ select case when doubt is null then 'duplicate' else 'possible_duplicate' end as
 union all by name
 select
     'possible_duplicate' as finding,
-    if(effect_no in (select effect_no from strays where is_uncalled), 'uncalled', 'unknown_request') as doubt,
+    if(effect_no in (select effect_no from strays where is_uncalled), 'uncalled', doubt) as doubt,
     act_no, relative_act_no, relative_act_no as original_act_no,
 from look_alikes
 union all by name

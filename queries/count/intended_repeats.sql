@@ -101,6 +101,24 @@ where doubt is null and sign = 'one_call' and act_no in (
     ) using (call_no)
 );
 
+-- Two shops may each count their orders from 1. But a guest may be a new customer at each try, for the same amount.
+-- Only if any: from doubted_forks where exists (from tools where is_unique)
+--   and exists (from target_records where customer is not null)
+update doubted_forks
+set doubt = 'other_customer'
+where doubt is null and act_no in (
+    select act_no
+    from (from acts semi join (from acts semi join doubted_forks using (act_no)) using (operation_no) where is_unique)
+    join (select effect_no, lower(customer) as customer, amount from target_records) using (effect_no)
+    window
+        operation as (partition by operation_no order by act_no),
+        equal_amounts as (partition by operation_no, amount order by act_no)
+    qualify bool_and(customer is not null) over operation
+        and row_number() over (partition by operation_no, customer order by act_no) = 1
+        and row_number() over (partition by operation_no, request order by act_no) = 1
+        and (amount is not null and shifted_at - interval 1 day < lag(shifted_at) over equal_amounts) is not true
+);
+
 create view altered_acts with (defer_binding) as
 select act_no, given_key, acts.key
 from acts

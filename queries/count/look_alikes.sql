@@ -59,7 +59,7 @@ placed as (
     from original_acts
     where key is not null and not is_unique
 )
-select act_no, effect_no, lag(act_no) over equal as relative_act_no
+select act_no, effect_no, lag(act_no) over equal as relative_act_no, 'unknown_request' as doubt
 from placed
 where digest(tool, key) in (
     select digest(tool, key) from placed where not is_request_known or is_left_waiting or is_pending
@@ -73,3 +73,22 @@ qualify operation_no <> lag(operation_no) over equal and (
     or shifted_at <= lag(shifted_at) over equal + close_in_time()
         and not (is_request_known and lag(is_request_known) over equal)
 );
+
+-- Where the amount is a match value, a repeat for a similar amount is another operation, which nobody expects.
+-- Only if any: from substitutes
+insert into look_alikes
+with priced as (
+    select
+        act_no, effect_no, request_id, tool, amount, currency, act_no in (select act_no from substitutes) as is_unasked,
+        [text for text in key->>'$[*]' if (as_amount(text) in (amount, amount * 100)) is not true] as other_values,
+    from original_acts
+    semi join substitutes using (request_id, tool)
+    anti join unmet_expectations using (request_id, tool)
+    join (select effect_no, amount, currency from target_records where not is_reversed and amount > 0) using (effect_no)
+    where len(other_values) < json_array_length(key)
+)
+select act_no, effect_no, lag(act_no) over alike, 'other_amount'
+from priced
+window alike as (partition by request_id, tool, currency, other_values order by act_no)
+qualify is_unasked <> lag(is_unasked) over alike and act_no not in (select act_no from look_alikes)
+    and greatest(amount, lag(amount) over alike) < 2 * least(amount, lag(amount) over alike);

@@ -2,12 +2,13 @@
 create table unclear_calls as
 select call_no from logged_calls semi join (from last_lines where is_unclear) using (place) where is_logged;
 
--- Its result lacks what those of calls with an effect have, as when a guardrail or a person answers for the tool.
+-- Its result lacks a key or an opening word that those of calls with an effect have, as when a guardrail or a person
+-- answers for the tool, or it skips the work.
 -- Only if any: from logged_calls anti join links using (call_no)
 --   where status = 'ok' and has_result and returned_id is null
 insert into unclear_calls
 with told as not materialized (
-    select call_no, tool, is_logged, result_keys
+    select call_no, tool, is_logged, list_concat(result_keys, [n || ' ' || word for word, n in result_words]) as marks
     from logged_calls
     where status = 'ok' and has_result and returned_id is null
 ),
@@ -15,17 +16,17 @@ effective as (
     from told semi join links using (call_no)
 ),
 usual as (
-    select tool, is_logged, key
-    from (select tool, is_logged, unnest(result_keys) as key from effective)
+    select tool, is_logged, mark
+    from (select tool, is_logged, unnest(marks) as mark from effective)
     join (select tool, is_logged, count(*) as count_calls from effective group by all) using (tool, is_logged)
-    group by tool, is_logged, key, count_calls
+    group by tool, is_logged, mark, count_calls
     having count(*) = count_calls and count_calls >= 3
 )
 select distinct call_no
 from told
 anti join links using (call_no)
 join usual using (tool, is_logged)
-where list_contains(result_keys, key) is not true;
+where list_contains(marks, mark) is not true;
 
 -- It was asked only to show what it would do.
 -- Only if any: from logged_calls anti join links using (call_no) where contains(arguments, 'true')

@@ -60,7 +60,7 @@ select
     count_listed, requested_at, answered_at, is_turn_guessed,
     started_at, ended_at, match_values, key, ask_of(key, match_values, asked) as ask,
     arguments, returned_id, has_result, error, place, is_logged, retried_after, is_paused,
-    case when unread_result ^@ '{' then list_sort(json_keys(unread_result)) end as result_keys,
+    case when unread_result ^@ '{' then list_sort(json_keys(unread_result)) end as result_keys, result_words,
     case when returned_excluded is null then returned_effect_no end as returned_effect_no,
     returned_excluded,
     case

@@ -143,6 +143,7 @@ select
     if_json(inner_arguments) as inner_arguments,
     document as result,
     if_json(inner_content) as inner_result,
+    coalesce(report.status, remark)[:80] as result_words,
     content is not null and content not in ('null', 'None') as has_result,
     left(case
         when is_marked_failed or report.isError or report.is_error or not report.ok or not report.success

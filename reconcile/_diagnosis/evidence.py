@@ -149,7 +149,10 @@ _DOUBTS = {
     "opposite": f"{_REPEAT} The target has amounts of both signs for these values, so one may reverse another.",
     "instalment": f"{_REPEAT} It may be part or all of what was owed, so compare the amounts before reversing it.",
     "unknown_expectation": f"{_REPEAT} No message lists what its request expects, and some expect one thing twice.",
-    "disclaimed": f"{_REPEAT} The target's record of one of them says that it failed, or is a test.",
+    "disclaimed": f"{_REPEAT} The target's record of one of them says that it failed, or is a draft or a test.",
+    "other_customer": f"{_REPEAT} They are of different customers, who may each have an operation with these values.",
+    "other_amount": "{subject} came {gap} {relative}, with equal values but for the amount. "
+    "Their request expects only one of the two.",
     "guessed_request": f"{_REPEAT} Only time ties them to one request, and one may have been someone else's.",
     "one_trace": f"{_REPEAT} Only their trace ties them to one request, and its caller may have sent two.",
     "outliving": f"{_REPEAT} One of the calls began after its `journal.run` had ended or yielded, "

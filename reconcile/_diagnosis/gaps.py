@@ -100,6 +100,8 @@ _GAPS = {
     "if the rows are states of one record, keep one with `where`.",
     "failed_effects": "The source {source} has {effects} marked as failed. "
     "If nothing happened there, add {setting} to its `where`. To count them, add it with an empty list.",
+    "draft_effects": "The source {source} has {effects} marked as a draft, beside an equal one that is none. "
+    "If a draft does nothing, add {setting} to its `where`. To count drafts, add it with an empty list.",
     "test_effects": "The source {source} has {effects} of test mode among real ones. Add {setting} to its `where`.",
     "undelivered_runs": "The traces have {runs} from {first} to {last} whose deliveries are not on record. "
     "Export the deliveries of that time.",
