@@ -42,7 +42,7 @@ holes as (
 called as not materialized (
     select acts.*, source, call.key as called_key
     from acts
-    join (select call_no, source, key from logged_calls) as call using (call_no)
+    join (select call_no, source, key from logged_calls anti join spread_calls using (call_no)) as call using (call_no)
     where effect_no is not null
 ),
 witnessed as (
@@ -86,7 +86,6 @@ witnessed as (
     select 'edited_effects', source, max(happened_at)
     from called
     where called_key in (select called_key from called where called_key <> key)
-        and call_no not in (from spread_calls)
     group by source, tool, called_key, if(is_unique, null, request)
     having min(key) <> max(key) and min(call_no) <> max(call_no)
     union all

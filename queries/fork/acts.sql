@@ -9,7 +9,9 @@ select
     happened_at, shifted_at, resolution, traceparent, idempotency_key,
 from (from links union all by name from strays)
 join shifted_effects as effect using (effect_no, tool)
-left join (select call_no, key, ask, given_key from given_calls) as call using (call_no);
+-- A long list would be copied for each of its rows.
+left join (select call_no, key, ask, given_key from given_calls anti join call_elements using (call_no)) as call
+    using (call_no);
 
 create table call_acts as
 -- A call without arguments or effect was for the one operation that its task is known to have wanted, or that its
