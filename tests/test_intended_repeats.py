@@ -24,6 +24,7 @@ def test_what_was_cancelled_in_between_may_be_made_again(bare):
     )
     booking(bare, "values", ("charge", "A"), ("cancelOrder", "A"), ("charge", "A"), ("charge", "A"))
     booking(bare, "id", ("charge", "B"), ("cancelOrder", "id1"), ("charge", "B"))
+    booking(bare, "471", ("charge", "G"), ("cancelOrder", "4711"), ("charge", "G"))
     booking(bare, "other", ("charge", "C"), ("cancelOrder", "D"), ("send_receipt", "C"), ("charge", "C"))
     booking(bare, "after", ("charge", "E"), ("charge", "E"), ("cancelOrder", "E"))
     booking(bare, "one stands", ("charge", "F"), ("charge", "F"), ("cancelOrder", "one stands2"), ("charge", "F"))
@@ -31,6 +32,7 @@ def test_what_was_cancelled_in_between_may_be_made_again(bare):
         "one stands": [f"duplicate one stands{number} model_loop certain" for number in (2, 4)],
         "values": ["possible_duplicate values3 model_loop likely", "duplicate values4 model_loop certain"],
         "id": ["possible_duplicate id3 model_loop likely"],
+        "471": ["possible_duplicate 4713 model_loop likely"],
         "other": ["duplicate other4 model_loop certain"],
         "after": ["duplicate after2 model_loop certain"],
     }

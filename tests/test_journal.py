@@ -9,7 +9,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from contextvars import copy_context
 from dataclasses import dataclass
 from decimal import Decimal
@@ -257,6 +257,48 @@ def test_a_task_of_one_of_several_generators_marks_its_message_as_a_guess(journa
 
     asyncio.run(main())
     assert [message for _, message in messages(path)] == ["A", "guess", "B", "guess", "C", "D", "D"]
+
+
+def test_no_generator_takes_the_calls_of_another_thread_task_or_inner_run(journal, path):
+    charge = journal.tool("order")(lambda order: None)
+
+    def stream(name):
+        with journal.run(name):
+            yield
+            charge(name)
+
+    with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(1) as other:
+        streams = [stream("A"), stream("B")]
+        for pool, each in zip((one, other), streams, strict=True):
+            pool.submit(next, each).result()
+        for each in streams:
+            other.submit(list, each).result()
+
+    async def work(name):
+        charge(name)
+
+    def driving(loop, name):
+        with journal.run(name):
+            task = loop.create_task(work(name))
+            yield
+            loop.run_until_complete(task)
+
+    with closing(asyncio.new_event_loop()) as loop:
+        list(zip(driving(loop, "C"), driving(loop, "D"), strict=True))
+
+    def unfinished(name):
+        with journal.run(name):
+            yield
+
+    def around(inner):
+        with journal.run("around"):
+            yield next(inner)
+
+    with journal.run("E"), closing(unfinished("inner")) as inner:
+        list(around(inner))
+        charge("E")
+    starts = [row[1:] for row in lines(path, "event", "arguments", "message_id") if row[0] == "start"]
+    assert starts == [({"order": name}, name) for name in "ABCDE"]
 
 
 def test_a_call_that_returns_a_future_ends_with_it(journal, path):

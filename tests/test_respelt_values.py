@@ -1,5 +1,6 @@
 """The model writes the arguments, and the target stores its own form of them."""
 
+import json
 import tomllib
 
 import pytest
@@ -40,6 +41,12 @@ def findings(tmp_path_factory):
     run = begin(scene, "points", "10.1.11.1", "10.1.1.11").turn(1)
     run.call("10.1.11.1", 1, 2, result="done").call("10.1.1.11", 1, 2, result="done")
     scene.effect("blocked", "10.1.11.1", 1.5)
+    run = begin(scene, "both wanted", "aB1", "Ab1").turn(1).call("aB1", 1, 2, result="done")
+    run.turn(3).call("Ab1", 3, 4, error="timed out").turn(5).call("aB1", 5, 6, result="done")
+    scene.effect("once", "aB1", 1.5)
+    scene.effect("twice", "aB1", 5.5)
+    begin(scene, "two recipients").turn(1).call("Cy@x.com, Di <di@x.com>", 1, 2, result="done")
+    scene.effect("only di", "di@x.com", 1.5)
     return scene.found_by_case()
 
 
@@ -59,12 +66,38 @@ def test_a_sign_or_a_point_is_no_spelling_and_nor_is_the_case_of_an_id_that_anot
     assert findings["two ids"] == ["lost_effect 001Sa"]
 
 
+def test_nor_is_a_value_that_the_request_expects_too_or_a_list_that_ends_in_a_name(findings):
+    assert findings["both wanted"] == ["missing_effect Ab1", "duplicate twice model_loop certain"]
+    assert findings["two recipients"] == ["lost_effect Cy@x.com, Di <di@x.com>", "orphan_effect only di"]
+
+
 def test_one_wrong_value_in_the_target_is_no_spelling_and_a_respelt_repeat_no_loss(scene):
     begin(scene, "told", "9").turn(1).call("9", 1, 2, "nine").turn(3).call("#9", 3, 4, "nine")
     scene.effect("nine", "9", 1.5)
     begin(scene.expecting(), "wrong", "ann").turn(1).call("ann", 1, 2, "e")
     scene.effect("e", "bob", 1.5)
-    assert scene.found_by_case() == {"told": ["absorbed_repeat 9"], "wrong": ["missing_effect ann"]}
+    begin(scene, "reused key").turn(1).call("Cy", 1, 2, "cy").turn(3).call("Di", 3, 4, "cy")
+    scene.effect("cy", "cy", 1.5)
+    begin(scene, "another id").turn(1).call("aB", 1, 2, "made").call("Ab", 1, 2, "nowhere")
+    scene.effect("made", "aB", 1.5)
+    assert scene.found_by_case() == {
+        "told": ["absorbed_repeat 9"],
+        "wrong": ["missing_effect ann"],
+        "reused key": ["lost_effect Di"],
+        "another id": ["lost_effect Ab"],
+    }
+
+
+def test_a_habit_of_spelling_excuses_no_other_value_and_a_respelt_request_is_warned_of(bare):
+    bare.expecting()
+    for given, held in (("Ann", "ann"), ("Bob", "bob"), ("Cy", "cy"), ("Di", "eve"), ("#1049", "1050")):
+        begin(bare, given, given).turn(1).call(given, 1, 2, held)
+        bare.effect(held, held, 1.5)
+    begin(bare, "asked", "FLO").turn(1).call("flo", 1, 2, "flo")
+    bare.effect("flo", "flo", 1.5)
+    audit = bare.without("events").audit()
+    assert found(audit) == ["missing_effect Di", "missing_effect #1049"]
+    assert 'spelt differently, such as ["FLO"] and ["flo"]' in audit.summary["warnings"][0]
 
 
 def test_returned_ids_show_what_a_target_makes_of_most_values(bare):
@@ -89,11 +122,14 @@ def test_a_call_that_lacks_one_value_is_no_repeat_of_another_order(scene):
     assert [each.split()[0] for each in found(scene.audit())] == ["lost_effect"]
 
 
-def test_init_matches_on_an_argument_that_the_target_respells(bare):
+def test_init_matches_on_an_argument_that_the_target_respells_unless_it_tells_nothing(bare):
     for number in range(12):
         at, order = 600 * number, f"Ann.{number}@Example.com"
         bare.task(order, at, ack=at + 9).run(end=at + 8).turn(at + 1).call(order, at + 1, at + 2, f"ch_{number:06}")
-        bare.effect(f"ch_{number:06}", order.lower(), at + 1.5)
+        bare.runs[-1].spans[-1]["values"]["gen_ai.tool.call.arguments"] = json.dumps(
+            {"order": order, "currency": ("EUR", "USD")[number % 2]}
+        )
+        bare.effect(f"ch_{number:06}", order.lower(), at + 1.5, currency=("eur", "usd")[number % 2])
     bare.write().unlink()
     init_folder(bare.folder, lambda *_: None)
     config = tomllib.loads((bare.folder / "reconcile.toml").read_text())

@@ -58,11 +58,11 @@ from (
 )
 group by tool
 union all by name
-select 'values_differ' as kind, acts.tool, count(*) as count_rows, min([given_key, acts.key]) as names
+select 'values_differ' as kind, acts.tool, count(distinct call_no) as count_rows, min([given_key, acts.key]) as names
 from acts
 join (select call_no, given_key from given_calls) using (call_no)
-where effect_no is not null and given_key <> acts.key and is_in_period(happened_at)
-    and call_no not in (from spread_calls)
+where (effect_no is not null or acts.key in (select held_key from spellings)) and given_key <> acts.key
+    and is_in_period(happened_at) and call_no not in (from spread_calls)
 group by acts.tool
 union all by name
 select 'lands_late' as kind, acts.tool, count_if(shifted_at > ended_at + late_effect()) as count_rows
@@ -100,6 +100,14 @@ from runs
 where has_work and message_id is not null and exists (from deliveries)
 group by source
 having count(*) >= 3 and not bool_or(message_id in (select message_id from queued_messages));
+
+-- Only if any: from given_asks
+insert into remarks by name
+select 'asks_differ' as kind, tool, count(distinct request_id) as count_rows, min([given_ask, ask]) as names
+from given_asks
+semi join (from queued_messages where is_in_period(sent_at)) using (request_id)
+anti join spellings using (tool, given_ask)
+group by tool;
 
 -- Only if any: from doubtful_refunds
 insert into remarks by name

@@ -19,14 +19,15 @@ set doubt = 'undone'
 where doubt is null and act_no in (
     with undoings as (
         select
-            tool, source, started_at, match_values(arguments->>'$.*') || match_values as named, unnest(named) as name,
+            tool, source, run_no, started_at, match_values(arguments->>'$.*') || match_values as named,
+            unnest(named) as name,
         from logged_calls
         semi join undoing_tools using (tool)
         where status = 'ok' and not is_paused
     ),
     repeats as (
         select
-            fork.act_no, act.operation_no, act.tool, source, earlier.shifted_at as made_at,
+            fork.act_no, act.operation_no, act.tool, source, act.run_no, earlier.shifted_at as made_at,
             act.shifted_at + act.resolution as remade_at,
             effect_id, coalesce(given_values, act.key->>'$[*]') as own_values,
             unnest([effect_id, own_values[1]]) as name,
@@ -39,7 +40,9 @@ where doubt is null and act_no in (
     ),
     judged as (
         select act_no, operation_no, bool_or(started_at > made_at and repeats.tool <> undoings.tool and (
-            list_contains(named, effect_id) and not regexp_full_match(effect_id, '\d{1,6}')
+            list_contains(named, effect_id)
+                -- A short number may be another table's.
+                and not regexp_full_match(effect_id, if(repeats.run_no = undoings.run_no, '\d\d?', '\d{1,6}'))
             or (list_contains(named, effect_id) or list_has_all(named, own_values))
                 and (repeats.source = undoings.source or is_about(undoings.tool, repeats.tool))
         )) is true as is_undone

@@ -5,7 +5,7 @@ select
     coalesce(is_orphan, false) as is_orphan,
     coalesce(effect.key, call.key) as key,
     coalesce(effect.ask, call.ask) as ask,
-    effect.key = call.given_key as is_agreed,
+    effect.key = call.key and given_key not in (select given_key from spellings where not is_alike) as is_agreed,
     happened_at, shifted_at, resolution, traceparent, idempotency_key,
 from (from links union all by name from strays)
 join shifted_effects as effect using (effect_no, tool)

@@ -8,7 +8,7 @@ create macro gist_of(key) as to_json([
         when regexp_matches(text, '^\d{4}[-/]\d\d?[-/]\d') then coalesce([
             read_time(text, parts, wall_clock(parts), 'UTC') for parts in [time_parts(text)]
         ][1]::varchar, text)
-        when contains(text, '@') then regexp_replace(lower(text), '^[^<]*<(.+)>$', '\1')
+        when contains(text, '@') then regexp_replace(lower(text), '^([^<@]*|"[^"]*" *)<([^<>]+)>$', '\2')
         when regexp_full_match(text, '\+[\d\s().-]{7,}|\(?\d{3}\)?[ .-]?\d{3}[ .-]?\d{4}')
             then regexp_replace(text, '\D', '', 'g')
         else regexp_replace(lower(text), '^[#+]|\s', '', 'g')
@@ -19,45 +19,56 @@ create macro gist_of(key) as to_json([
 create view unheld_calls with (defer_binding) as
 from logged_calls anti join effect_keys using (tool, key) where key is not null;
 
--- One row is one key of calls that no effect has, and the key that the target has for it.
+-- One row is one key of calls that no effect has, and the key that the target has for it. The two are alike if only
+-- their spelling differs.
 -- Empty unless any: from unheld_calls where returned_effect_no is not null
 --   or tool in (select tool from effect_keys anti join logged_calls using (tool, key))
 --   or run_no in (select run_no from logged_calls group by run_no having min(key) <> max(key))
 create table spellings as
 with calls as materialized (
-    select call_no, tool, key, ask, run_no, status, returned_effect_no, started_at, ended_at, gist_of(key) as gist
+    select
+        call_no, tool, key, ask, task_no, run_no, status, returned_id, returned_effect_no, started_at, ended_at,
+        gist_of(key) as gist,
     from unheld_calls
 ),
 -- Made apart, or the calls might be joined to all the effects of their tool first.
 linked as materialized (
     select effect_no, call_no, tool, key from id_links join logged_calls using (call_no) semi join calls using (tool)
 ),
--- Other values than were given may be a fault. They are the target's way if most calls get them, and no number differs.
-renaming as (
-    select tool
-    from linked
-    join effect_keys as effect using (effect_no, tool)
-    group by tool
-    having avg((linked.key <> effect.key)::integer) > 0.5
-),
 named as materialized (
     select calls.*, coalesce(effect_no, returned_effect_no) as effect_no, effect_no is not null as is_first
     from calls
     left join (select call_no, effect_no from linked) using (call_no)
 ),
--- An effect that is older than its call may be another operation's, as a reused idempotency key gives.
-by_id as (
-    select tool, named.key, named.ask, effect_no
+compared as materialized (
+    select
+        named.*, effect.key as held_key, happened_at,
+        list_zip(gist->>'$[*]', gist_of(effect.key)->>'$[*]') as pairs,
+        [pair[1] is distinct from pair[2] for pair in pairs] as differences,
     from named
     join effect_keys as effect using (effect_no, tool)
-    where gist = gist_of(effect.key)
-        or is_first and happened_at > started_at - worker_drift() and tool in (from renaming)
-            and effect.key not in (select key from logged_calls where key is not null)
-            and contains(named.key, '"[') = contains(effect.key, '"[')
+),
+-- Another value than was given may be a fault. It is the target's way with a field if three calls, and most, get one.
+renamed as (
+    select tool, position
+    from (select tool, unnest(differences) as differs, generate_subscripts(differences, 1) as position
+        from compared where is_first)
+    join (select tool, count(*) as count_linked from linked group by tool) using (tool)
+    group by tool, position, count_linked
+    having count_if(differs) > greatest(2, count_linked / 2)
+),
+-- An effect that is older than its call may be another operation's, as a reused idempotency key gives.
+by_id as (
+    select tool, key, ask, effect_no, not list_contains(differences, true) as is_alike
+    from compared
+    left join (select tool, list(position) as positions from renamed group by tool) using (tool)
+    where held_key is not null and is_alike
+        or is_first and happened_at > started_at - worker_drift()
+            and held_key not in (select key from logged_calls where key is not null)
+            and contains(key, '"[') = contains(held_key, '"[')
             and not list_contains([
-                try_cast(pair[1] as double) <> try_cast(pair[2] as double)
-                for pair in list_zip(named.key->>'$[*]', effect.key->>'$[*]')
-            ], true)
+                differs and list_contains(positions, position) is not true for differs, position in differences
+            ] || [try_cast(pair[1] as double) <> try_cast(pair[2] as double) for pair in pairs], true)
 ),
 run_keys as (
     select distinct tool, key, run_no from logged_calls semi join calls using (run_no)
@@ -68,27 +79,35 @@ alike as materialized (
     from (
         select *, false as is_called from effect_keys anti join logged_calls using (tool, key)
         union all
-        select *, true from effect_keys semi join run_keys using (tool, key)
+        select *, true from effect_keys semi join run_keys using (tool, key) anti join id_links using (effect_no)
     )
 ),
+wanted as (
+    select digest(task_no, tool, ask)
+    from expectations
+    join (select task_no, request_id from task_lives semi join calls using (task_no)) using (request_id)
+),
 by_gist as (
-    select call.tool, call.key, call.ask, effect_no
+    -- The target's clock is not yet known, and may be a time zone off.
+    select call.tool, call.key, call.ask, effect_no, true
     from calls as call
     asof join (from alike where not is_called) as effect
-        on call.tool = effect.tool and call.gist = effect.gist
-            and happened_at <= coalesce(ended_at, started_at) + late_effect()
-    where happened_at > started_at - late_effect()
+        on call.tool = effect.tool and call.gist = effect.gist and happened_at <= started_at + interval 15 hour
+    where happened_at > started_at - interval 15 hour
     union all
-    select call.tool, call.key, call.ask, effect_no
+    select call.tool, call.key, call.ask, effect_no, true
     from calls as call
     asof join (from alike where is_called) as effect
         on call.tool = effect.tool and call.gist = effect.gist and happened_at >= started_at - clock_jitter()
     where happened_at <= coalesce(ended_at, started_at) + if(status = 'ok', clock_jitter(), late_effect())
         and digest(call.tool, effect.key, run_no) in (select digest(tool, key, run_no) from run_keys)
+        and returned_id is null
+        and (call.ask <> effect.ask and digest(task_no, call.tool, call.ask) in (from wanted)
+            and digest(task_no, call.tool, effect.ask) in (from wanted)) is not true
 )
 select
     tool, known.key as given_key, any_value(known.ask) as given_ask,
-    min(effect.key) as held_key, min(effect.ask) as held_ask,
+    min(effect.key) as held_key, min(effect.ask) as held_ask, bool_and(is_alike) as is_alike,
 from (from by_id union all from by_gist) as known
 join effect_keys as effect using (effect_no, tool)
 group by tool, known.key

@@ -13,8 +13,10 @@ from reconcile._errors import ReconcileError, listed, suggest
 
 _TEXTS = {
     "case_only": "{tool} has match values that differ only in case, such as {names}. They count as different.",
-    "values_differ": "For {effects} of {tool}, the call and the target disagree on the match values, such as {names}. "
+    "values_differ": "For {calls} of {tool}, the call and the target disagree on the match values, such as {names}. "
     "Unless they differ only in case or spelling, check `match`.",
+    "asks_differ": "For {requests}, what is expected of {tool} and what was done are spelt differently, such as "
+    "{names}. They count as equal; if they are not, the expected one is missing.",
     "no_returned_id": "No result of {tool} has the field that `returns` names, so its effects are linked by time.",
     "unknown_returned_ids": "No id that {tool} returned is in its target. Check `returns` and `effect_id`.",
     "no_expectation": "No message has all the fields that `expects` names for {tool}, so nothing can be found missing.",
@@ -171,7 +173,7 @@ def _remark(db: Database, config: Config, remark: dict[str, Any]) -> str | None:
             return _no_message_ids(db, config, config.sources[name])
         case kind:
             names = " and ".join(remark["names"] or [])
-            counts = {f"{noun}s": counted(count, noun) for noun in ("effect", "row", "task")}
+            counts = {f"{noun}s": counted(count, noun) for noun in ("effect", "row", "task", "call", "request")}
             return _TEXTS[kind].format(tool=name, names=names, **counts)
 
 

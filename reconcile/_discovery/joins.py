@@ -83,16 +83,25 @@ def is_equal(row: Row, ours: str, other: Row, theirs: str) -> bool:
     return row.value(ours) == other.value(theirs)
 
 
-def respelt(pairs: Pairs, fields: Iterable[Field]) -> dict[str, Agreement]:
-    """The fields that both sides have under one name, and whose values differ at most in their spelling."""
+def with_respelt(exact: dict[str, Agreement], pairs: Pairs, fields: Iterable[Field]) -> dict[str, Agreement]:
+    """Adds the fields that both sides have under one name, and whose values differ at most in their spelling."""
+
+    def count_distinct(*names: str) -> int:
+        return len({tuple(map(row.value, names)) for row in pairs.values()})
+
+    known = [each.field for each in exact.values()]
     ours_by_leaf = {leaf_of(name): name for row in pairs for name in row.cells}
     found = {}
-    for field in fields:
+    for field in sorted(fields, key=lambda field: -len(field.counts)):
         if ours := ours_by_leaf.get(leaf_of(field.name)):
             values = [(row.value(ours), other.value(field.name)) for row, other in pairs.items() if ours in row.cells]
-            if (share := fmean(bool(one and other) and _gist(one) == _gist(other) for one, other in values)) >= 0.8:
+            share = fmean(bool(one and other) and _gist(one) == _gist(other) for one, other in values)
+            # A currency, say, tells no more rows apart, and its next spelling may be one that the audit does not know.
+            is_telling = count_distinct(field.name) > 5 or count_distinct(field.name, *known) > count_distinct(*known)
+            if share >= 0.8 and (is_telling or not known):
                 found[ours] = Agreement(field.name, share)
-    return found
+                known.append(field.name)
+    return found | exact
 
 
 def _gist(text: str | None) -> str:

@@ -8,7 +8,7 @@ from reconcile._discovery import words
 from reconcile._discovery.evidence import Call, Evidence, Group
 from reconcile._discovery.gathering import have_one_shape, merge
 from reconcile._discovery.guess import of
-from reconcile._discovery.joins import Agreement, Join, Pairs, align, around, gap, is_equal, joins, respelt
+from reconcile._discovery.joins import Agreement, Join, Pairs, align, around, gap, is_equal, joins, with_respelt
 from reconcile._discovery.table import Row, Table
 
 _WINDOW = (-120, 900)  # a target's clock may be behind, and its record may come late
@@ -113,7 +113,9 @@ def _claims(tool: str, calls: list[Call], group: Group) -> Iterator[Claim]:
     if by_id := [join for join in found if join.is_telling]:
         join = max(by_id, key=lambda join: (round(join.steady, 1), len(join.pairs), join.right is own))
         effects, fields = align({results[row]: [other] for row, other in join.pairs.items()}, table, is_equal)
-        yield Claim(tool, group, effects, "return the id of one of its rows", join, respelt(effects, table) | fields)
+        yield Claim(
+            tool, group, effects, "return the id of one of its rows", join, with_respelt(fields, effects, table)
+        )
         return
     arguments = Table(calls)
     anchors = [join for join in joins(arguments, arguments, table, table, _WINDOW) if join.is_telling]
@@ -123,7 +125,7 @@ def _claims(tool: str, calls: list[Call], group: Group) -> Iterator[Claim]:
         effects, fields = align(near, table, is_equal)
         if any(len(arguments.fields[name].counts) > 1 or len(calls) < 5 for name in fields if name in arguments.fields):
             why = "have a row with their values at about their time"
-            yield Claim(tool, group, effects, why, None, respelt(effects, table) | fields)
+            yield Claim(tool, group, effects, why, None, with_respelt(fields, effects, table))
     elif not arguments.fields:
         during: Pairs = {call: rows[0] for call in calls if (rows := around(call, table.rows, (-_JITTER, _JITTER)))}
         if during and len(during) >= 0.6 * _count_slow(calls, median(call.end - call.start for call in during)):

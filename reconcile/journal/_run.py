@@ -4,8 +4,9 @@ import contextlib
 import inspect
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
+from itertools import count
 from types import FrameType
 
 from reconcile.journal._file import JournalFile, beginning, iso
@@ -14,6 +15,8 @@ from reconcile.journal._values import message_text
 _in_context: ContextVar["Run | None"] = ContextVar("reconcile.journal.run", default=None)
 _in_generator: dict[FrameType, "Run"] = {}
 """A generator has no context of its own. It sets that of whoever resumes it, who may drive others in between."""
+_numbers = count()
+_AWAITING = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR | inspect.CO_ITERABLE_COROUTINE
 
 
 class Run:
@@ -28,6 +31,9 @@ class Run:
 
     def enter(self, frame: FrameType | None) -> None:
         self.outer, self.generator = _standing(_in_context.get()), _generator_around(frame)
+        self.number, self.is_in_generator = next(_numbers), self.generator is not None
+        self.host = _resumed(_task_stack(frame))
+        """The run of the generator that was at work as this one began."""
         if self.generator:
             if self.outer and self.outer.is_left_behind(frame) and self.outer.message_id != self.message_id:
                 self.is_tangled = self.outer.is_tangled = True
@@ -39,16 +45,22 @@ class Run:
         """Whether it is in the context only because its generator has yielded."""
         return self.generator is not None and self.generator not in _stack(frame)
 
+    def is_within(self, other: "Run") -> bool:
+        run: Run | None = self
+        while run and run is not other:
+            run = run.host
+        return run is other
+
     def leave(self) -> None:
         if self.generator and self.shadowed:
             _in_generator[self.generator] = self.shadowed
         elif self.generator:
             del _in_generator[self.generator]
         # A generator may end in another context, in the midst of another run. A token would refuse that, too.
-        if self.generator is None or _in_context.get() is self:
+        if self.generator is None or ((current := _in_context.get()) and current.is_within(self)):
             _in_context.set(_standing(self.outer))
         self.outer = _standing(self.outer) if self.is_tangled else None
-        self.generator = self.shadowed = None
+        self.generator = self.shadowed = self.host = None
 
     def end(self, error: str | None) -> None:
         if os.getpid() == self.facts["pid"]:  # a forked child leaves the block too
@@ -57,12 +69,23 @@ class Run:
 
 def current_run() -> tuple[Run | None, bool]:
     """And whether that is only a guess."""
-    run = _in_context.get()
-    frames = _stack(inspect.currentframe()) if _in_generator else ()
-    resumed = next(filter(None, map(_in_generator.get, frames)), None)
-    if resumed and (run is None or run is resumed.outer or (run.is_tangled and resumed.is_tangled)):
+    run, resumed = _in_context.get(), _resumed(_task_stack(inspect.currentframe()))
+    if resumed and not (run and _goes_before(run, resumed)):
         return resumed, False
-    return run, bool(run and run.is_tangled)
+    if run:
+        return run, run.is_tangled
+    # The generator that drives an event loop may have started this task, and so may anyone.
+    driver = _resumed(_stack(inspect.currentframe()))
+    return driver, driver is not None
+
+
+def _goes_before(run: Run, resumed: Run) -> bool:
+    """A run that began later does, unless it is that of an unrelated generator."""
+    return run.number > resumed.number and (run.is_within(resumed) or not run.is_in_generator)
+
+
+def _resumed(frames: Iterable[FrameType]) -> Run | None:
+    return next(filter(None, map(_in_generator.get, frames)), None) if _in_generator else None
 
 
 def _standing(run: Run | None) -> Run | None:
@@ -78,6 +101,14 @@ def _generator_around(frame: FrameType | None) -> FrameType | None:
         if not any(one and one.f_globals is vars(contextlib) for one in (each, each.f_back)):
             return each if each.f_code.co_flags & (inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR) else None
     return None
+
+
+def _task_stack(frame: FrameType | None) -> Iterator[FrameType]:
+    """Up to the event loop, since a task has a context of its own."""
+    for each in _stack(frame):
+        yield each
+        if each.f_code.co_flags & _AWAITING and not (each.f_back and each.f_back.f_code.co_flags & _AWAITING):
+            return
 
 
 def _stack(frame: FrameType | None) -> Iterator[FrameType]:
