@@ -18,7 +18,7 @@ def recipients_of(send: str) -> dict[str, str]:
 
 class Ses(Preset):
     roles = ("effects",)
-    version = 2
+    version = 3
     signs = (
         {"eventType|notificationType": "(?!Received)", "mail.messageId": ""},
         {"notificationType": "AmazonSnsSubscriptionSucceeded$"},
@@ -39,6 +39,7 @@ class Ses(Preset):
         "same_as": "_send",
         "time": "`mail.timestamp`",
         "customer": "recipient",
+        "setback": "if(contains(lower(`bounce.bouncedRecipients`), lower(recipient)), 'bounced', null)",
         "is_final": "nullif(_is_stopped, false)",
     }
     excluded = {
@@ -50,7 +51,7 @@ class Ses(Preset):
 
 class SendGrid(Preset):
     roles = ("effects",)
-    version = 3
+    version = 4
     signs = (
         {"event": "", "email": "", "sg_message_id|sg_event_id|smtp-id|recv_message_id": ""},
         {"msg_id": "", "to_email": "", "last_event_time": ""},
@@ -84,6 +85,7 @@ class SendGrid(Preset):
         "same_as": "_send",
         "time": "in_utc(`timestamp|processed|last_event_time`)",
         "customer": "recipient",
+        "setback": "if(_event in ('bounce', 'bounced', 'blocked', 'not_delivered'), 'was not delivered', null)",
     }
     excluded = {"never sent": "_outcome = 'dropped'", "not a sent mail": "_outcome = 'later'"}
     problems = {

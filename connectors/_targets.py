@@ -5,7 +5,7 @@ from reconcile.connectors._preset import Preset
 
 class Shopify(Preset):
     roles = ("effects",)
-    version = 3
+    version = 4
     signs = (
         {"Name": "", "Created at": "", "Lineitem name|Lineitem quantity|Lineitem sku": ""},
         {"Name": "", "Created at": "", "Financial Status": "", "Total": ""},
@@ -72,6 +72,16 @@ class Shopify(Preset):
         )""",
         "reverses": "_parent",
         "has_pending_refund": "nullif('pending' in [each.status for each in _moved], false)",
+        # An order that was edited down keeps its first total.
+        "is_unpaid": """nullif(
+            _status in ('pending', 'authorized', 'partially_paid', 'expired')
+            or _refunded is null and try_cast(`current_total_price` as double) < try_cast(_total as double),
+            false
+        )""",
+        "setback": """case
+            when `cancelled_at` is not null then 'was canceled'
+            when _status = 'expired' then 'has an expired payment'
+        end""",
         "sequence": "epoch(try_cast(`updated_at` as timestamptz))",
     }
     excluded = {

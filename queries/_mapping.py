@@ -12,6 +12,10 @@ from reconcile.queries._fields import Field, for_each_element, holders, is_list,
 from reconcile.queries._row import Row
 
 _COLUMNS = sorted({column for role in ROLES.values() for column in role.columns})
+_TIES = (
+    *("is_final", "is_disputed", "is_unpaid", "has_pending_refund", "setback"),
+    *("sequence", "same_as", "aliases", "reverses", "has_more"),
+)
 _AMOUNT = re.compile("amount|total|sum|value|cents", re.IGNORECASE)
 _OWN_STATUS = re.compile(r"((order|payment|financial|charge|transaction)[\W_]?)?(status|state)", re.IGNORECASE)
 _MATCHED = "struct(tool varchar, match_values varchar[])[]"
@@ -21,6 +25,7 @@ _KEYS = "struct(field varchar, name varchar, is_telling boolean)[]"
 _TELLING = re.compile(r"(?is)(?!(true|false|yes|no)$)[^*]*[^\W\d]{2}[^*]*")
 _STATUSES = ("status", "state", "outcome", "result")
 _MODES = ("livemode", "mode")
+_TESTS = ("test", "is_test")
 _FLAGS = {"true": r"t(rue)?|y(es)?|1(\.0+)?", "false": r"f(alse)?|no?|0(\.0+)?"}
 # A year before 1990 stands for none.
 _FLAG_OR_TIME = _FLAGS["true"] + r"|1\d{9,}(\.\d+)?|(.*[^\d.]|\d\d?\.\d\d?\.)?(199\d|2[01]\d\d)(\D.*)?"
@@ -31,8 +36,7 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
     parts = [part for part in parts if part.source == source.name]
     row = Row(source, {field for part in parts for field in part.fields})
     is_plain = all(part.format in PLAIN_FORMATS for part in parts)
-    ties = ("is_final", "is_disputed", "has_pending_refund", "sequence", "same_as", "aliases", "reverses", "has_more")
-    given = [*ROLES[source.role].columns, *ties]
+    given = [*ROLES[source.role].columns, *_TIES]
     given_as = {name: "null::varchar" if is_plain else f"given_cells[{n}]" for n, name in enumerate(given, 1)}
 
     def column(name: str) -> str:
@@ -80,6 +84,7 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
             {given_as["is_final"]} = 'true' and {given_as.get("effect_id", "null")} = effect_id as is_final,
             {given_as["is_disputed"]} = 'true' as is_disputed,
             {given_as["has_pending_refund"]} = 'true' as has_pending_refund,
+            {given_as["is_unpaid"]} = 'true' as is_unpaid, {given_as["setback"]} as setback,
             try_cast({given_as["sequence"]} as double) as sequence,
             {given_as["same_as"]} as same_as,
             json_extract_string({given_as["aliases"]}, '$[*]')::varchar[] as aliases,
@@ -134,7 +139,8 @@ def _is_called_off(source: Source, row: Row) -> str:
 def _disclaimers(source: Source, row: Row) -> str:
     """Whether a target's row failed, or is a draft or a test. A mark is the field and word, unless in `where`."""
     judged = {plain_name(each.field) for each in source.where}
-    cells = {name: row.locate(name)[0] for name in (*_STATUSES, *_MODES) if row.has(name) and source.role == "effects"}
+    names = (*_STATUSES, *_MODES, *_TESTS) if source.role == "effects" else ()
+    cells = {name: row.locate(name)[0] for name in names if row.has(name)}
 
     def saying(names: Iterable[str], pattern: str) -> dict[str, str]:
         return {name: f"regexp_full_match({cells[name]}, '{pattern}')" for name in names if name in cells}
@@ -149,11 +155,12 @@ def _disclaimers(source: Source, row: Row) -> str:
         """A format that reads a status has excluded what failed."""
         return {name: f"given is null and {test}" for name, test in saying(_STATUSES, pattern).items()}
 
+    live = saying(_MODES, "(?i)true|live") | saying(_TESTS, "(?i)false")
     return f"""
         {" or ".join(in_state(FAILED).values()) or "false"} as has_failed,
         {mark(in_state(f"{FAILED}|draft"))} as status_mark,
-        {" or ".join(saying(_MODES, "(?i)true|live").values()) or "false"} as is_live_mode,
-        {mark(saying(_MODES, "(?i)false|test"))} as test_mark
+        {" or ".join(live.values()) or "false"} as is_live_mode,
+        {mark(saying(_MODES, "(?i)false|test") | saying(_TESTS, "(?i)true"))} as test_mark
     """
 
 

@@ -24,10 +24,10 @@ WORDS = (*(f"words/{name}" for name in _WORDS.split()), "window/whole")
 # A step that needs much memory comes while little is held: targets before spans, and lineage before its peers.
 _FOLDERS = {
     "read": """
-        records target_sightings target_records target_doubts target_disputes target_names spans conversations
-        rounded_times acknowledgements judged_lines distinct_lines log_lines logged_spans resources journal handoffs
-        senders messages expectations delays first_spans listed_deliveries deliveries lifecycle_events first_rows
-        checkpointed workflows wakings resumed_steps shared_ids
+        records target_sightings target_records target_doubts target_disputes target_states target_names spans
+        conversations rounded_times acknowledgements judged_lines distinct_lines log_lines logged_spans resources
+        journal handoffs senders messages expectations delays first_spans listed_deliveries deliveries lifecycle_events
+        first_rows checkpointed workflows wakings resumed_steps shared_ids
     """,
     "survey": """
         row_counts empty_columns changed_files renamed_keys dropped_fields hidden_fields mixed_messages unread_effects
@@ -53,10 +53,10 @@ _FOLDERS = {
     """,
     "count": """
         batched spread_calls sidelined_calls unmet_expectations silences unclear_calls call_outcomes rivals
-        unacknowledged doubted_forks intended_repeats substitutes instalments look_alikes found bridge_entries prices
-        decisions cases repairs disputes early_refunds cited
+        unacknowledged doubted_forks intended_repeats units substitutes instalments look_alikes found bridge_entries
+        prices decisions cases repairs disputes early_refunds cautions cited
     """,
-    "assess": "gaps gaps_in_exports part_payments renamed_tools bugs protection remarks",
+    "assess": "gaps gaps_in_exports gaps_in_states part_payments renamed_tools bugs protection remarks",
     "publish": f"macros {' '.join(PUBLISHED)} case_facts",
 }
 STEPS = tuple(f"{folder}/{name}" for folder, names in _FOLDERS.items() for name in names.split())

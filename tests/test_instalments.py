@@ -40,7 +40,10 @@ def test_effects_that_together_are_what_was_owed_are_only_possibly_a_duplicate(s
             error = None if n else first
             run.turn(3 * n + 1).call(case, 3 * n + 1, 3 * n + 2, returns=None if error else f"{case}{n}", error=error)
             scene.effect(f"{case}{n}", case, 3 * n + 1.5, amount=amount, reversed=amount == 1)
-    assert scene.by_case(scene.audit().findings["time", "finding"].rows()) == {
+    findings = scene.audit().findings
+    short = findings.filter(findings["evidence"].str.contains("give back only the excess"))
+    assert short["request_id"].to_list() == ["r-a retried half", "r-more than the sum"]
+    assert scene.by_case(findings["time", "finding"].rows()) == {
         **{case: ["possible_duplicate"] for case in ("parts", "halves", "less than the sum", "a card's check")},
         **{case: ["duplicate"] for case in ("a retried half", "more than the sum", "another currency")},
         "a check that was given back": ["possible_duplicate"],

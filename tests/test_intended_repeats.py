@@ -74,6 +74,18 @@ def test_a_row_for_each_unit_is_no_silent_retry_unless_the_tool_mostly_makes_one
     assert orders((2, 1), (3, 1)) == [("duplicate", "o0-2"), ("duplicate", "o1-2")]
 
 
+def test_the_units_of_a_repeat_are_duplicates_and_those_of_its_original_are_not(logged):
+    request(logged, "retried", 0, 1.1, 1.2, 1.8, 1.9)
+    request(logged, "looped", 5000, 1.1, 1.2, 4.1, 4.2)
+    calls = (("retried", 1), ("looped", 5001), ("looped", 5004))
+    log = [call(name, at, json.dumps({"order": name, "qty": 2}), turn=at) for name, at in calls]
+    assert audited(logged, log).findings["effect_id", "finding", "cause"].rows() == [
+        *(("retried2", "possible_duplicate", None), ("retried3", "duplicate", "library_retry")),
+        *(("retried4", "duplicate", "library_retry"), ("looped2", "possible_duplicate", None)),
+        *(("looped3", "duplicate", "model_loop"), ("looped4", "duplicate", "model_loop")),
+    ]
+
+
 def test_a_list_may_have_a_row_for_each_element(logged):
     logged.tool = {"expects": '{ "to[]" = "payload.orders[]" }'}
     lists = {"whole": (1.5, 1.6), "late": (9, 30), "part": (1.5,), "again": (1.5, 1.6), "lost": (), "last": (1.5, 1.6)}

@@ -55,3 +55,11 @@ def test_a_few_of_many_losses_that_somebody_repaired_are_still_losses(outbox):
     audit = outbox.audit()
     assert audit.findings["finding"].sort().to_list() == ["lost_effect"] * 8 + ["orphan_effect"] * 3
     assert SLOW not in str(audit.summary["warnings"])
+
+
+def test_the_setting_reaches_the_second_effect_of_a_repeated_call(outbox):
+    for number in range(4):
+        order(outbox, f"o{number}", 5000 * number, 700 + 200 * number)
+    outbox.runs[0].turn(2.5).call("o0", 2.5, 2.9, result="queued")
+    outbox.effect("twice", "o0", 1750)
+    assert "set `late_effect = 1800`" in outbox.audit().summary["warnings"][0]

@@ -53,7 +53,7 @@ originals as (
     left join doubted_forks as fork using (act_no)
     where fork.act_no is null or may_be_original(doubt)
     window operation as (partition by operation_no)
-    qualify (act_no < max(act_no) filter (doubt in ('after_reversal', 'undone')) over operation) is not true
+    qualify (act_no < max(act_no) filter (takes_place(doubt)) over operation) is not true
 ),
 credits as (
     select

@@ -68,40 +68,18 @@ where doubt is null and sign = 'asked_again' and act_no in (
     qualify key <> lag(key) over (partition by tool, run_no, key->>0 order by act_no)
 );
 
--- A list may name one element several times.
--- Only if any: from call_elements where count_listed > 1
+-- What bounced or was cancelled may be made anew. A cancellation after the repeat is its repair.
+-- Only if any: from setbacks
 update doubted_forks
-set doubt = 'quantity'
-where doubt is null and sign = 'one_call' and act_no in (
+set doubt = 'setback'
+where doubt is null and act_no in (
     select act_no
-    from acts
-    join call_elements using (call_no, key)
-    qualify row_number() over (partition by call_no, key order by act_no) <= count_listed
-);
-
-create macro quantity_in(arguments) as try_cast(
-    regexp_extract(arguments, '(?i)"(qty|quantity|count|copies|seats|tickets)": ?"?(\d+)"?[,}]', 2) as integer
-);
-
--- A tool may make a row for each unit of a quantity, as one does that issues tickets. Most such calls then show it.
--- Only if any: select 1 from doubted_forks join acts using (act_no) join logged_calls using (call_no)
---   where sign = 'one_call' and quantity_in(arguments) > 1
-update doubted_forks
-set doubt = 'quantity'
-where doubt is null and sign = 'one_call' and act_no in (
-    with counted as (
-        select call_no, tool, count(*) as count_effects, any_value(quantity) as quantity
-        from (select call_no, quantity_in(arguments) as quantity from logged_calls where quantity > 1)
-        join acts using (call_no)
-        where effect_no is not null
-        group by call_no, tool
-    )
-    select act_no
-    from acts
-    semi join (
-        from counted
-        qualify count_effects <= quantity and avg((count_effects >= quantity)::integer) over (partition by tool) > 0.5
-    ) using (call_no)
+    from (from acts semi join (from acts semi join setbacks using (effect_no)) using (operation_no))
+    join (select effect_no, reversed_at from target_records) using (effect_no)
+    left join setbacks using (effect_no, tool, key)
+    window earlier as (partition by operation_no order by act_no rows between unbounded preceding and 1 preceding)
+    qualify setback is null and bool_and(setback is not null) over earlier
+        and (max(reversed_at) over earlier >= happened_at + resolution) is not true
 );
 
 -- Two shops may each count their orders from 1. But a guest may be a new customer at each try, for the same amount.

@@ -18,7 +18,7 @@ select
     customer,
     shown(key) as match_values,
     act.message_id, act.method as link, story_id, file, position_of(place) as position,
-    sign, doubt, is_reopened is true as is_reopened,
+    sign, doubt, relative.setback, is_reopened is true as is_reopened,
     case
         when act.idempotency_key = relative.idempotency_key then 'same_key'
         when act.idempotency_key <> relative.idempotency_key then 'changed_key'
@@ -59,6 +59,8 @@ select
     (doubted_reversals.operation_no is not null and (is_reversed or reversed_amount > 0)) is true as is_refund_doubtful,
     refunded_id, is_refund_doubtful and refunded_id is not null as may_have_failed,
     is_refund_doubtful and refunded_id is null as may_count_twice,
+    case when finding = 'duplicate' and not is_reversed then caution end as caution, cautioned,
+    case when finding = 'lost_effect' then act.returned_excluded end as void_state, void_state is not null as is_void,
     early_refunded_id,
     (early_refunded_id is not null and finding = 'duplicate' and reversed_amount > act.effect_refund) is true
         as has_early_refund,
@@ -74,6 +76,11 @@ left join open_disputes on open_disputes.operation_no = original.operation_no
 left join awaited_refunds on awaited_refunds.operation_no = original.operation_no
 left join doubted_reversals on doubted_reversals.operation_no = original.operation_no
 left join early_refunds on early_refunds.operation_no = original.operation_no
+left join (
+    select distinct on (operation_no) operation_no, caution, subject as cautioned
+    from cautions
+    order by operation_no, caution, act_no desc
+) as cautions on cautions.operation_no = original.operation_no
 left join files on part_no = place.part_no
 where is_in_period(cases.happened_at)
 order by cases.happened_at, cases.act_no, finding, case_id;

@@ -86,6 +86,7 @@ merged as (
         min(resolution_seconds) as resolution_seconds,
         bool_or(has_more) as has_more,
         max(if(same_as is null, happened_at, null)) > min(if(same_as is null, happened_at, null)) as has_two_times,
+        max(if(same_as is null, hash(matched), null)) > min(if(same_as is null, hash(matched), null)) as is_edited,
         place_of(max(order_of(place))) as place,
     from ranked
     group by source, effect_id

@@ -167,6 +167,7 @@ _DOUBTS = {
     "shared_id": f"{_REPEAT} They may be of two requests.",
     "woken": f"{_REPEAT} It may have been wanted anew.",
     "undone": f"{_REPEAT} Another call undid or changed that in between, so it may have been wanted anew.",
+    "setback": f"{_REPEAT} The earlier one {{setback}}, so it may have been wanted anew.",
     "merged_values": f"{_REPEAT} Their calls gave different values, which the target stores alike.",
     "quantity": f"{_REPEAT} Its call gives a quantity, and this tool seems to make a row for each unit.",
     "reported": f"{_REPEAT} Call {{call_id}} reported making several with these values, so it may have meant to.",
@@ -190,6 +191,7 @@ _FLAGS = {
     "may_count_twice": "A refund of one effect and the one recorded for another both count, and may be one.",
     "has_early_refund": "A refund of {early_refunded_id} came before any repeat, and is credited all the same. "
     "If it had another reason, the customer is owed that much more.",
+    "is_void": "The record that it returned is marked as {void_state}. If that was meant, do not do it again.",
     "has_no_result": "Only its span's status says so. Its result is not on record, and may have told of a failure.",
     "has_paused": "Its work stopped to ask a person, who may have refused or not answered yet.",
     "may_wait": "No work on it is on record. If it is delayed, it may yet run, and it may have been cancelled: "
@@ -199,7 +201,17 @@ _FLAGS = {
     "has_substitute": "The target does have {substitute_id}, which this request made with values that it does not "
     "expect. If that was made in its place, do not do it again.",
 }
+_CAUTIONS = {
+    "unpaid": "The target shows that {cautioned} may not be paid in full. Refund no more than was paid too much.",
+    "refunds_unseen": "No row of {cautioned} could show a refund, and its source lists none. "
+    "Check that before refunding.",
+    "refund_left_out": "`where` leaves out {cautioned}, a negative row with the same values, which may be its refund. "
+    "Check that before refunding.",
+    "underpaid": "Without its duplicates, less is paid than the `worth` in request {cautioned}. "
+    "If the rest is due, give back only the excess.",
+}
 _UNKNOWN = {
+    "setback": "did not stand",
     "earlier_worker": "an unnamed worker",
     "later_worker": "an unnamed worker",
     "exit_reason": "for no stated reason",
@@ -209,7 +221,7 @@ _UNKNOWN = {
 
 
 def with_evidence(facts: pl.DataFrame) -> pl.DataFrame:
-    kinds = ("finding", "doubt", "sign", "key_sign", "variant", *_FLAGS)
+    kinds = ("finding", "doubt", "sign", "key_sign", "variant", "caution", *_FLAGS)
     groups = facts.with_row_index().partition_by(*kinds, as_dict=True)
     worded = [group.with_columns(evidence=_filled(_template(*key))) for key, group in groups.items()]
     if not worded:
@@ -218,11 +230,17 @@ def with_evidence(facts: pl.DataFrame) -> pl.DataFrame:
 
 
 def _template(
-    finding: str, doubt: str | None, sign: str | None, key_sign: str | None, variant: str | None, *flags: bool
+    finding: str,
+    doubt: str | None,
+    sign: str | None,
+    key_sign: str | None,
+    variant: str | None,
+    caution: str | None,
+    *flags: bool,
 ) -> str:
     opening = _REPEAT if finding == "duplicate" else _DOUBTS.get(doubt or "")
     sentences = [opening, sign and _SIGNS[sign], _KEYS.get(key_sign or ""), _VARIANTS.get(variant or "")]
-    template = " ".join(filter(None, [*sentences, *compress(_FLAGS.values(), flags)]))
+    template = " ".join(filter(None, [*sentences, *compress(_FLAGS.values(), flags), _CAUTIONS.get(caution or "")]))
     return template.replace("{took}", _TOOK[doubt != "calls_only"])
 
 

@@ -58,6 +58,10 @@ _GAPS = {
     "overdue_effects": "The source {source} has an equal effect only long after {operations} from {first} to {last}. "
     "If it can be that slow, as behind an outbox, set `late_effect = {setting}` under `[durations]`. "
     "If not, they were lost and someone else made them.",
+    "withheld_calls": "The source {source} shows that the mail of {calls} from {first} to {last} went to a copy, and "
+    "not to the recipient that was named; the first is {example}. Check whether it is still owed.",
+    "relabelled_effects": "The source {source} has {effects} from {first} to {last} that equalled an earlier one until "
+    "one of the two was edited; the first is {example}. Check whether it is a duplicate that someone relabelled.",
     "unmade_elements": "The source {source} has rows for only a part of the list of {calls} from {first} to {last}; "
     "the first is {example}. Look for the rest in the target.",
     "uncalled_effects": "Most effects of {source} have no call, though the agent was at work ({effects}), so no loss "

@@ -11,16 +11,17 @@ _EVENTS = ("events", "Add the workers' starts and exits as a source with the rol
 _ALL_SPANS = ("", "Export every span: turn off sampling, and export each span as it ends.")
 _OWN_SPANS = ("", "Give the work on each message a span of its own, with its message id.")
 _TIMEOUTS = ("", "Record a timeout on the span of the call that the agent gives up on.")
+_STANDING = ("", "Look in the target for what stands now, and record it with `reconcile resolve`.")
 _SETTLERS = {
     "calls_only": [("", "Add the target's records as a source with the role effects.")],
     "unknown_request": [
         ("messages", "Add the queue as a source with the role messages, with its request_id."),
         ("", "Record the message id with each call, and one request_id for all the messages of a request."),
     ],
-    "after_reversal": [("", "Map reversed_time, to show whether the refund came before the repeat.")],
+    "after_reversal": [("", "Map reversed_time if refunds lack it. Else ask whether the repeat was wanted.")],
     "other_currency": [("", "Compare the refund with the repeat by hand, and record it with `reconcile resolve`.")],
-    "opposite": [("", "Leave refunds out with `where`, and map what was given back to reversed.")],
-    "instalment": [("", "Add the amount to `match`, or leave out with `where` the charges that only check a card.")],
+    "opposite": [("", "Compare the rows by hand, or export each payment with what was given back as reversed.")],
+    "instalment": [("", "Compare the amounts with what was owed, and record it with `reconcile resolve`.")],
     "unknown_expectation": [("", "Export every request's message, with the fields that `expects` names.")],
     "disclaimed": [("", "Leave out with `where` the rows that failed, or are drafts or tests.")],
     "other_customer": [("", "Add to `match` the customer or the tenant, if their numbers may collide.")],
@@ -37,9 +38,10 @@ _SETTLERS = {
     "suspended": [("", "Look in the runtime's journal for why the call was suspended.")],
     "resumed_unseen": [("", "Add the queue's deliveries as a source with the role tasks.")],
     "run_reused": [("", "Add the queue's deliveries as a source with the role tasks.")],
-    "undone": [("", "Look in the target for what stands now, and record it with `reconcile resolve`.")],
+    "undone": [_STANDING],
+    "setback": [_STANDING],
     "merged_values": [("", "Add to `match` a field that the target keeps whole.")],
-    "quantity": [("", "Export one row for each call, or leave the further ones out with `where`.")],
+    "quantity": [("", "List each unit in `expects`, or record with `reconcile resolve` that they were wanted.")],
     "batch": [_OWN_SPANS],
     "batched": [_OWN_SPANS],
     "lull": [_OWN_SPANS],
@@ -77,7 +79,8 @@ def next_source(db: Database, config: Config) -> NextSource | None:
     counts: dict[str, int] = {}
     for sign, count in db.execute("""
         select coalesce(doubt, sign), count(*) from case_facts
-        where doubt is not null or cause = 'undetermined' group by all order by all
+        where (doubt is not null or cause = 'undetermined') and case_id not in (select case_id from decided)
+        group by all order by all
     """).fetchall():
         advice = next(advice for role, advice in _SETTLERS[sign] if not config.having(role))
         counts[advice] = counts.get(advice, 0) + count
