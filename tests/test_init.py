@@ -414,3 +414,24 @@ def test_arguments_that_were_given_by_position_are_matched_by_it(tmp_path):
     write_lines(tmp_path / "spans.jsonl", shop.traces())
     write_csv(tmp_path / "kasse.csv", shop.rows["payments"])
     assert init(tmp_path)[0]["tools"]["settle"]["match"] == {"args.0": "order_no"}
+
+
+def test_refunds_that_a_tool_made_still_reverse_their_payments(tmp_path):
+    intents, refunds, calls = [], [], []
+    for n in range(6):
+        at, same = START + timedelta(hours=n), {"amount": 500, "currency": "usd", "status": "succeeded"}
+        order, paid = {"order_id": f"ORD-{5000 + n}"}, {"payment_intent": f"pi_{n}abc"}
+        same["created"] = int(at.timestamp())
+        intents.append({"id": f"pi_{n}abc", "object": "payment_intent", "metadata": order} | same)
+        refunds.append({"id": f"re_{n}abc", "object": "refund"} | paid | same)
+        calls += [
+            {"tool": tool, "time": at.isoformat(), "arguments": given, "result": {"id": rows[-1]["id"]}}
+            for tool, given, rows in (("charge", order, intents), ("refund", paid, refunds))
+        ]
+    for name, rows in (("intents", intents), ("refunds", refunds), ("calls", calls)):
+        write_lines(tmp_path / f"{name}.jsonl", rows)
+    config, _ = init(tmp_path)
+    assert {name: config["sources"][tool["effects"]]["path"] for name, tool in config["tools"].items()} == {
+        "charge": ["intents*.jsonl", "refunds*.jsonl"],
+        "refund": "refunds*.jsonl",
+    }

@@ -116,11 +116,12 @@ def _are_alike(one: Group, other: Group) -> bool:
 
 
 def attach_reversals(groups: list[Group], targets: list[Group]) -> None:
-    """Refunds that no tool made belong with their charges, so that a refunded duplicate shows as such."""
-    for group in [group for group in groups if group.is_reversals and group not in targets]:
+    """Refunds belong with their charges, so that a refunded duplicate shows as such. A tool's stay a source too."""
+    for group in [group for group in groups if group.is_reversals]:
         if charges := next((each for each in groups if each.format == group.format and not each.is_reversals), None):
             merge(charges, group)
-            groups.remove(group)
+            if group not in targets:
+                groups.remove(group)
 
 
 def have_one_shape(one: Group, other: Group) -> bool:
