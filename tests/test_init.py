@@ -87,7 +87,12 @@ def test_tools_are_linked_without_their_free_text_and_readers_are_left_out(shop)
             "worth": {"amount": "data.sum"},
         },
         # Only some requests ask for a text, and a second one about an order may be right.
-        "send_text": {"effects": "sms", "match": {"order_id": "about"}, "unique": False, "returns": "receipt.ref"},
+        "send_text": {
+            "effects": "sms",
+            "match": {"to": "to", "order_id": "about"},
+            "unique": False,
+            "returns": "receipt.ref",
+        },
     }
 
 

@@ -355,3 +355,32 @@ def test_a_table_whose_ids_the_calls_name_is_the_queue():
     jobs = group(None, "id status \n job-1 done \n job-2 done \n job-3 done")
     find_queue(Evidence([jobs], {"charge": [Call({}, message_id=f"job-{n}") for n in (1, 2)]}), [])
     assert (jobs.role, jobs.columns["message_id"]) == ("messages", "id")
+
+
+def guesses_for(target, calls=None):
+    evidence = Evidence([target], calls or {})
+    [tool] = tool_sections(evidence, find_targets(evidence))
+    return {each.key: each for each in tool.guesses}
+
+
+def table(names, line, count=30):
+    return group("effects", "\n".join([names, *(line.format(n=n) for n in range(100, 100 + count))]))
+
+
+@pytest.mark.parametrize("has_calls", [True, False])
+@pytest.mark.parametrize(
+    ("tool", "name", "value", "is_kept"),
+    [
+        ("confirm", "to", "u{n}@example.org", True),
+        ("confirm", "to", "desk@example.org", True),
+        ("pay_out", "payee", "acct_{n}", True),
+        ("send_receipt", "email", "u{n}@example.org", True),
+        ("charge", "email", "u{n}@example.org", False),
+    ],
+)
+def test_a_recipient_never_follows_from_a_reference(has_calls, tool, name, value, is_kept):
+    target = table(f"id order_id {name}", f"e{{n}} ORD-{{n}} {value}")
+    target.name = tool
+    calls = [Call({key: row.cells[key] for key in ("order_id", name)}, row.start, row.end) for row in target.table.rows]
+    match = guesses_for(target, {tool: calls} if has_calls else {})["match"].value
+    assert match.keys() == ({"order_id", name} if is_kept else {"order_id"})

@@ -48,9 +48,8 @@ class Operations:
         kept = [each for each in usable if each.name not in left_out and each not in marks]
         codes = [each for each in kept if not self._is_text(each)]
         if reference := self._reference(codes):
-            follows = [
-                each for each in codes if each is not reference and not self._differing(each, [reference], False)
-            ]
+            others = [each for each in codes if each is not reference and not self._is_recipient(each)]
+            follows = [each for each in others if not self._differing(each, [reference], False)]
             left_out |= {each.name: f"follows from {reference.name}" for each in follows}
             codes = [each for each in codes if each not in follows]
         texts = sorted((each for each in kept if self._is_text(each)), key=self._is_remark)
@@ -83,6 +82,9 @@ class Operations:
             if each.name not in self.match and not self._is_named(each, words.NONCE) and self._differing(each, kept)
         ]
 
+    def _is_recipient(self, each: Field) -> bool:
+        return is_recipient(each, self.tool, self.fields.get(each.name, ""))
+
     def _names(self, each: Field) -> list[str]:
         asked = self.asks.fields.get(each.name)
         return [words.leaf_of(name) for name in (each.name, self.fields.get(each.name), asked and asked.field) if name]
@@ -95,7 +97,7 @@ class Operations:
         return any(name in words.REMARK for name in names) and not any(name in words.LABEL for name in names)
 
     def _is_text(self, each: Field) -> bool:
-        return each.is_text or self._is_remark(each)
+        return (each.is_text or self._is_remark(each)) and not self._is_recipient(each)
 
     def _marks_its_own(self, each: Field) -> bool:
         """A constant, such as a mail's template, by which this tool's rows differ from another's in one target."""
@@ -107,6 +109,8 @@ class Operations:
         """A missing value equals nothing, and one made anew for each call would hide every repeat."""
         if each.filled < 0.95:
             return "free text" if self._is_text(each) else "often missing"
+        if self._is_recipient(each):
+            return None
         if len(each.counts) == 1 and (each.counts.total() >= 10 or each.name in words.CURRENCY):
             return "always the same"
         others = [other for other in usable if other is not each and not self._is_text(other)]
@@ -159,6 +163,14 @@ class Operations:
         asked, message = self.asks.fields.get(text), self.asks.messages.get(one)
         are_asked = asked and message and all(is_among(call, text, message, asked.field) for call in (one, other))
         return (all(mentions) and mentions[0] != mentions[1]) or len(amounts) > 1 or bool(are_asked)
+
+
+def is_recipient(each: Field, tool: str, *other_names: str) -> bool:
+    """Though a sample has only one for each order, the next message about an order may go to someone else."""
+    names = [words.leaf_of(name) for name in (each.name, *other_names)]
+    if any(name in words.RECIPIENT for name in names):
+        return not each.is_time
+    return tool in words.SENDS and each.is_like(_ADDRESS) and not any(name in words.SENDER for name in names)
 
 
 def words_in(text: str) -> set[str]:

@@ -2,6 +2,7 @@
 
 from reconcile._discovery import words
 from reconcile._discovery.evidence import Call, Evidence, Group
+from reconcile._discovery.operations import is_recipient
 from reconcile._discovery.table import Field
 
 _OURS = ("effect_id", "time", "reversed", "idempotency_key", "traceparent")
@@ -17,7 +18,10 @@ def stand_ins(target: Group, evidence: Evidence) -> tuple[list[Call], dict[str, 
     amount = sorted(amounts, key=lambda each: -words.AMOUNT.rank(each.name))[:1]
     references = [each for each in usable if words.leaf_of(each.name) in words.REFERENCE and each.is_code]
     if any(each.filled >= 0.95 for each in references):
-        usable = [*references, *amount]
+        recipients = [each for each in usable if is_recipient(each, target.name) and each.filled >= 0.95]
+        # A format has one recipient under several names. A list of them all is the same in each row of a message.
+        recipients.sort(key=lambda each: (not each.is_list, each.name not in words.RECIPIENT))
+        usable = [*references, *recipients[:1], *amount]
     elif target.given and len(target.roles) == 1:  # most of a provider's fields are its own
         customer = target.column("customer")
         party = [each for each in usable if customer and each.counts == customer.counts]

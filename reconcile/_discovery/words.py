@@ -102,6 +102,14 @@ PARTY = Words(
     r"customer|cust|client|buyer|payer|patient|guest|member|subscriber|recipient|user|employee "
     r"^to$|email|e_mail|phone|msisdn|rcpt account|acct|tenant|contact|payee|vendor|supplier"
 )
+RECIPIENT = Words(
+    r"^((send|mail)_)?to(_(e?mails?|address(es)?|addrs?|number|phone|account|user))?$ "
+    r"(recipients?|rcpt(_to)?|receiver|addressee|payee|beneficiary)(_(id|e?mail|address|number|phone|account))?$ "
+    r"^(channel|chat|destination)(_id)?$"
+)
+SENDER = Words(r"from|sender|source|reply|return|smtp|(message|msg)_id")
+SENDS = Words(r"send|notify|invite|remind(er)?|e?mails?|sms|texts?|messages?|ses|sendgrid|postfix|twilio")
+"""For a tool: any address that it is given is a recipient's."""
 _REFUND_AMOUNT = r"^(refund(ed)?_(amount|total)|(amount|total)_refunded)$"
 REVERSED = Words(r"refunded|reversed|voided|cancell?ed")
 REFUND = Words(rf"{_REFUND_AMOUNT} ^refund(_(date|time))?$")
