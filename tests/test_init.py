@@ -440,3 +440,24 @@ def test_refunds_that_a_tool_made_still_reverse_their_payments(tmp_path):
         "charge": ["intents*.jsonl", "refunds*.jsonl"],
         "refund": "refunds*.jsonl",
     }
+
+
+def test_numbers_that_a_provider_gives_are_no_match_values(tmp_path):
+    orders, charges = [], []
+    for n in range(6):
+        at = START + timedelta(hours=n)
+        totals = {"current_total_discounts": "0.00", "current_total_price": f"2{n}.00", "total_price": f"2{n}.00"}
+        orders.append(
+            {"id": 7000 + n, "order_number": 1001 + n, "checkout_id": 9000 + n, "created_at": at.isoformat()}
+            | {"email": f"u{n}@example.org", "line_items": [{"sku": f"TEA-{n}"}], **totals}
+        )
+        charges.append(
+            {"id": f"ch_{n}", "object": "charge", "created": int(at.timestamp()), "status": "succeeded"}
+            | {"amount": 900 + n, "currency": "usd", "customer": f"cus_{n}", "invoice": f"in_{n}"}
+        )
+    write_lines(tmp_path / "orders.jsonl", orders)
+    write_lines(tmp_path / "charges.jsonl", charges)
+    assert {name: set(tool["match"].values()) for name, tool in init(tmp_path)[0]["tools"].items()} == {
+        "shopify": {"email", "total_price", "line_items[].sku"},
+        "stripe": {"customer", "amount"},
+    }

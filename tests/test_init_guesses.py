@@ -384,3 +384,17 @@ def test_a_recipient_never_follows_from_a_reference(has_calls, tool, name, value
     calls = [Call({key: row.cells[key] for key in ("order_id", name)}, row.start, row.end) for row in target.table.rows]
     match = guesses_for(target, {tool: calls} if has_calls else {})["match"].value
     assert match.keys() == ({"order_id", name} if is_kept else {"order_id"})
+
+
+@pytest.mark.parametrize(
+    ("name", "last", "is_kept"),
+    [("orders", 999, False), ("shop_orders_export", 999, False), ("order_payments", 999, True), ("orders", 100, True)],
+)
+def test_a_tables_own_serial_number_is_no_match_value(name, last, is_kept):
+    target = group("effects", f"id order_no buyer \n a 100 ann \n b 101 bob \n c {last} ann")
+    target.name = name
+    assert ("order_no" in stand_ins(target, Evidence([target]))[1]) == is_kept
+
+
+def test_it_asks_whether_a_reference_that_never_repeats_could():
+    assert "No order_id occurs twice" in guesses_for(table("id order_id", "e{n} ORD-{n}"))["match"].doubt

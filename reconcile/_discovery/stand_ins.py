@@ -3,7 +3,7 @@
 from reconcile._discovery import words
 from reconcile._discovery.evidence import Call, Evidence, Group
 from reconcile._discovery.operations import is_recipient
-from reconcile._discovery.table import Field
+from reconcile._discovery.table import ALIASES, GIVEN, Field
 
 _OURS = ("effect_id", "time", "reversed", "idempotency_key", "traceparent")
 
@@ -14,7 +14,12 @@ def stand_ins(target: Group, evidence: Evidence) -> tuple[list[Call], dict[str, 
     if (own := target.column("effect_id")) and "effect_id" not in target.known and _is_callers(own, evidence):
         ours.discard(own.name)
     usable = [each for each in target.table if each.name not in ours and _may_be_given(each)]
+    usable = [each for each in usable if not _is_serial(each, target, evidence)]
     amounts = [each for each in usable if each.name in words.AMOUNT and each.is_number]
+    read = target.table.fields.get(GIVEN + "amount")  # of an order's many totals, the one that the format reads
+    amounts = [
+        each for each in amounts if read and each.counts == read.counts and "current" not in each.name
+    ] or amounts
     amount = sorted(amounts, key=lambda each: -words.AMOUNT.rank(each.name))[:1]
     references = [each for each in usable if words.leaf_of(each.name) in words.REFERENCE and each.is_code]
     if any(each.filled >= 0.95 for each in references):
@@ -45,6 +50,29 @@ def _is_callers(own: Field, evidence: Evidence) -> bool:
         each.name in words.REFERENCE and each.top not in words.RESULT and own.share(each.counts.__contains__) >= 0.8
         for each in asked
     )
+
+
+def _is_serial(each: Field, target: Group, evidence: Evidence) -> bool:
+    """A number that the target gives to each record, beside its id. A duplicate has another."""
+    rows = [row for row in target.table.rows if each.name in row.cells]
+    own = target.column("effect_id")
+    if each is own or each.top == "metadata" or _is_callers(each, evidence):
+        return False
+    if own and target.table.count_varying(each, own.name):
+        return False
+    if all(row.value(each.name) in row.cells.get(ALIASES, ()) for row in rows):
+        return True
+    # One run may rightly pay two equal invoices, and beside calls only the invoice keeps them from being accused.
+    if target.given and not evidence.calls and each.name in words.PROVIDERS_OWN.get(target.format, ()):
+        return not each.name.endswith("(metadata)")
+    noun, _, ending = words.words_of(each.name).rpartition("_")
+    return ending in ("id", "number", "no", "nr", "num") and _is_table_of(noun, target)
+
+
+def _is_table_of(noun: str, target: Group) -> bool:
+    """`shop_orders_export` holds orders, and `order_payments` does not."""
+    nouns = [word for word in target.name.split("_") if word not in words.EXPORT and not word.isdigit()]
+    return noun in words.REFERENCE and nouns[-1:] in ([noun], [f"{noun}s"])
 
 
 def _is_row_number(each: Field) -> bool:

@@ -116,6 +116,11 @@ def _match(found: Operations, claim: Claim | None, calls: list[Call], evidence: 
             )
     elif found.target:
         doubt = "Do these values say which operation a row is?"
+        if (reference := found.reference) and reference.variety == 1:
+            doubt += (
+                f" No {reference.name} occurs twice. If work that is done again gets a new one, no duplicate can ever"
+                " show: match on who got what instead, and set unique = false."
+            )
         if any(call.cells for call in calls):
             lack = "no argument is in its rows"
         elif loose := _loose_columns(found.target, evidence):

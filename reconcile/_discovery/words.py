@@ -70,6 +70,7 @@ WORKER = Words(r"worker|consumer runner|executor|claimed_by|handler|processor ho
 PAYLOAD = Words(r"payload|kwargs|args|arguments|params|parameters|input")
 JOB_KIND = Words(r"^(job|task|func(tion)?|actor)(_(name|type|path|class))?$ ^(name|type|kind)$ ^(queue|topic)(_name)?$")
 QUEUE_FILE = Words(r"jobs?|queue|stream|inbox|requests?|tasks?|schedule|backlog|topic")
+EXPORT = Words(r"export(ed)?|dump|list|report|table|data|all")
 ROUTE = Words(r"(path|route|url|uri|endpoint|target)$")
 PROBE = (
     r"(?i)(/(api|actuator|internal|-|v\d+))*"
@@ -145,6 +146,8 @@ REFERENCE = Words(
     r"order|invoice|booking|reservation|purchase|cart|checkout|bill|shipment|claim|payout|rma|po "
     r"^(ref|reference)(_(id|no|number|code))?$|(payment|transaction|merchant|external|client)_ref(erence)?"
 )
+PROVIDERS_OWN = {"stripe": Words(r"^(invoice|checkout)"), "shopify": Words(r"^(checkout|cart|payment)")}
+"""By format: references that the provider numbers itself, so that work which is done again gets new ones."""
 REFERENCE_PREFIX = r"(?i)(ord|order|inv|so|po|bk|bkg|rma)[-_#/]?\d.*"
 REMARK = Words(
     r"notes?|comments?|memo|remarks?|reason|description|desc|instructions?|details?|narrative|explanation|"
