@@ -461,3 +461,18 @@ def test_numbers_that_a_provider_gives_are_no_match_values(tmp_path):
         "shopify": {"email", "total_price", "line_items[].sku"},
         "stripe": {"customer", "amount"},
     }
+
+
+def test_issues_and_comments_are_two_sources_and_a_comment_is_matched_by_its_issue(tmp_path):
+    issues, comments = [], []
+    for n in range(1, 7):
+        url = f"https://github.com/o/r/issues/{n}"
+        same = {"user": {"login": "bot"}, "created_at": (START + timedelta(hours=n)).isoformat()}
+        issues.append({"id": 300 + n, "html_url": url, "title": f"Disk {n} is full"} | same)
+        comments.append({"id": n, "html_url": f"{url}#issuecomment-{n}", "issue_url": url, "body": "On it"} | same)
+    write_lines(tmp_path / "issues.jsonl", issues)
+    write_lines(tmp_path / "comments.jsonl", comments)
+    assert {name: set(tool["match"]) for name, tool in init(tmp_path)[0]["tools"].items()} == {
+        "github_issues": {"title"},
+        "github_comments": {"issue_url", "body"},
+    }

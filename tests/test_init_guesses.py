@@ -16,7 +16,7 @@ from reconcile._discovery.lifecycle import keep_starts
 from reconcile._discovery.queue import find_queue, find_request_key
 from reconcile._discovery.sources import _waiting_doubts, _without_probes
 from reconcile._discovery.stand_ins import stand_ins
-from reconcile._discovery.table import GIVEN, Row, Table
+from reconcile._discovery.table import ALIASES, GIVEN, Row, Table
 from reconcile._discovery.targets import Claim, find_targets
 from reconcile._discovery.tools import _tools, tool_sections
 from reconcile._schema import ROLES
@@ -398,3 +398,29 @@ def test_a_tables_own_serial_number_is_no_match_value(name, last, is_kept):
 
 def test_it_asks_whether_a_reference_that_never_repeats_could():
     assert "No order_id occurs twice" in guesses_for(table("id order_id", "e{n} ORD-{n}"))["match"].doubt
+
+
+@pytest.mark.parametrize(
+    ("name", "last", "is_unique"),
+    [("subject", "About ORD-100", True), ("subject", "Thank you", False), ("body", "About ORD-100", False)],
+)
+def test_only_a_subject_that_names_an_order_is_unique_by_it(name, last, is_unique):
+    charges, mails = table("id order_id", "e{n} ORD-{n}"), group("effects", "id \n m")
+    texts = [*(f"About ORD-{n}" for n in range(101, 130)), last, last]
+    mails.table = Table(Row({"id": [f"m{n}"], name: [text]}, n, n) for n, text in enumerate(texts))
+    tools = tool_sections(Evidence([charges, mails]), {})
+    assert [each.value for tool in tools for each in tool.guesses if each.key == "unique"] == [True, is_unique]
+
+
+@pytest.mark.parametrize(
+    ("name", "usual", "last", "is_unique"),
+    [
+        ("type", "charge", "charge", True),
+        ("type", "charge", "refund", False),
+        (ALIASES, "https://example.org/issues/{n}", "https://example.org/issues/1#issuecomment-2", False),
+    ],
+)
+def test_rows_of_several_kinds_are_not_unique(name, usual, last, is_unique):
+    target = table(f"id order_id {name}", f"e{{n}} ORD-{{n}} {usual}")
+    target.table = Table([*target.table.rows, Row({"id": ["x"], "order_id": ["ORD-129"], name: [last]}, 31, 31)])
+    assert guesses_for(target)["unique"].value is is_unique

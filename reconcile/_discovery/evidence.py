@@ -1,5 +1,6 @@
 """What a folder holds: its files grouped into sources, and a sample of each."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from zoneinfo import ZoneInfo
@@ -66,6 +67,12 @@ class Group:
         """Whether its rows are refunds, which undo the effects of another group unless a tool made them."""
         found = self.table.fields.get(GIVEN + "reverses")
         return found is not None and found.filled == 1
+
+    @property
+    def kinds(self) -> set[str]:
+        """What its records are by their own URLs, as in `issues/7` and `issues/7#issuecomment-9`."""
+        urls = (next((url for url in row.cells.get(ALIASES, ()) if "://" in url), "") for row in self.table.rows)
+        return {found[1] for url in urls if (found := re.search(r"[/#]([a-z_]+)(?:[-/]?\d+|/tag/.+)$", url))}
 
     def guess_role(self) -> None:
         """A format has a default role. Where it allows many, as plain files do, the columns come first."""

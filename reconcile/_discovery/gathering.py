@@ -108,7 +108,8 @@ def _are_alike(one: Group, other: Group) -> bool:
     if not have_one_shape(one, other):
         return False
     if one.given:
-        return one.is_reversals == other.is_reversals
+        are_apart = one.name != other.name and one.kinds and other.kinds and one.kinds.isdisjoint(other.kinds)
+        return one.is_reversals == other.is_reversals and not are_apart
     if one.name == other.name or (one.role == other.role and one.role not in ("effects", None)):
         return True
     ours, theirs = one.column("effect_id"), other.column("effect_id")
@@ -143,6 +144,8 @@ def _name(groups: list[Group]) -> None:
         name = "_".join(shared) or group.name or group.format
         if group.role == "traces":
             name = group.format if "traces" in taken or group.format == "journal" else "traces"
+        elif group.kinds and sum(other.format == group.format for other in groups) > 1:
+            name = f"{group.format}_{name.removeprefix(group.format + '_')}"
         elif group.given and len(group.roles) <= 2:
             name = group.format + "_refunds" * group.is_reversals
         base = name

@@ -52,7 +52,7 @@ class Operations:
             follows = [each for each in others if not self._differing(each, [reference], False)]
             left_out |= {each.name: f"follows from {reference.name}" for each in follows}
             codes = [each for each in codes if each not in follows]
-        texts = sorted((each for each in kept if self._is_text(each)), key=self._is_remark)
+        texts = sorted((each for each in kept if self._is_text(each)), key=self.is_remark)
         for each in texts:
             if self._tells_apart(each, codes, reference):
                 codes.append(each)
@@ -92,18 +92,18 @@ class Operations:
     def _is_named(self, each: Field, names: words.Words) -> bool:
         return any(name in names for name in self._names(each))
 
-    def _is_remark(self, each: Field) -> bool:
+    def is_remark(self, each: Field) -> bool:
         names = [name for name in self._names(each)[:2] if name not in words.ID]
         return any(name in words.REMARK for name in names) and not any(name in words.LABEL for name in names)
 
     def _is_text(self, each: Field) -> bool:
-        return (each.is_text or self._is_remark(each)) and not self._is_recipient(each)
+        return (each.is_text or self.is_remark(each)) and not self._is_recipient(each)
 
     def _marks_its_own(self, each: Field) -> bool:
         """A constant, such as a mail's template, by which this tool's rows differ from another's in one target."""
         theirs = self.target.table.fields.get(self.fields[each.name]) if self.target else None
         is_constant = len(each.counts) == 1 and each.counts.total() >= 10 and each.filled >= 0.95
-        return is_constant and not self._is_remark(each) and theirs is not None and len(theirs.counts) > 1
+        return is_constant and not self.is_remark(each) and theirs is not None and len(theirs.counts) > 1
 
     def _flaw(self, each: Field, usable: list[Field]) -> str | None:
         """A missing value equals nothing, and one made anew for each call would hide every repeat."""
@@ -148,7 +148,7 @@ class Operations:
     def _tells_apart(self, text: Field, codes: list[Field], reference: Field | None) -> bool:
         """Whether a text says which operation this is, or is only wording that a model may change on a repeat."""
         is_enough = reference is not None or len(codes) >= 2
-        if self._is_remark(text) and is_enough:
+        if self.is_remark(text) and is_enough:
             return False
         if pairs := self._differing(text, codes):
             is_usual = len(pairs) > max(len(self.bundles(codes)) / 2, 5)

@@ -31,7 +31,8 @@ def stand_ins(target: Group, evidence: Evidence) -> tuple[list[Call], dict[str, 
         customer = target.column("customer")
         party = [each for each in usable if customer and each.counts == customer.counts]
         told = [each for each in usable if each.top == "metadata" or words.leaf_of(each.name) in words.CONTENT]
-        usable = [*party[:1], *amount, *told] or usable
+        places = [each for each in usable if each.name in words.PARENT]
+        usable = [*party[:1], *amount, *places, *told] or usable
     fields: dict[str, str] = {}
     for each in usable:
         name = words.leaf_of(each.name)
@@ -88,6 +89,8 @@ def _is_row_number(each: Field) -> bool:
 
 
 def _may_be_given(each: Field) -> bool:
+    if each.name in words.PARENT:
+        return True
     if each.is_time or each.is_like("true|false|https?://.*") or (each.depth > 1 and each.name not in words.CONTENT):
         return False
     if each.name in words.STATUS or each.name in words.ERROR or each.name in words.REVERSED or _is_row_number(each):

@@ -116,6 +116,8 @@ def _match(found: Operations, claim: Claim | None, calls: list[Call], evidence: 
             )
     elif found.target:
         doubt = "Do these values say which operation a row is?"
+        if len(kinds := sorted(found.target.kinds)) > 1:
+            doubt += f" The rows are of several kinds ({listed(kinds, 5)}): give each a source with where, and a tool."
         if (reference := found.reference) and reference.variety == 1:
             doubt += (
                 f" No {reference.name} occurs twice. If work that is done again gets a new one, no duplicate can ever"

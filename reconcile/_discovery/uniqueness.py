@@ -43,6 +43,10 @@ def guess_unique(found: Operations, proven: list[Operations]) -> Guess:
         f"Is {found.tool} done only once for each {name}, even if someone asks again?"
         f" {_at_stake(found, disputed, count_repeated)}"
     )
+    if kinds := _kinds(found, keys):
+        why = f"its rows are of several kinds ({listed(kinds, 5)})"
+        doubt = f"Does {found.tool} make all of {listed(kinds, 5)}? Keep one kind with where before you set unique."
+        return Guess("unique", False, why, doubt)
     if len(keys) < _ENOUGH:
         objection = f"{counted(len(keys), 'value')} of {name} cannot show that each is used only once"
     elif count_late > 0.02 * count_watched:
@@ -60,6 +64,17 @@ def guess_unique(found: Operations, proven: list[Operations]) -> Guess:
         doubt = f"{question} If not, set unique = false, or rightful repeats are accused."
         return Guess("unique", True, f"{name} is a reference, and {why}", doubt)
     return Guess("unique", False, objection, f"{question} If so, set unique = true, or duplicates are missed.")
+
+
+def _kinds(found: Operations, keys: dict[_Key, list[Row]]) -> list[str]:
+    """Those that `match` does not tell apart, as an order's charge and its refund, or an issue and its comment."""
+    if (target := found.target) is None:
+        return []
+    if len(target.kinds) > 1:
+        return sorted(target.kinds)
+    names = [each.name for each in target.table if target.is_plain and each.name in words.RECORD_KIND]
+    seen = ({row.value(name) or "" for row in rows} - {""} for name in names for rows in keys.values())
+    return sorted({kind for kinds in seen if len(kinds) > 1 for kind in kinds})
 
 
 def _disputed(found: Operations, keys: dict[_Key, list[Row]]) -> list[Call]:
@@ -104,9 +119,13 @@ def _at_stake(found: Operations, disputed: list[Call], count_repeated: int) -> s
 
 
 def _quotes(found: Operations, reference: Field | None) -> bool:
-    texts = [each for each in found.table if each.name in found.match and each.is_text]
+    """Whether a subject names the reference. A body may mention it in passing, and a canned text names nothing."""
+    texts = [each for each in found.table if each.name in found.match and each.is_text and not found.is_remark(each)]
     return reference is not None and any(
-        fmean(not reference.counts.keys().isdisjoint(words_in(value)) for value in text.counts) >= 0.8 for text in texts
+        fmean(not reference.counts.keys().isdisjoint(words_in(value)) for value in text.counts) >= 0.8
+        for text in texts
+        # The sample may lack a text's reference, so any number passes for one.
+        if all(any(map(str.isdigit, value)) for value, count in text.counts.items() if count > 1)
     )
 
 
