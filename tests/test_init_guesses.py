@@ -424,3 +424,31 @@ def test_rows_of_several_kinds_are_not_unique(name, usual, last, is_unique):
     target = table(f"id order_id {name}", f"e{{n}} ORD-{{n}} {usual}")
     target.table = Table([*target.table.rows, Row({"id": ["x"], "order_id": ["ORD-129"], name: [last]}, 31, 31)])
     assert guesses_for(target)["unique"].value is is_unique
+
+
+@pytest.mark.parametrize(
+    ("returns_id", "match", "advice"),
+    [
+        (True, {"ticket": "link", "label": "label"}, "only in a URL"),
+        (False, {"label": "label"}, "a field with only the end of link"),
+    ],
+)
+def test_an_argument_that_ends_a_url_is_matched_if_ids_link_the_calls(returns_id, match, advice):
+    target = table("id link label", "note-{n} https://example.org/tickets/{n} tag-{n}")
+    calls = [Call({"ticket": [str(n)], "label": [f"tag-{n}"]}, n - 99, n - 99) for n in range(100, 130)]
+    for call, row in zip(calls, target.table.rows, strict=True):
+        call.result = Row({"id": row.cells["id"]} if returns_id else {})
+    guess = guesses_for(target, {"add_note": calls})["match"]
+    assert guess.value == match
+    assert advice in guess.doubt
+
+
+def test_a_reference_in_a_url_is_not_unique_if_it_comes_again_later():
+    lines = (f"pay-{n}00 https://example.org/orders/ORD-{n % 25} {n % 25}5" for n in range(30))
+    target = group("effects", "\n".join(["id link amount", *lines]))
+    calls = []
+    for n, row in enumerate(target.table.rows):
+        row.start = row.end = (n + 1) * 1000
+        given = {"order_id": [f"ORD-{n % 25}"], "amount": row.cells["amount"]}
+        calls.append(Call(given, row.start, row.end, Row({"id": row.cells["id"]})))
+    assert "come again over an hour later" in guesses_for(target, {"charge": calls})["unique"].why

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean, median
+from urllib.parse import unquote
 
 from reconcile._discovery.table import Field, Row, Table
 from reconcile._discovery.words import leaf_of
@@ -102,6 +103,20 @@ def with_respelt(exact: dict[str, Agreement], pairs: Pairs, fields: Iterable[Fie
                 found[ours] = Agreement(field.name, share)
                 known.append(field.name)
     return found | exact
+
+
+def in_urls(pairs: Pairs, fields: Iterable[Field]) -> dict[str, Agreement]:
+    """For each field on the left, a URL on the right that ends in its value, as `issue_url` does in a number."""
+    urls = [field for field in fields if not field.is_list and field.is_like(r"\w+://\S+")]
+    ends = {
+        row: [Row({url.name: [end_of(value)] for url in urls if (value := other.value(url.name))})]
+        for row, other in pairs.items()
+    }
+    return align(ends, urls, is_equal)[1]
+
+
+def end_of(url: str) -> str:
+    return unquote(url.partition("?")[0].rstrip("/").rpartition("/")[2])
 
 
 def _gist(text: str | None) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -29,6 +29,8 @@ class Operations:
     asks: Asks
     codes: set[str]
     """The ids among the arguments of any tool, by which a text may say what it is about."""
+    in_urls: Collection[str] = ()
+    """The arguments that the effects hold only as the end of a URL."""
 
     @cached_property
     def table(self) -> Table:
@@ -128,7 +130,8 @@ class Operations:
             is_id = any(name in words.ID or "_" not in name for name in names) or each.is_like(words.REFERENCE_PREFIX)
             return is_id and each.is_code and not each.is_list and not each.is_like(_ADDRESS) and each.variety >= 0.3
 
-        return max(filter(is_reference, codes), key=lambda each: each.variety, default=None)
+        references = filter(is_reference, codes)
+        return max(references, key=lambda each: (each.name not in self.in_urls, each.variety), default=None)
 
     def bundles(self, others: Iterable[Field], within_request: bool = True) -> list[list[Call]]:
         """The calls that agree in `others`."""

@@ -2,13 +2,25 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from statistics import fmean, median
 
 from reconcile._discovery import words
 from reconcile._discovery.evidence import Call, Evidence, Group
 from reconcile._discovery.gathering import have_one_shape, merge
 from reconcile._discovery.guess import of
-from reconcile._discovery.joins import Agreement, Join, Pairs, align, around, gap, is_equal, joins, with_respelt
+from reconcile._discovery.joins import (
+    Agreement,
+    Join,
+    Pairs,
+    align,
+    around,
+    gap,
+    in_urls,
+    is_equal,
+    joins,
+    with_respelt,
+)
 from reconcile._discovery.table import Row, Table
 
 _WINDOW = (-120, 900)  # a target's clock may be behind, and its record may come late
@@ -27,6 +39,17 @@ class Claim:
     returned: Join | None = None
     fields: dict[str, Agreement] = field(default_factory=dict)
     """By argument."""
+
+    @cached_property
+    def urls(self) -> dict[str, Agreement]:
+        """By argument, for those that the rows hold only as the end of a URL."""
+        found = in_urls(self.effects, self.group.table)
+        return {name: url for name, url in found.items() if name and name not in self.fields}
+
+    @property
+    def usable(self) -> dict[str, Agreement]:
+        """What `match` can hold. The audit takes a URL for an argument only where the call returns its effect's id."""
+        return self.fields | (self.urls if self.returned else {})
 
     @property
     def inside(self) -> float:

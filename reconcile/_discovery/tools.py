@@ -54,7 +54,7 @@ def _operations(
         asks = find_asks(calls, evidence)
         return Operations(tool, calls, fields, dict(zip(calls, target.table.rows, strict=True)), target, asks, codes)
     if claim:
-        fields = {name: each.field for name, each in claim.fields.items()}
+        fields = {name: each.field for name, each in claim.usable.items()}
     else:
         fields = {each.name: each.name for each in Table(calls)}
     if "" in fields:  # a tool of one argument may be logged with the bare value
@@ -64,7 +64,8 @@ def _operations(
             claim.fields[name] = claim.fields.pop("")
         for call in calls:
             call.cells = {key or name: values for key, values in call.cells.items()}
-    return Operations(tool, calls, fields, claim.effects if claim else {}, target, find_asks(calls, evidence), codes)
+    effects, urls = (claim.effects, set(claim.urls)) if claim else ({}, set())
+    return Operations(tool, calls, fields, effects, target, find_asks(calls, evidence), codes, urls)
 
 
 def _guesses(found: Operations, claim: Claim | None, proven: list[Operations], evidence: Evidence) -> Iterator[Guess]:
@@ -77,7 +78,8 @@ def _guesses(found: Operations, claim: Claim | None, proven: list[Operations], e
         count = sum(claim.returned.left.name in call.result.cells for call in calls)
         why = f"it is an effect's id in {of(len(claim.effects), count, 'the results')} that have it"
         yield Guess("returns", claim.returned.left.name, why)
-    if found.target and found.match:
+    # A message's number equals no effect's URL, so all that it asks for would be missing.
+    if found.target and found.match and found.match.keys().isdisjoint(found.in_urls):
         yield from guess_expects(found.match, found.calls, found.asks, found.target, evidence)
 
 
@@ -104,16 +106,12 @@ def _match(found: Operations, claim: Claim | None, calls: list[Call], evidence: 
         doubt = "Name the arguments that say which operation this is, and have the agent log them."
         return Guess("match", {"operation_id": "operation_id"}, "a placeholder, as no values were found", doubt)
     if claim and claim.fields:
-        pairs = [
-            f"{name} = {field} for {of(claim.fields[name].share, 1, 'linked calls')}" for name, field in match.items()
-        ]
-        why = "; ".join(pairs)
-        if confused := found.confused():
-            lacking = "" if found.fields.keys() >= set(confused) else "export that field of the target and "
-            doubt = (
-                f"Some calls of one request differ only in {listed(confused)}, and will be called duplicates. If they"
-                f" are different operations, {lacking}add it to match."
-            )
+        why = "; ".join(
+            f"{name} {'ends' if name in claim.urls else '='} {field} for {of(share, 1, 'linked calls')}"
+            for name, field in match.items()
+            for share in [claim.usable[name].share]
+        )
+        doubt = " ".join([*_confusion_doubt(found), *_url_doubts(found, claim)]) or None
     elif found.target:
         doubt = "Do these values say which operation a row is?"
         if len(kinds := sorted(found.target.kinds)) > 1:
@@ -139,6 +137,33 @@ def _match(found: Operations, claim: Claim | None, calls: list[Call], evidence: 
     if left_out:
         why += ". Left out: " + ", ".join(f"{name} ({reason})" for name, reason in list(left_out.items())[:8])
     return Guess("match", match, why, doubt)
+
+
+def _confusion_doubt(found: Operations) -> Iterator[str]:
+    if not (confused := found.confused()):
+        return
+    advice = "add it to match"
+    if not found.fields.keys() >= set(confused):
+        advice = (
+            "give the target's export a field with that value, and add it to match. If you cannot, add it to match"
+            " and keep no other key of this tool: the audit then counts calls, and confirms nothing"
+        )
+    yield (
+        f"Some calls of one request differ only in {listed(confused)}, and will be called duplicates. If they are"
+        f" different operations, {advice}."
+    )
+
+
+def _url_doubts(found: Operations, claim: Claim) -> Iterator[str]:
+    for name, url in claim.urls.items():
+        better = f"Give the export a field with only the end of {url.field}, and match {name} on that"
+        if name in found.match:
+            yield (
+                f"The target has {name} only in a URL, so the audit warns that the values disagree, and may call an"
+                f" effect untraced if its call returned no id. {better}, to be rid of both."
+            )
+        elif name not in found.fields and not found.reference and len(found.table.fields[name].counts) > 1:
+            yield f"Is the same call for another {name} another operation? {better}, or it is called a duplicate."
 
 
 def _loose_columns(target: Group, evidence: Evidence) -> list[str]:

@@ -6,7 +6,7 @@ from reconcile._diagnosis.words import counted
 from reconcile._discovery import words
 from reconcile._discovery.evidence import Call
 from reconcile._discovery.guess import Guess, of
-from reconcile._discovery.joins import gap, is_among
+from reconcile._discovery.joins import end_of, gap, is_among
 from reconcile._discovery.operations import Operations, words_in
 from reconcile._discovery.table import Field, Row
 from reconcile._errors import listed
@@ -143,5 +143,7 @@ def _keys(found: Operations) -> dict[_Key, list[Row]]:
         own = None
     rows, names = (target.table.rows, found.match.values()) if target else (found.table.rows, found.match.keys())
     for row in {row.value(own.name) if own else row: row for row in rows}.values():
-        keys.get(tuple(map(row.value, names)), []).append(row)
+        values = zip(found.match, map(row.value, names), strict=True)
+        key = tuple(end_of(value) if value and name in found.in_urls else value for name, value in values)
+        keys.get(key, []).append(row)
     return keys
