@@ -452,3 +452,14 @@ def test_a_reference_in_a_url_is_not_unique_if_it_comes_again_later():
         given = {"order_id": [f"ORD-{n % 25}"], "amount": row.cells["amount"]}
         calls.append(Call(given, row.start, row.end, Row({"id": row.cells["id"]})))
     assert "come again over an hour later" in guesses_for(target, {"charge": calls})["unique"].why
+
+
+@pytest.mark.parametrize("last", ["On it", "It is fixed"])
+@pytest.mark.parametrize(
+    ("name", "place"), [("issue_url", "https://example.org/issues/{n}"), ("to", "ops@example.org")]
+)
+def test_a_text_stays_if_the_other_values_only_say_where_it_went(name, place, last):
+    sent = [*((n, "On it") for n in range(12)), (11, last)]
+    calls = [Call({name: [place.format(n=n)], "body": [text]}, run=n) for n, text in sent]
+    [tool] = tool_sections(Evidence([], {"post_note": calls}), {})
+    assert next(each.value for each in tool.guesses if each.key == "match").keys() == {name, "body"}

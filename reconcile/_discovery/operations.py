@@ -101,6 +101,15 @@ class Operations:
     def _is_text(self, each: Field) -> bool:
         return (each.is_text or self.is_remark(each)) and not self._is_recipient(each)
 
+    def _is_place(self, each: Field) -> bool:
+        """An issue or a fixed inbox, to which many different things are sent."""
+        is_inbox = self._is_recipient(each) and len(each.counts) == 1
+        return is_inbox or each.name in self.in_urls or each.name in words.PARENT
+
+    def _say_only_where(self, fields: list[Field]) -> bool:
+        codes = [each for each in fields if not self._is_text(each) and (len(each.counts) > 1 or self._is_place(each))]
+        return bool(codes) and all(map(self._is_place, codes)) and not self._reference(codes)
+
     def _marks_its_own(self, each: Field) -> bool:
         """A constant, such as a mail's template, by which this tool's rows differ from another's in one target."""
         theirs = self.target.table.fields.get(self.fields[each.name]) if self.target else None
@@ -111,7 +120,7 @@ class Operations:
         """A missing value equals nothing, and one made anew for each call would hide every repeat."""
         if each.filled < 0.95:
             return "free text" if self._is_text(each) else "often missing"
-        if self._is_recipient(each):
+        if self._is_recipient(each) or (self._is_text(each) and self._say_only_where(usable)):
             return None
         if len(each.counts) == 1 and (each.counts.total() >= 10 or each.name in words.CURRENCY):
             return "always the same"
@@ -150,7 +159,9 @@ class Operations:
 
     def _tells_apart(self, text: Field, codes: list[Field], reference: Field | None) -> bool:
         """Whether a text says which operation this is, or is only wording that a model may change on a repeat."""
-        is_enough = reference is not None or len(codes) >= 2
+        if self._say_only_where(codes) and not any(map(self._is_text, codes)):
+            return True
+        is_enough = reference is not None or sum(not self._is_place(each) for each in codes) >= 2
         if self.is_remark(text) and is_enough:
             return False
         if pairs := self._differing(text, codes):
