@@ -463,3 +463,11 @@ def test_a_text_stays_if_the_other_values_only_say_where_it_went(name, place, la
     calls = [Call({name: [place.format(n=n)], "body": [text]}, run=n) for n, text in sent]
     [tool] = tool_sections(Evidence([], {"post_note": calls}), {})
     assert next(each.value for each in tool.guesses if each.key == "match").keys() == {name, "body"}
+
+
+def test_a_comment_is_not_unique_by_the_title_of_its_issue():
+    comments = table(f"id {ALIASES}", "c{n} https://example.org/issues/{n}#issuecomment-{n}")
+    titled = enumerate(comments.table.rows, 100)
+    comments.table = Table(Row(row.cells | {"issue.title": [f"About ORD-{n}"]}, n, n) for n, row in titled)
+    tools = tool_sections(Evidence([table("id order_id", "e{n} ORD-{n}"), comments]), {})
+    assert [each.value for tool in tools for each in tool.guesses if each.key == "unique"] == [True, False]

@@ -35,7 +35,9 @@ def guess_unique(found: Operations, proven: list[Operations]) -> Guess:
     count_watched = sum(end - min(each) > _BURST for each in times)  # only these had the time to come again
     disputed = _disputed(found, keys)
     if parent and not found.reference:  # a receipt is sent once if its order is charged once
-        may_repeat = count_shared > _count_shared(parent)
+        # A comment's webhook has its issue's title, and an issue takes many comments.
+        is_reply = found.target is not None and any(kind in words.REPLY for kind in found.target.kinds)
+        may_repeat = is_reply or count_shared > _count_shared(parent)
     else:
         is_once = found.tool in words.ONCE and len(found.match) == 1
         may_repeat = found.tool in words.REPEATABLE or (count_shared > 0 and not is_once)

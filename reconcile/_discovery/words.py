@@ -157,6 +157,7 @@ LABEL = Words(r"subject|title|headline|topic|item|product|article|name|address|t
 CONTENT = Words(r"(subject|title|body|sku|quantity)$")
 PARENT = Words(r"^(issue|pull_request|discussion|repository)_url$")
 """Where a record was put. Equal texts in two places are two operations."""
+REPLY = Words(r"[a-z]*(comments?|reviews?) discussion_r")
 RECORD_KIND = Words(r"^((record|entry|transaction|txn|event)_)?(type|kind)$ ^(object|action|event)$")
 NONCE = Words(r"idempotency|idem|nonce|dedup(e|lication)?|trace|traceparent|span|(tool_)?call_id|attempt|retry")
 UUID = r"(?i:[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12})"
