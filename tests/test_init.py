@@ -87,7 +87,12 @@ def test_tools_are_linked_without_their_free_text_and_readers_are_left_out(shop)
             "worth": {"amount": "data.sum"},
         },
         # Only some requests ask for a text, and a second one about an order may be right.
-        "send_text": {"effects": "sms", "match": {"order_id": "about"}, "unique": False, "returns": "receipt.ref"},
+        "send_text": {
+            "effects": "sms",
+            "match": {"to": "to", "order_id": "about"},
+            "unique": False,
+            "returns": "receipt.ref",
+        },
     }
 
 
@@ -414,3 +419,60 @@ def test_arguments_that_were_given_by_position_are_matched_by_it(tmp_path):
     write_lines(tmp_path / "spans.jsonl", shop.traces())
     write_csv(tmp_path / "kasse.csv", shop.rows["payments"])
     assert init(tmp_path)[0]["tools"]["settle"]["match"] == {"args.0": "order_no"}
+
+
+def test_refunds_that_a_tool_made_still_reverse_their_payments(tmp_path):
+    intents, refunds, calls = [], [], []
+    for n in range(6):
+        at, same = START + timedelta(hours=n), {"amount": 500, "currency": "usd", "status": "succeeded"}
+        order, paid = {"order_id": f"ORD-{5000 + n}"}, {"payment_intent": f"pi_{n}abc"}
+        same["created"] = int(at.timestamp())
+        intents.append({"id": f"pi_{n}abc", "object": "payment_intent", "metadata": order} | same)
+        refunds.append({"id": f"re_{n}abc", "object": "refund"} | paid | same)
+        calls += [
+            {"tool": tool, "time": at.isoformat(), "arguments": given, "result": {"id": rows[-1]["id"]}}
+            for tool, given, rows in (("charge", order, intents), ("refund", paid, refunds))
+        ]
+    for name, rows in (("intents", intents), ("refunds", refunds), ("calls", calls)):
+        write_lines(tmp_path / f"{name}.jsonl", rows)
+    config, _ = init(tmp_path)
+    assert {name: config["sources"][tool["effects"]]["path"] for name, tool in config["tools"].items()} == {
+        "charge": ["intents*.jsonl", "refunds*.jsonl"],
+        "refund": "refunds*.jsonl",
+    }
+
+
+def test_numbers_that_a_provider_gives_are_no_match_values(tmp_path):
+    orders, charges = [], []
+    for n in range(6):
+        at = START + timedelta(hours=n)
+        totals = {"current_total_discounts": "0.00", "current_total_price": f"2{n}.00", "total_price": f"2{n}.00"}
+        orders.append(
+            {"id": 7000 + n, "order_number": 1001 + n, "checkout_id": 9000 + n, "created_at": at.isoformat()}
+            | {"email": f"u{n}@example.org", "line_items": [{"sku": f"TEA-{n}"}], **totals}
+        )
+        charges.append(
+            {"id": f"ch_{n}", "object": "charge", "created": int(at.timestamp()), "status": "succeeded"}
+            | {"amount": 900 + n, "currency": "usd", "customer": f"cus_{n}", "invoice": f"in_{n}"}
+        )
+    write_lines(tmp_path / "orders.jsonl", orders)
+    write_lines(tmp_path / "charges.jsonl", charges)
+    assert {name: set(tool["match"].values()) for name, tool in init(tmp_path)[0]["tools"].items()} == {
+        "shopify": {"email", "total_price", "line_items[].sku"},
+        "stripe": {"customer", "amount"},
+    }
+
+
+def test_issues_and_comments_are_two_sources_and_a_comment_is_matched_by_its_issue(tmp_path):
+    issues, comments = [], []
+    for n in range(1, 7):
+        url = f"https://github.com/o/r/issues/{n}"
+        same = {"user": {"login": "bot"}, "created_at": (START + timedelta(hours=n)).isoformat()}
+        issues.append({"id": 300 + n, "html_url": url, "title": f"Disk {n} is full"} | same)
+        comments.append({"id": n, "html_url": f"{url}#issuecomment-{n}", "issue_url": url, "body": "On it"} | same)
+    write_lines(tmp_path / "issues.jsonl", issues)
+    write_lines(tmp_path / "comments.jsonl", comments)
+    assert {name: set(tool["match"]) for name, tool in init(tmp_path)[0]["tools"].items()} == {
+        "github_issues": {"title"},
+        "github_comments": {"issue_url", "body"},
+    }

@@ -16,7 +16,7 @@ from reconcile._discovery.lifecycle import keep_starts
 from reconcile._discovery.queue import find_queue, find_request_key
 from reconcile._discovery.sources import _waiting_doubts, _without_probes
 from reconcile._discovery.stand_ins import stand_ins
-from reconcile._discovery.table import GIVEN, Row, Table
+from reconcile._discovery.table import ALIASES, GIVEN, Row, Table
 from reconcile._discovery.targets import Claim, find_targets
 from reconcile._discovery.tools import _tools, tool_sections
 from reconcile._schema import ROLES
@@ -355,3 +355,119 @@ def test_a_table_whose_ids_the_calls_name_is_the_queue():
     jobs = group(None, "id status \n job-1 done \n job-2 done \n job-3 done")
     find_queue(Evidence([jobs], {"charge": [Call({}, message_id=f"job-{n}") for n in (1, 2)]}), [])
     assert (jobs.role, jobs.columns["message_id"]) == ("messages", "id")
+
+
+def guesses_for(target, calls=None):
+    evidence = Evidence([target], calls or {})
+    [tool] = tool_sections(evidence, find_targets(evidence))
+    return {each.key: each for each in tool.guesses}
+
+
+def table(names, line, count=30):
+    return group("effects", "\n".join([names, *(line.format(n=n) for n in range(100, 100 + count))]))
+
+
+@pytest.mark.parametrize("has_calls", [True, False])
+@pytest.mark.parametrize(
+    ("tool", "name", "value", "is_kept"),
+    [
+        ("confirm", "to", "u{n}@example.org", True),
+        ("confirm", "to", "desk@example.org", True),
+        ("pay_out", "payee", "acct_{n}", True),
+        ("send_receipt", "email", "u{n}@example.org", True),
+        ("charge", "email", "u{n}@example.org", False),
+    ],
+)
+def test_a_recipient_never_follows_from_a_reference(has_calls, tool, name, value, is_kept):
+    target = table(f"id order_id {name}", f"e{{n}} ORD-{{n}} {value}")
+    target.name = tool
+    calls = [Call({key: row.cells[key] for key in ("order_id", name)}, row.start, row.end) for row in target.table.rows]
+    match = guesses_for(target, {tool: calls} if has_calls else {})["match"].value
+    assert match.keys() == ({"order_id", name} if is_kept else {"order_id"})
+
+
+@pytest.mark.parametrize(
+    ("name", "last", "is_kept"),
+    [("orders", 999, False), ("shop_orders_export", 999, False), ("order_payments", 999, True), ("orders", 100, True)],
+)
+def test_a_tables_own_serial_number_is_no_match_value(name, last, is_kept):
+    target = group("effects", f"id order_no buyer \n a 100 ann \n b 101 bob \n c {last} ann")
+    target.name = name
+    assert ("order_no" in stand_ins(target, Evidence([target]))[1]) == is_kept
+
+
+def test_it_asks_whether_a_reference_that_never_repeats_could():
+    assert "No order_id occurs twice" in guesses_for(table("id order_id", "e{n} ORD-{n}"))["match"].doubt
+
+
+@pytest.mark.parametrize(
+    ("name", "last", "is_unique"),
+    [("subject", "About ORD-100", True), ("subject", "Thank you", False), ("body", "About ORD-100", False)],
+)
+def test_only_a_subject_that_names_an_order_is_unique_by_it(name, last, is_unique):
+    charges, mails = table("id order_id", "e{n} ORD-{n}"), group("effects", "id \n m")
+    texts = [*(f"About ORD-{n}" for n in range(101, 130)), last, last]
+    mails.table = Table(Row({"id": [f"m{n}"], name: [text]}, n, n) for n, text in enumerate(texts))
+    tools = tool_sections(Evidence([charges, mails]), {})
+    assert [each.value for tool in tools for each in tool.guesses if each.key == "unique"] == [True, is_unique]
+
+
+@pytest.mark.parametrize(
+    ("name", "usual", "last", "is_unique"),
+    [
+        ("type", "charge", "charge", True),
+        ("type", "charge", "refund", False),
+        (ALIASES, "https://example.org/issues/{n}", "https://example.org/issues/1#issuecomment-2", False),
+    ],
+)
+def test_rows_of_several_kinds_are_not_unique(name, usual, last, is_unique):
+    target = table(f"id order_id {name}", f"e{{n}} ORD-{{n}} {usual}")
+    target.table = Table([*target.table.rows, Row({"id": ["x"], "order_id": ["ORD-129"], name: [last]}, 31, 31)])
+    assert guesses_for(target)["unique"].value is is_unique
+
+
+@pytest.mark.parametrize(
+    ("returns_id", "match", "advice"),
+    [
+        (True, {"ticket": "link", "label": "label"}, "only in a URL"),
+        (False, {"label": "label"}, "a field with only the end of link"),
+    ],
+)
+def test_an_argument_that_ends_a_url_is_matched_if_ids_link_the_calls(returns_id, match, advice):
+    target = table("id link label", "note-{n} https://example.org/tickets/{n} tag-{n}")
+    calls = [Call({"ticket": [str(n)], "label": [f"tag-{n}"]}, n - 99, n - 99) for n in range(100, 130)]
+    for call, row in zip(calls, target.table.rows, strict=True):
+        call.result = Row({"id": row.cells["id"]} if returns_id else {})
+    guess = guesses_for(target, {"add_note": calls})["match"]
+    assert guess.value == match
+    assert advice in guess.doubt
+
+
+def test_a_reference_in_a_url_is_not_unique_if_it_comes_again_later():
+    lines = (f"pay-{n}00 https://example.org/orders/ORD-{n % 25} {n % 25}5" for n in range(30))
+    target = group("effects", "\n".join(["id link amount", *lines]))
+    calls = []
+    for n, row in enumerate(target.table.rows):
+        row.start = row.end = (n + 1) * 1000
+        given = {"order_id": [f"ORD-{n % 25}"], "amount": row.cells["amount"]}
+        calls.append(Call(given, row.start, row.end, Row({"id": row.cells["id"]})))
+    assert "come again over an hour later" in guesses_for(target, {"charge": calls})["unique"].why
+
+
+@pytest.mark.parametrize("last", ["On it", "It is fixed"])
+@pytest.mark.parametrize(
+    ("name", "place"), [("issue_url", "https://example.org/issues/{n}"), ("to", "ops@example.org")]
+)
+def test_a_text_stays_if_the_other_values_only_say_where_it_went(name, place, last):
+    sent = [*((n, "On it") for n in range(12)), (11, last)]
+    calls = [Call({name: [place.format(n=n)], "body": [text]}, run=n) for n, text in sent]
+    [tool] = tool_sections(Evidence([], {"post_note": calls}), {})
+    assert next(each.value for each in tool.guesses if each.key == "match").keys() == {name, "body"}
+
+
+def test_a_comment_is_not_unique_by_the_title_of_its_issue():
+    comments = table(f"id {ALIASES}", "c{n} https://example.org/issues/{n}#issuecomment-{n}")
+    titled = enumerate(comments.table.rows, 100)
+    comments.table = Table(Row(row.cells | {"issue.title": [f"About ORD-{n}"]}, n, n) for n, row in titled)
+    tools = tool_sections(Evidence([table("id order_id", "e{n} ORD-{n}"), comments]), {})
+    assert [each.value for tool in tools for each in tool.guesses if each.key == "unique"] == [True, False]

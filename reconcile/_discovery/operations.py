@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -29,6 +29,8 @@ class Operations:
     asks: Asks
     codes: set[str]
     """The ids among the arguments of any tool, by which a text may say what it is about."""
+    in_urls: Collection[str] = ()
+    """The arguments that the effects hold only as the end of a URL."""
 
     @cached_property
     def table(self) -> Table:
@@ -48,12 +50,11 @@ class Operations:
         kept = [each for each in usable if each.name not in left_out and each not in marks]
         codes = [each for each in kept if not self._is_text(each)]
         if reference := self._reference(codes):
-            follows = [
-                each for each in codes if each is not reference and not self._differing(each, [reference], False)
-            ]
+            others = [each for each in codes if each is not reference and not self._is_recipient(each)]
+            follows = [each for each in others if not self._differing(each, [reference], False)]
             left_out |= {each.name: f"follows from {reference.name}" for each in follows}
             codes = [each for each in codes if each not in follows]
-        texts = sorted((each for each in kept if self._is_text(each)), key=self._is_remark)
+        texts = sorted((each for each in kept if self._is_text(each)), key=self.is_remark)
         for each in texts:
             if self._tells_apart(each, codes, reference):
                 codes.append(each)
@@ -83,6 +84,9 @@ class Operations:
             if each.name not in self.match and not self._is_named(each, words.NONCE) and self._differing(each, kept)
         ]
 
+    def _is_recipient(self, each: Field) -> bool:
+        return is_recipient(each, self.tool, self.fields.get(each.name, ""))
+
     def _names(self, each: Field) -> list[str]:
         asked = self.asks.fields.get(each.name)
         return [words.leaf_of(name) for name in (each.name, self.fields.get(each.name), asked and asked.field) if name]
@@ -90,23 +94,34 @@ class Operations:
     def _is_named(self, each: Field, names: words.Words) -> bool:
         return any(name in names for name in self._names(each))
 
-    def _is_remark(self, each: Field) -> bool:
+    def is_remark(self, each: Field) -> bool:
         names = [name for name in self._names(each)[:2] if name not in words.ID]
         return any(name in words.REMARK for name in names) and not any(name in words.LABEL for name in names)
 
     def _is_text(self, each: Field) -> bool:
-        return each.is_text or self._is_remark(each)
+        return (each.is_text or self.is_remark(each)) and not self._is_recipient(each)
+
+    def _is_place(self, each: Field) -> bool:
+        """An issue or a fixed inbox, to which many different things are sent."""
+        is_inbox = self._is_recipient(each) and len(each.counts) == 1
+        return is_inbox or each.name in self.in_urls or each.name in words.PARENT
+
+    def _say_only_where(self, fields: list[Field]) -> bool:
+        codes = [each for each in fields if not self._is_text(each) and (len(each.counts) > 1 or self._is_place(each))]
+        return bool(codes) and all(map(self._is_place, codes)) and not self._reference(codes)
 
     def _marks_its_own(self, each: Field) -> bool:
         """A constant, such as a mail's template, by which this tool's rows differ from another's in one target."""
         theirs = self.target.table.fields.get(self.fields[each.name]) if self.target else None
         is_constant = len(each.counts) == 1 and each.counts.total() >= 10 and each.filled >= 0.95
-        return is_constant and not self._is_remark(each) and theirs is not None and len(theirs.counts) > 1
+        return is_constant and not self.is_remark(each) and theirs is not None and len(theirs.counts) > 1
 
     def _flaw(self, each: Field, usable: list[Field]) -> str | None:
         """A missing value equals nothing, and one made anew for each call would hide every repeat."""
         if each.filled < 0.95:
             return "free text" if self._is_text(each) else "often missing"
+        if self._is_recipient(each) or (self._is_text(each) and self._say_only_where(usable)):
+            return None
         if len(each.counts) == 1 and (each.counts.total() >= 10 or each.name in words.CURRENCY):
             return "always the same"
         others = [other for other in usable if other is not each and not self._is_text(other)]
@@ -124,7 +139,8 @@ class Operations:
             is_id = any(name in words.ID or "_" not in name for name in names) or each.is_like(words.REFERENCE_PREFIX)
             return is_id and each.is_code and not each.is_list and not each.is_like(_ADDRESS) and each.variety >= 0.3
 
-        return max(filter(is_reference, codes), key=lambda each: each.variety, default=None)
+        references = filter(is_reference, codes)
+        return max(references, key=lambda each: (each.name not in self.in_urls, each.variety), default=None)
 
     def bundles(self, others: Iterable[Field], within_request: bool = True) -> list[list[Call]]:
         """The calls that agree in `others`."""
@@ -143,8 +159,10 @@ class Operations:
 
     def _tells_apart(self, text: Field, codes: list[Field], reference: Field | None) -> bool:
         """Whether a text says which operation this is, or is only wording that a model may change on a repeat."""
-        is_enough = reference is not None or len(codes) >= 2
-        if self._is_remark(text) and is_enough:
+        if self._say_only_where(codes) and not any(map(self._is_text, codes)):
+            return True
+        is_enough = reference is not None or sum(not self._is_place(each) for each in codes) >= 2
+        if self.is_remark(text) and is_enough:
             return False
         if pairs := self._differing(text, codes):
             is_usual = len(pairs) > max(len(self.bundles(codes)) / 2, 5)
@@ -159,6 +177,14 @@ class Operations:
         asked, message = self.asks.fields.get(text), self.asks.messages.get(one)
         are_asked = asked and message and all(is_among(call, text, message, asked.field) for call in (one, other))
         return (all(mentions) and mentions[0] != mentions[1]) or len(amounts) > 1 or bool(are_asked)
+
+
+def is_recipient(each: Field, tool: str, *other_names: str) -> bool:
+    """Though a sample has only one for each order, the next message about an order may go to someone else."""
+    names = [words.leaf_of(name) for name in (each.name, *other_names)]
+    if any(name in words.RECIPIENT for name in names):
+        return not each.is_time
+    return tool in words.SENDS and each.is_like(_ADDRESS) and not any(name in words.SENDER for name in names)
 
 
 def words_in(text: str) -> set[str]:

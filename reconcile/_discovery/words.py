@@ -70,6 +70,7 @@ WORKER = Words(r"worker|consumer runner|executor|claimed_by|handler|processor ho
 PAYLOAD = Words(r"payload|kwargs|args|arguments|params|parameters|input")
 JOB_KIND = Words(r"^(job|task|func(tion)?|actor)(_(name|type|path|class))?$ ^(name|type|kind)$ ^(queue|topic)(_name)?$")
 QUEUE_FILE = Words(r"jobs?|queue|stream|inbox|requests?|tasks?|schedule|backlog|topic")
+EXPORT = Words(r"export(ed)?|dump|list|report|table|data|all")
 ROUTE = Words(r"(path|route|url|uri|endpoint|target)$")
 PROBE = (
     r"(?i)(/(api|actuator|internal|-|v\d+))*"
@@ -102,6 +103,14 @@ PARTY = Words(
     r"customer|cust|client|buyer|payer|patient|guest|member|subscriber|recipient|user|employee "
     r"^to$|email|e_mail|phone|msisdn|rcpt account|acct|tenant|contact|payee|vendor|supplier"
 )
+RECIPIENT = Words(
+    r"^((send|mail)_)?to(_(e?mails?|address(es)?|addrs?|number|phone|account|user))?$ "
+    r"(recipients?|rcpt(_to)?|receiver|addressee|payee|beneficiary)(_(id|e?mail|address|number|phone|account))?$ "
+    r"^(channel|chat|destination)(_id)?$"
+)
+SENDER = Words(r"from|sender|source|reply|return|smtp|(message|msg)_id")
+SENDS = Words(r"send|notify|invite|remind(er)?|e?mails?|sms|texts?|messages?|ses|sendgrid|postfix|twilio")
+"""For a tool: any address that it is given is a recipient's."""
 _REFUND_AMOUNT = r"^(refund(ed)?_(amount|total)|(amount|total)_refunded)$"
 REVERSED = Words(r"refunded|reversed|voided|cancell?ed")
 REFUND = Words(rf"{_REFUND_AMOUNT} ^refund(_(date|time))?$")
@@ -137,6 +146,8 @@ REFERENCE = Words(
     r"order|invoice|booking|reservation|purchase|cart|checkout|bill|shipment|claim|payout|rma|po "
     r"^(ref|reference)(_(id|no|number|code))?$|(payment|transaction|merchant|external|client)_ref(erence)?"
 )
+PROVIDERS_OWN = {"stripe": Words(r"^(invoice|checkout)"), "shopify": Words(r"^(checkout|cart|payment)")}
+"""By format: references that the provider numbers itself, so that work which is done again gets new ones."""
 REFERENCE_PREFIX = r"(?i)(ord|order|inv|so|po|bk|bkg|rma)[-_#/]?\d.*"
 REMARK = Words(
     r"notes?|comments?|memo|remarks?|reason|description|desc|instructions?|details?|narrative|explanation|"
@@ -144,5 +155,9 @@ REMARK = Words(
 )
 LABEL = Words(r"subject|title|headline|topic|item|product|article|name|address|template")
 CONTENT = Words(r"(subject|title|body|sku|quantity)$")
+PARENT = Words(r"^(issue|pull_request|discussion|repository)_url$")
+"""Where a record was put. Equal texts in two places are two operations."""
+REPLY = Words(r"[a-z]*(comments?|reviews?) discussion_r")
+RECORD_KIND = Words(r"^((record|entry|transaction|txn|event)_)?(type|kind)$ ^(object|action|event)$")
 NONCE = Words(r"idempotency|idem|nonce|dedup(e|lication)?|trace|traceparent|span|(tool_)?call_id|attempt|retry")
 UUID = r"(?i:[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12})"
