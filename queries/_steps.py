@@ -15,7 +15,7 @@ from reconcile._database import Database, execute_in_room, identifier, literal, 
 from reconcile._meanwhile import meanwhile
 
 PUBLISHED = (
-    *("lineage", "calls", "effects", "tasks", "undelivered"),
+    *("lineage", "calls", "effects", "tasks", "undelivered", "respellings"),
     *("daily", "trend", "bridge", "events", "rejected", "timeline"),
 )
 _WORDS = "moments numbers evidence fields match_values workers pairing times amounts respelling reprs errors"

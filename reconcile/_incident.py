@@ -89,7 +89,7 @@ def _find(audit: Audit, value: str) -> Found:
     if not value.strip() or not _is_text(value):
         raise ReconcileError(repr(value), "it is empty, or not UTF-8 text", "Give an id, a customer or a match value.")
     found = look_up(audit, value)
-    if found.cases.is_empty() and found.others.is_empty():
+    if found.cases.is_empty() and found.related.is_empty() and found.others.is_empty():
         guess = f"Did you mean {' or '.join(map(repr, near))}? " if (near := near_values(audit, value)) else ""
         problem = "no case, effect, call, task or message in the store has this value, so nothing is known about it"
         fix = f"{guess}Check its spelling, or add the exports that hold it. {reach(audit.summary)}"

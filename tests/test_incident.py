@@ -302,3 +302,42 @@ def test_since_shows_who_else_is_affected(bare, tmp_path):
     assert "Affected, latest first: [customer 2], [customer 1]\n" in masked.stdout
     query = "select customer, open_amount from findings"
     assert command("sql", query, "--csv", "--config", config).stdout == "customer,open_amount\nann,10.00\nbob,10.00\n"
+
+
+@pytest.fixture(scope="module")
+def lists(tmp_path_factory):
+    """DAN is charged twice, as are three orders that the target spells otherwise. FAY has no row."""
+    scene = Scene(tmp_path_factory.mktemp("lists")).background().unique().expecting()
+    for at, orders, returned in ((0, ["CAT", "DAN"], "0-DAN"), (3600, ["DAN", "EVE", "FAY"], "3600-EVE")):
+        scene.message(f"m{at}", at)
+        scene.task(f"m{at}", at, ack=at + 9).run(end=at + 8).turn(at + 1).call(orders, at + 1, at + 2, returned)
+        for order in orders[:2]:
+            scene.effect(f"{at}-{order}", order, at + 1.5)
+    for at, asked, given, held in ((7000, "#1001", "#1001", "1001"), (8000, "#1002", "1002", "1002")):
+        scene.message(f"m{at}", at, orders=[asked])
+        run = scene.task(f"m{at}", at, ack=at + 9).run(end=at + 8)
+        for turn in (at + 1, at + 3):
+            run.turn(turn).call(given, turn, turn + 1, f"ch{turn}")
+            scene.effect(f"ch{turn}", held, turn + 0.5)
+    for at in (9000, 9500):
+        scene.message(f"m{at}", at)
+        run = scene.task(f"m{at}", at, ack=at + 9).run(end=at + 8)
+        run.turn(at + 1).call(["#1003", f"X{at}"], at + 1, at + 2, f"{at}-1003")
+        for order in ("1003", f"X{at}"):
+            scene.effect(f"{at}-{order}", order, at + 1.5)
+    return scene.write()
+
+
+@pytest.mark.parametrize("value", ["CAT", "EVE", "FAY", "3600-EVE"])
+def test_an_element_of_a_list_does_not_take_the_case_of_another(lists, value):
+    text = explain(lists, value)
+    assert "duplicate" not in text.splitlines()[0]
+    assert "duplicate of charge(DAN), 3600-DAN, 10.00 EUR (open)" in text.partition("\nRelated")[2]
+    assert resolve(lists, value, "refunded").returncode == 2
+    assert explain(lists, "DAN").startswith("DAN: 1 duplicate, 1 open")
+
+
+@pytest.mark.parametrize("order", ["1001", "1002", "1003"])
+def test_a_value_is_found_as_its_call_or_its_request_spells_it(lists, order):
+    assert explain(lists, f"#{order}").startswith(f"#{order}: 1 duplicate, 1 open")
+    assert case_of(lists, f"#{order}") == case_of(lists, order)

@@ -15,27 +15,37 @@ _NAMED = """
     create or replace temp macro matches(match_values, value) as is_among(match_values, value)
         or (regexp_matches(value, '^-?\\d+\\.\\d*0$') and is_among(match_values, rtrim(rtrim(value, '0'), '.')));
 
-    with named_tasks as (
+    with respelt as (
+        select (tool, match_values) from respellings where matches(given_values, $value)
+    ),
+    named_tasks as (
         select * from tasks where $value in (task_id, message_id, request_id, trace_id)
     ),
     named_calls as (
-        select * from calls
+        -- A call may serve several operations. One element of its list, or one of its effects, is only one of them.
+        select *, (
+            $value in (call_id, tool_call_id, task_id, message_id, request_id, trace_id)
+            or returned_id = $value and tool not in (select tool from effects where effect_id = $value)
+            or matches(match_values, $value) and not is_element(match_values, $value)
+        ) is not true as is_shared
+        from calls
         where $value in (call_id, tool_call_id, returned_id, task_id, message_id, request_id, trace_id)
-            or matches(match_values, $value)
+            or matches(match_values, $value) or (tool, match_values) in (from respelt)
     ),
     named_effects as (
         select effects.*
         from effects
         join lineage using (effect_id, tool)
         where $value in (effect_id, customer, idempotency_key, call_id, task_id, message_id, request_id, trace_id)
-            or matches(match_values, $value) or is_element(customer, $value)
+            or matches(match_values, $value) or is_element(customer, $value) or (tool, match_values) in (from respelt)
             or (call_id, task_id) in (select (call_id, task_id) from named_calls where tool_call_id = $value)
     ),
     -- With the file, since two targets may number their records alike.
     named_steps as (
         select 'task' as step, task_id as id, time, file, position, worker as detail from named_tasks
         union all by name
-        select 'call' as step, call_id as id, time, file, position, tool, match_values, status, outcome from named_calls
+        select 'call' as step, call_id as id, time, file, position, tool, match_values, status, outcome, is_shared
+        from named_calls
         union all by name
         select 'effect' as step, effect_id as id, * exclude (effect_id) from named_effects
         union all by name
@@ -44,12 +54,13 @@ _NAMED = """
         where $value in (message_id, request_id)
     ),
     named_stories as (
-        select story_id from timeline semi join named_steps using (step, id, file)
+        select story_id from timeline semi join (from named_steps where is_shared is not true) using (step, id, file)
         union
         select story_id from timeline where id = $value
         union
         select story_id from findings
         where $value in (case_id, customer, message_id, request_id) or matches(match_values, $value)
+            or (tool, match_values) in (from respelt)
     )
 """
 _CASES = "select * from findings semi join named_stories using (story_id) order by time, case_id"
@@ -59,7 +70,7 @@ _RELATED = """
         select request_id from findings semi join named_stories using (story_id)
         union all
         select request_id from lineage semi join named_effects using (effect_id, tool)
-    )
+    ) or story_id in (select story_id from timeline semi join named_steps using (step, id, file))
     order by time, case_id
 """
 _OTHERS = """
@@ -72,7 +83,7 @@ class Found:
     cases: pl.DataFrame
     """Every finding and note of the operations that the value touches."""
     related: pl.DataFrame
-    """Those of the same requests' other operations: a charge that never happened names no customer."""
+    """Those of the same requests' or calls' other operations: a charge that never happened names no customer."""
     others: pl.DataFrame
     """The tasks, calls, effects and undelivered messages that have the value and are part of no case."""
 
@@ -90,6 +101,7 @@ def near_values(audit: Audit, value: str) -> list[str]:
             union all select unnest([message_id, request_id]) from undelivered
             union all select unnest([call_id, trace_id]) from calls
             union all select case_id from findings
+            union all select given_values from respellings
         )
         where contains(lower(known), lower($value))
         qualify lower(known) = lower($value) or not bool_or(lower(known) = lower($value)) over ()
