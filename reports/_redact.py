@@ -31,6 +31,10 @@ _QUOTED_IN_EVIDENCE = {
     rf"(?s)(idempotency key changed) from .*?(\. (?:{_AFTER_KEYS}).*)?\.$": "$1$2.",
     r"(?s)carried the idempotency key .*(, and the target)": "carried one idempotency key$1",
 }
+# By name, since the timeline of an audit that an earlier release kept has no customers and no keys.
+_CITED = "(from timeline union all by name from effects where effect_id in (select id from timeline))"
+_WORDY_KEYS = f"select distinct idempotency_key from {_CITED} where contains(idempotency_key, ' ')"
+_RESPELT = "select null::varchar as customer, given_values as match_values from respellings"
 _QUOTED_IN_WARNINGS = {r'(?s)such as \[".*\]': f"such as {WITHHELD}", r'(?s)".*"': WITHHELD}
 _LISTED_CASES = {r" \([0-9a-f]{12}[^)]*\)(\.$|, so a case)": "$1"}
 # A shorter value is found only as a whole word, or every "1" in an id would be masked.
@@ -44,8 +48,8 @@ _WORD = (
 
 
 def redacted(contents: Contents, audit: Audit) -> Contents:
-    masks = _Masks(audit)
-    findings = masks.applied(_unquoted(contents.findings))
+    masks, keys = _Masks(audit), audit.sql(_WORDY_KEYS)["idempotency_key"]
+    findings = masks.applied(_unquoted(_without_keys(contents.findings, keys)))
     # A case's id is a hash of its other ids, and for a missing effect of its match values.
     is_guessable = (findings["finding"] == "missing_effect") | _differs(findings, contents.findings)
     case_ids = _numbered(findings["case_id"].filter(is_guessable), "case-{}")
@@ -59,7 +63,7 @@ def redacted(contents: Contents, audit: Audit) -> Contents:
         contents,
         summary=_summary(contents.summary, masks, case_ids),
         findings=findings.with_columns(case_id, story_id),
-        cases=masks.applied(_unquoted(contents.cases)).with_columns(case_id, story_id),
+        cases=masks.applied(_unquoted(_without_keys(contents.cases, keys))).with_columns(case_id, story_id),
         steps=masks.applied(steps).with_columns(case_id),
         rejected=masks.applied(rejected),
         is_redacted=True,
@@ -69,10 +73,13 @@ def redacted(contents: Contents, audit: Audit) -> Contents:
 class _Masks:
     def __init__(self, audit: Audit) -> None:
         # Other rows' values count too: a message's id can name an order that has no finding.
-        queries = (
+        queries = [
             "select customer, match_values from effects",
             "select null::varchar as customer, match_values from calls",
-        )
+            f"select customer, null::varchar as match_values from {_CITED} order by time, customer",
+        ]
+        if "respellings" in audit.sql("show tables")["name"]:  # an earlier release kept none
+            queries.append(_RESPELT)
         rows = pl.concat([audit.findings.select("customer", "match_values"), *frames(audit, *queries)])
         customers = _numbered(rows["customer"], "[customer {}]")
         matched = rows["match_values"].unique(maintain_order=True)
@@ -137,6 +144,17 @@ def _numbered(values: pl.Series, mask: str) -> pl.DataFrame:
 
 def _differs(masked: pl.DataFrame, findings: pl.DataFrame) -> pl.Series:
     return masked["effect_id"].ne_missing(findings["effect_id"]) | masked["call_id"].ne_missing(findings["call_id"])
+
+
+def _without_keys(findings: pl.DataFrame, keys: pl.Series) -> pl.DataFrame:
+    """A key of several words could pass for the sentence that follows it, so these go first, by their own text."""
+    if keys.is_empty():
+        return findings
+    leads = ("changed from", " to", "idempotency key")
+    longest_first = sorted(keys, key=len, reverse=True)
+    quoted = pl.Series([f"{lead} {key}" for key in longest_first for lead in leads])
+    withheld = pl.Series([f"{lead} {WITHHELD}" for lead in leads] * len(keys))
+    return findings.with_columns(_replaced(findings["evidence"], quoted, withheld, in_any_case=False))
 
 
 def _unquoted(findings: pl.DataFrame) -> pl.DataFrame:

@@ -6,7 +6,7 @@ import re
 import polars as pl
 import pytest
 from browser import text_of
-from scene import Scene
+from scene import DAY, Scene
 
 from reconcile._diagnosis import evidence
 from reconcile._diagnosis.lookup import look_up
@@ -169,3 +169,21 @@ def test_a_value_is_masked_as_an_element_and_in_another_spelling(bare):
     plain, masked = map(everything, written(audit, bare.folder))
     assert [(word in plain, word in masked) for word in ("bo.lind", "ric-9", "e-roe")] == [(True, False)] * 3
     assert look_up(audit, "cy@example.com").cases["match_values"].to_list() == ["ORD-3"]
+
+
+def test_so_is_the_agents_own_spelling_an_earlier_customer_and_a_key_that_reads_like_evidence(scene):
+    scene.unique().expecting()
+    for at, asked, given in ((0, "+1 (555) 867-5309", None), (100, "+1 (555) 010-2030", "+15550102030")):
+        scene.message(f"job {asked}", at, orders=[asked])
+        run = scene.task(f"job {asked}", at, ack=at + 9).run(end=at + 8)
+        for turn in (at + 1, at + 3):
+            run.turn(turn).call(given or asked, turn, turn + 1, f"ch{turn}")
+            scene.effect(f"ch{turn}", re.sub(r"[ ()-]", "", asked), turn + 0.5)
+    retried(scene, "ORD-1", 200, "timed out", keys=("a. Its amount differs: Quirijn", "b) yet took Quirijn"))
+    for at, name in ((-12 * DAY, "july@example.com"), (300, "august@example.com")):
+        scene.message(name, at)
+        scene.task(name, at, ack=at + 9).run(end=at + 8).turn(at + 1).call("ORD-2", at + 1, at + 2, f"ch{at}")
+        scene.effect(f"ch{at}", "ORD-2", at + 1.5, customer=name, idempotency_key=f"{at}. A refund of Vermeer")
+    plain, masked = map(everything, written(scene.audit(), scene.folder))
+    secrets = ("867-5309", "010-2030", "quirijn", "july@", "vermeer")
+    assert [(word in plain, word in masked) for word in secrets] == [(True, False)] * 5

@@ -8,6 +8,7 @@ from stored import HEADER, effects, ids, manifest, rows
 
 import reconcile
 from reconcile._store.outbox import outbox
+from reconcile.reports._files import write_reports
 
 CASES = [("501a6af977de", "A-2", "timeout_retry", "refunded"), ("c6b8fa300124", "B-2", "timeout_retry", None)]
 
@@ -29,6 +30,7 @@ def test_a_released_store_keeps_its_rows_audits_decisions_and_outbox(tmp_path, v
         assert audit.findings.select("case_id", "effect_id", "cause", "decision").rows() == CASES
         assert (audit.summary["tasks"], audit.summary["money"][0]["open"]) == (6, "25.50")
         assert audit.sql("select version from events where kind = 'deploy'").rows() == [("2.0",)]
+        assert "25.50" in write_reports(audit, tmp_path / "out", redact=True).read_text()
     assert [attempt.state for attempt in outbox(tmp_path / ".reconcile").read()] == ["sent"]
 
 

@@ -83,6 +83,7 @@ steps as (
     select
         story_id, acts.happened_at as moment, 'effect' as step, effect_id as id, task_no, target.place, call_id, act_no,
         least(greatest(shifted_at, coalesce(started_at, began_at)), shifted_at + resolution) as sorted_at,
+        target.customer, acts.idempotency_key,
         case when is_orphan then 'orphan' else coalesce(repeats.finding, 'original') end as status,
     from story_acts
     join acts using (act_no)
@@ -110,6 +111,8 @@ select
     detail,  -- The request, the worker, the error, or how the process ended
     file,  -- The file that proves it
     position_of(place) as position,  -- Where in that file
+    customer,  -- For an effect, whom it affected
+    idempotency_key,  -- For an effect, the key that the target recorded
 from steps
 left join task_ids using (task_no)
 left join files on part_no = place.part_no
