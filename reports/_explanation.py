@@ -1,4 +1,4 @@
-"""What `explain` and `resolve` say. Whether anything is still owed comes first."""
+"""What `explain` and `resolve` say. Whether anything is still open comes first."""
 
 import shlex
 from collections.abc import Iterator, Mapping
@@ -81,8 +81,8 @@ def reopening(case: Row, other: Row, options: list[str]) -> str:
     """Only the user knows whether the recorded refund is the original's, or a further one."""
     command = shlex.join(["reconcile", "resolve", other["case_id"], *options, "--as", "refunded"])
     return (
-        f"Warning: the original's refund is now taken to be this one, so {other['effect_id']} reads as open again. "
-        f"If you refunded {case['effect_id']} itself, do not refund more, and run: {command}"
+        f"Warning: the original's reversal is now taken to be this one, so {other['effect_id']} reads as open again. "
+        f"If you reversed {case['effect_id']} itself, do not reverse more, and run: {command}"
     )
 
 
@@ -127,10 +127,8 @@ def _headline(value: str, cases: pl.DataFrame, count_related: int, summary: Summ
 def _owed(cases: pl.DataFrame) -> str:
     """Never added across tools, of which one may take money and another pay it out."""
     owed = cases.filter(pl.col("open_amount") > 0).group_by("tool", "currency").agg(pl.sum("open_amount"))
-    rows = owed.sort("tool", "currency").to_dicts()
-    if owed["tool"].n_unique() > 1:
-        return ", " + "; ".join(f"{_money(row, 'open_amount')} of {row['tool']}" for row in rows) + " to reverse"
-    return f", {'; '.join(_money(row, 'open_amount') for row in rows)} to give back" if rows else ""
+    parts = [f"{_money(row, 'open_amount')} of {row['tool']}" for row in owed.sort("tool", "currency").to_dicts()]
+    return f", {'; '.join(parts)} to reverse" if parts else ""
 
 
 def _title(case: Row) -> str:
@@ -176,14 +174,14 @@ def _standing(case: Row, decision: Decision | None) -> tuple[str, str]:
     """The case's status, and the step that follows from it."""
     seen = given_back(case)
     if decision:
-        step = "Do not refund it again." if decision.decision == "refunded" else "Nothing to do for the customer."
+        step = "Do not reverse it again." if decision.decision == "refunded" else "Nothing to do for the customer."
         return f"Decided: {_decided(decision)} {seen}".strip(), step
     if case["state"] == "reversed":
         status = f"Already reversed. {seen}"
     elif case["finding"] != "duplicate":
         status = f"{KINDS[case['finding']].meaning} {seen}"
     elif case["open_amount"]:
-        status = f"Open: {_money(case, 'open_amount')}. {seen or 'The evidence shows no refund.'}"
+        status = f"Open: {_money(case, 'open_amount')}. {seen or 'The evidence shows no reversal.'}"
     else:
         status = "Open. The evidence shows no reversal."
     return status.strip(), next_step(case)

@@ -125,7 +125,7 @@ def ranked(summary: Summary, findings: pl.DataFrame) -> tuple[list[Harm], str]:
         stake = sum(value * counts[currency] / totals[currency] for currency, value in amounts)
         return _STATUS_ORDER.index(summary["assessments"][each.cause]["status"]), -stake, -each.duplicates
 
-    by_amount = "the amount charged twice, refunded or not"
+    by_amount = "the amount duplicated, reversed or not"
     measures = {0: "the number of duplicates", 1: by_amount}
     several = f"{by_amount}. Since currencies cannot be added, each amount is weighed against its currency's average"
     return sorted((harm(findings, cause) for cause in CAUSES), key=order), measures.get(len(totals), several)

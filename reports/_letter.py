@@ -43,7 +43,7 @@ def _money(summary: Summary, totals: Overview) -> Iterator[str]:
     for row in summary["money"]:
         waived = f"{money(row['waived'], None)} waived, " if Decimal(row["waived"]) else ""
         yield (
-            f"{row['currency'] or 'No currency stated'}: {money(row['duplicated'], None)} charged twice, of which "
+            f"{row['currency'] or 'No currency stated'}: {money(row['duplicated'], None)} duplicated, of which "
             f"{money(row['reversed'], None)} already reversed, {waived}{money(row['open'], None)} still open. "
             f"Never collected: {totals.never_collected(row)}."
         )

@@ -29,10 +29,10 @@ def next_step(case: dict[str, Any]) -> str:
     if case.get("is_refund_doubtful"):  # an audit kept by an earlier release lacks it
         return "Check in the target how much really went back, and reverse only the rest."
     if case["state"] == "reversed":
-        return "Do not refund it again."
+        return "Do not reverse it again."
     if not case["open_amount"]:
         return KINDS[case["finding"]].step
     return (
-        "Check in the target that no refund has come since the export, then reverse "
+        "Check in the target that no reversal has come since the export, then reverse "
         f"{amount(case['open_amount'], case['currency'])} of {case['effect_id']} and tell the customer."
     )

@@ -1,6 +1,7 @@
 """`explain`, `resolve` and `--since`, as someone on call uses them."""
 
 import json
+import re
 import shlex
 import shutil
 from datetime import UTC, datetime
@@ -70,7 +71,7 @@ def case_of(config, value):
 
 def test_explain_needs_no_month_and_no_audit(shop, cli):
     text = cli("explain", "ann", "--config", shop.config).stdout
-    assert text.startswith("ann: 1 duplicate, 1 open, 10.00 EUR to give back.\n")
+    assert text.startswith("ann: 1 duplicate, 1 open, 10.00 EUR of charge to reverse.\n")
     assert "reverse 10.00 EUR of A-2" in text
     assert "(timeout_retry, certain)" in text
     steps = [line.split()[2] for line in text.splitlines() if line.startswith("  2026-08-10")]
@@ -78,6 +79,12 @@ def test_explain_needs_no_month_and_no_audit(shop, cli):
     assert "A-2 duplicate, 10.00 EUR  [effects.csv, line 7]" in text
     with pytest.raises(reconcile.ReconcileError, match="holds no audit"):
         reconcile.latest_audit(config=shop.config)
+
+
+def test_no_word_takes_the_money_for_the_customers_since_the_tool_may_pay_it_out(shop):
+    for value in ("ann", "bob"):
+        words = explain(shop.config, value).replace("--as refunded", "").partition("Evidence")[0]
+        assert not re.search("refund|give back|owed", words)
 
 
 def test_every_id_leads_to_the_same_case(shop):
@@ -115,7 +122,9 @@ def test_a_negative_duplicate_is_not_taken_for_reversed(shop):
 
 def test_a_replay_shows_what_else_its_request_suffered_and_no_note(shop):
     text = explain(shop.config, "sam")
-    assert text.startswith("sam: 1 duplicate, 1 open, 10.00 EUR to give back. Related, by the same request: 1 finding.")
+    assert text.startswith(
+        "sam: 1 duplicate, 1 open, 10.00 EUR of charge to reverse. Related, by the same request: 1 finding."
+    )
     assert "lost effect of charge(T) (open)" in text
     assert "untraced effect" not in text
 
@@ -175,7 +184,7 @@ def test_the_suggested_command_works_and_explain_shows_it_at_once(config):
     assert text.startswith("ann: 1 duplicate, none open.")
     assert "Decided: refunded" in text
     assert 'Note: "re_77"' in text
-    assert "Do not refund it again" in text
+    assert "Do not reverse it again" in text
     assert list(config.parent.glob(".reconcile/cache/*")) == cached
 
 

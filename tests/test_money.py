@@ -203,7 +203,7 @@ def test_a_refund_of_any_original_is_credited_and_one_that_a_later_row_lacks_is_
     assert "1 effect, such as B-2, that a later row does not" in warning
     assert audit.findings["is_refund_doubtful"].to_list() == [False, True]
     told = command("explain", "B-2", "--config", scene.write()).stdout
-    assert ("how much really went back" in told, "Do not refund" in told) == (True, False)
+    assert ("how much really went back" in told, "Do not reverse" in told) == (True, False)
 
 
 def test_an_operation_that_never_happened_is_owed_once_however_often_it_was_tried(scene):

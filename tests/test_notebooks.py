@@ -87,7 +87,9 @@ def duplicates(summary):
 
 
 CHECKS = {
-    "Who is still owed money": lambda rows, summary: by(rows, "currency", "owed") == owed(summary),
+    "What is yet to be reversed": lambda rows, summary: (
+        by(rows, "currency", "to_reverse") == owed(summary) and "tool" in rows.columns
+    ),
     "What each cause cost": lambda rows, summary: by(rows, "cause", "duplicates") == Counter(summary["causes"]),
     "Days on which calls and effects disagree": lambda rows, summary: (
         rows["difference"].sum() == sum(tool["effects"] - tool["calls"] for tool in summary["tools"].values())

@@ -73,7 +73,7 @@ def test_the_first_screen_has_the_verdict_and_the_numbers(month):
     assert "Found 6 duplicates, with 31.00 EUR and 5,000 JPY still open." in text
     assert "Also found: 1 lost effect (reported done, not on record)." in text
     assert re.search(r"Tasks 12 .* Calls 15 .* Effects 16 .* Customers affected 3 ", text)
-    assert "no refund at all" not in text
+    assert "no reversal at all" not in text
     assert "for 2 duplicates no customer is named" in text
 
 
@@ -152,7 +152,7 @@ def test_a_lost_effect_ends_in_nothing(month):
 
 
 def test_a_reversed_duplicate_is_not_to_be_refunded_again(month):
-    assert "Already reversed. Do not refund it again." in case_text(month, "loop3")
+    assert "Already reversed. Do not reverse it again." in case_text(month, "loop3")
     assert "then reverse" not in case_text(month, "loop3")
     assert "then reverse 20.00 EUR of loop2-again" in case_text(month, "loop2")
 
@@ -202,7 +202,7 @@ def test_a_cause_keeps_its_rank_when_its_money_is_settled(week):
 
 
 def test_an_export_without_refunds_is_no_proof_that_there_were_none(week):
-    assert "If their export leaves refunds out, less may be open." in text_of(week[1][1], "money")
+    assert "If their export leaves reversals out, less may be open." in text_of(week[1][1], "money")
 
 
 def test_what_two_tools_leave_open_is_told_apart(week):

@@ -140,7 +140,7 @@ def test_mail_and_chat_get_the_audit_once(job, smtp, hook):
     assert letter["Subject"] == "Agent audit of August 2026: findings"
     body = letter.get_body(("plain",)).get_content()
     assert body.startswith("Found 2 duplicates, with 10.00 EUR and 10.00 ")
-    assert "EUR: 10.00 charged twice, of which 0.00 already reversed, 10.00 still open. Never collected: 0.00." in body
+    assert "EUR: 10.00 duplicated, of which 0.00 already reversed, 10.00 still open. Never collected: 0.00." in body
     assert "Retry after a timeout or error: 2 duplicates" in body
     assert "ann@" not in body
     [report] = letter.iter_attachments()

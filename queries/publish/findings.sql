@@ -17,8 +17,8 @@ select
     amount,  -- In major units; for a lost or missing effect, what its call or its request asked for
     currency,  -- Never add amounts across currencies
     evidence,  -- What shows it, in a sentence or two
-    case when decision = 'refunded' then amount else reversed_amount end as reversed_amount,  -- How much has been given back; for a duplicate, on it or on its original; all of it if decided as refunded
-    case when decision is null or open_amount is null then open_amount else 0 end as open_amount,  -- How much of a duplicate the customer is still owed; nothing once it is decided
+    case when decision = 'refunded' then amount else reversed_amount end as reversed_amount,  -- How much has been reversed; for a duplicate, on it or on its original; all of it if decided as refunded
+    case when decision is null or open_amount is null then open_amount else 0 end as open_amount,  -- How much of a duplicate is yet to be reversed, whichever way its tool moves money; nothing once it is decided
     is_reversed,  -- Whether it is wholly reversed, with or without an amount: in the target, or by a refund recorded under another case
     customer,  -- Whom it affected
     match_values,  -- The values that say which operation it is
