@@ -90,8 +90,8 @@ def with_code(text: str) -> Markup:
 
 
 def with_amounts(text: str) -> Markup:
-    """No line breaks between an amount and its currency."""
-    return Markup(re.sub(r"\d[\d,.]* [A-Z]{3}\b", r'<span class="amount">\g<0></span>', str(escape(shown(text)))))
+    """No line breaks between an amount, its currency and the punctuation after it."""
+    return Markup(re.sub(r"\d[\d,.]* [A-Z]{3}\b[,.;]?", r'<span class="amount">\g<0></span>', str(escape(shown(text)))))
 
 
 def day(moment: date | str) -> str:

@@ -8,6 +8,7 @@ from reconcile.reports._files import write_reports
 
 MARKUP = "\"'></script></style><img src=x onerror=alert(1)><script>alert(2)</script>{{7*7}}"
 COUNT_CASES = 32
+OVERFLOWING = "all => all.filter(each => each.scrollWidth > each.clientWidth + 1).map(each => each.outerHTML)"
 
 
 @pytest.fixture(scope="module")
@@ -156,10 +157,23 @@ def test_the_keyboard_alone_finds_and_opens_a_case(visit):
 def test_nothing_overflows_sideways(visit):
     page = visit()
     open_all(page)
-    overflowing = "all => all.filter(each => each.scrollWidth > each.clientWidth + 1).map(each => each.outerHTML)"
     for width in (320, 390, 768, 1280):
         page.set_viewport_size({"width": width, "height": 800})
-        assert [html[:200] for html in page.eval_on_selector_all("html, .card", overflowing)] == [], width
+        assert [html[:200] for html in page.eval_on_selector_all("html, .card", OVERFLOWING)] == [], width
+
+
+def test_large_amounts_keep_their_punctuation_and_their_distance(browser, bare):
+    bare.without("messages", "tasks", "traces", "events").unique()
+    for currency in ("EUR", "GBP", "USD"):
+        for at in (1, 2):
+            bare.effect(f"{currency}{at}", currency, at, "500757245.00", currency)
+    with browser.new_page() as page:
+        page.goto(write_reports(bare.audit(), bare.folder / "out").as_uri())
+        after = page.eval_on_selector_all(".amount", "all => all.map(each => each.nextSibling?.data ?? '')")
+        assert [text for text in after if text.startswith((",", ".", ";"))] == []
+        for width in (320, 390, 768):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.eval_on_selector_all("html, .card, .money td", OVERFLOWING) == [], width
 
 
 def test_print_is_light_and_has_every_case_and_no_controls(visit):
