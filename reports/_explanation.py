@@ -14,7 +14,7 @@ from reconcile._diagnosis.summary import Summary
 from reconcile._diagnosis.words import counted
 from reconcile._store.decisions import Decision
 from reconcile.reports._standing import IS_NOTE, given_back, next_step, state
-from reconcile.reports._text import Line, amount, clock, joined
+from reconcile.reports._text import Line, amount, clock, joined, urgent_first
 
 Row = dict[str, Any]
 _MOST_STORIES = 5
@@ -229,7 +229,7 @@ def _caveats(summary: Summary, warnings: list[str]) -> Iterator[str]:
         if len(gaps) > _MOST_STORIES:
             yield f"- and {len(gaps) - _MOST_STORIES:,} more"
     yield from summary["coverage"]["limits"]
-    yield from (f"Warning: {text}" for text in (*summary["warnings"], *warnings) if text not in gaps)
+    yield from (f"Warning: {text}" for text in (*urgent_first(summary), *warnings) if text not in gaps)
 
 
 def _money(row: Row, column: str) -> str:

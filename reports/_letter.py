@@ -9,7 +9,7 @@ from reconcile._diagnosis.words import counted
 from reconcile.reports._digest import cut
 from reconcile.reports._harm import Overview, overview, ranked
 from reconcile.reports._html_contents import Contents
-from reconcile.reports._text import headline, money, number, other_findings, printable
+from reconcile.reports._text import headline, money, number, other_findings, printable, urgent_first
 
 _MOST = 10
 
@@ -30,7 +30,7 @@ def letter(contents: Contents) -> list[str]:
             f"Effects, such as charges or emails, on record in other systems: {number(totals.effects)}",
         ],
         "Changed since the earlier audit": summary["changes"],
-        "Warnings": summary["warnings"],
+        "Warnings": urgent_first(summary),
     }
     lines = [headline(summary), *([f"Customers affected: {totals.customers:,}"] if totals.customers else [])]
     for title, items in sections.items():

@@ -18,7 +18,7 @@ from reconcile._store.ingest import Ingested, Progress
 from reconcile.reports._csv import FORMULA
 from reconcile.reports._digest import cut, digest
 from reconcile.reports._harm import Overview
-from reconcile.reports._text import Line, is_month, printable
+from reconcile.reports._text import Line, is_month, printable, refund_warnings, urgent_first
 
 _COLOURS = {"findings": "bold red", "incomplete": "bold yellow", "clean": "bold green"}
 _HEIGHT, _WIDTH = 23, 80  # the 24th line is for what --send says
@@ -26,6 +26,7 @@ _HEIGHT, _WIDTH = 23, 80  # the 24th line is for what --send says
 _SIZES = ((8, 8), (8, 4), (8, 3), (8, 2), (8, 1), (5, 1), (3, 1), (1, 1))
 _LABEL_WIDTH = 15
 _MOST_NAMES = 5
+_MOST_KEPT = 3  # warnings about refunds, even if the summary then outgrows the screen
 
 
 @contextmanager
@@ -44,13 +45,15 @@ def showing_progress() -> Iterator[Progress]:
 
 def print_summary(summary: Summary, totals: Overview, report: Path) -> None:
     footer = [*_affected(summary, report.with_name("findings.csv")), f"Report: {printable(str(report))}"]
+    count_kept = min(len(refund_warnings(summary)), _MOST_KEPT)
     for most_causes, most_rows in _SIZES:
-        warnings = cut(summary["warnings"], most_rows, "the report")
+        warnings = cut(urgent_first(summary), max(most_rows, count_kept), "the report")
         title, *lines = digest(summary, totals, most_causes, most_rows)
         if _height([*(f"Warning: {printable(text)}" for text in warnings), title, *lines, *footer]) <= _HEIGHT:
             break
     else:
-        warnings = [f"The report has {counted(len(summary['warnings']), 'warning')}."] if warnings else []
+        if warnings and not count_kept:
+            warnings = [f"The report has {counted(len(summary['warnings']), 'warning')}."]
         lines = list(filter(None, lines))
     print_warnings(warnings)
     heading = Text(title, "bold")

@@ -15,6 +15,10 @@ _MOST_CURRENCIES = 3
 _LONG_WEEKEND = timedelta(days=4)
 # Control characters, and those that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# By their words, since an audit keeps its warnings as sentences.
+_MISLEADS_A_REFUND = re.compile(
+    r"Before you refund|a case that reads as open|counts as given back|`columns\.reversed|has fractions of"
+)
 
 
 def printable(text: str, *, keep_lines: bool = False) -> str:
@@ -84,6 +88,17 @@ def other_findings(summary: Summary) -> list[str]:
         for name, count in _found(summary).items()
         if name != "duplicate"
     ]
+
+
+def refund_warnings(summary: Summary) -> list[str]:
+    """Those without which someone might reverse the wrong amount."""
+    return list(filter(_MISLEADS_A_REFUND.search, summary["warnings"]))
+
+
+def urgent_first(summary: Summary) -> list[str]:
+    """The warnings, for a list that may be cut. The verdict tells of gaps, and nothing else tells of these."""
+    urgent = refund_warnings(summary)
+    return [*urgent, *(text for text in summary["warnings"] if text not in urgent)]
 
 
 def _found(summary: Summary) -> dict[str, int]:

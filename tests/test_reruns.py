@@ -163,3 +163,20 @@ def test_help_imports_neither_duckdb_nor_polars(name):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"duckdb", "polars"}
+
+
+def test_a_warning_about_a_refund_comes_first_and_is_never_cut(scene, capsys):
+    double_charge(scene, "A", 0)
+    scene.healthy("abc", 100)
+    scene.healthy("ABC", 200)
+    config = scene.write()
+    header, *rows = (scene.folder / "effects.csv").read_text().splitlines()
+    rows = [f"{row},{'10.00' if row.startswith('A-2') else ''}" for row in rows]
+    (scene.folder / "effects.csv").write_text("\n".join([f"{header},refund_total", *rows, ""]))
+    audit = reconcile.audit("2026-08", config)
+    refund, minor = audit.summary["warnings"]
+    assert ("refund_total" in refund, "differ only in case" in minor) == (True, True)
+    for others in (["A gap."] * 30, ["A long gap. " * 200]):
+        summary = audit.summary | {"warnings": [*others, refund], "changes": others}
+        print_summary(summary, overview(summary, audit.findings), scene.folder / "report.html")
+        assert capsys.readouterr().err.startswith(f"Warning: {refund}")

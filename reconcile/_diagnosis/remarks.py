@@ -43,10 +43,11 @@ def warnings(db: Database, config: Config) -> list[str]:
     _require_wanted(db, config)
     _require_distinct_messages(db, config)
     _require_values(db, config)
-    found = [_remark(db, config, remark) for remark in fetch_dicts(db, "from remarks order by kind, tool, position")]
+    remarks = fetch_dicts(db, "from remarks order by kind, tool, position")
+    # Those that bear on money come first, since a summary has room for only a few.
+    found: list[str | None] = [*unread_refunds(db, config)]
+    found += [_remark(db, config, remark) for remark in remarks if remark["kind"] == "refund_withdrawn"]
     found += misspelt_paths(db, config)
-    found += _without_acknowledgements(db, config)
-    found += unread_refunds(db, config)
     found += _impossible_fractions(db)
     for source, name, count, file in db.execute(
         "select source, name, count_rows, file from changed_files where not is_required order by all"
@@ -60,6 +61,8 @@ def warnings(db: Database, config: Config) -> list[str]:
     ).fetchall():
         first = first_bad_row(db, source, is_set_aside=False)
         found.append(f"{source} has {counted(count, 'row')} counted with a value left unread; the first is {first}.")
+    found += [_remark(db, config, remark) for remark in remarks if remark["kind"] != "refund_withdrawn"]
+    found += _without_acknowledgements(db, config)
     for source, seconds in db.execute(
         "select source, offset_seconds from clocks where abs(offset_seconds) >= 1 order by source"
     ).fetchall():
