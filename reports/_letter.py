@@ -9,7 +9,7 @@ from reconcile._diagnosis.words import counted
 from reconcile.reports._digest import cut
 from reconcile.reports._harm import Overview, overview, ranked
 from reconcile.reports._html_contents import Contents
-from reconcile.reports._text import headline, money, number, other_findings, printable
+from reconcile.reports._text import headline, money, number, other_findings, printable, urgent_first
 
 _MOST = 10
 
@@ -30,7 +30,7 @@ def letter(contents: Contents) -> list[str]:
             f"Effects, such as charges or emails, on record in other systems: {number(totals.effects)}",
         ],
         "Changed since the earlier audit": summary["changes"],
-        "Warnings": summary["warnings"],
+        "Warnings": urgent_first(summary),
     }
     lines = [headline(summary), *([f"Customers affected: {totals.customers:,}"] if totals.customers else [])]
     for title, items in sections.items():
@@ -43,7 +43,7 @@ def _money(summary: Summary, totals: Overview) -> Iterator[str]:
     for row in summary["money"]:
         waived = f"{money(row['waived'], None)} waived, " if Decimal(row["waived"]) else ""
         yield (
-            f"{row['currency'] or 'No currency stated'}: {money(row['duplicated'], None)} charged twice, of which "
+            f"{row['currency'] or 'No currency stated'}: {money(row['duplicated'], None)} duplicated, of which "
             f"{money(row['reversed'], None)} already reversed, {waived}{money(row['open'], None)} still open. "
             f"Never collected: {totals.never_collected(row)}."
         )

@@ -1,6 +1,7 @@
 """`explain`, `resolve` and `--since`, as someone on call uses them."""
 
 import json
+import re
 import shlex
 import shutil
 from datetime import UTC, datetime
@@ -70,7 +71,7 @@ def case_of(config, value):
 
 def test_explain_needs_no_month_and_no_audit(shop, cli):
     text = cli("explain", "ann", "--config", shop.config).stdout
-    assert text.startswith("ann: 1 duplicate, 1 open, 10.00 EUR to give back.\n")
+    assert text.startswith("ann: 1 duplicate, 1 open, 10.00 EUR of charge to reverse.\n")
     assert "reverse 10.00 EUR of A-2" in text
     assert "(timeout_retry, certain)" in text
     steps = [line.split()[2] for line in text.splitlines() if line.startswith("  2026-08-10")]
@@ -78,6 +79,12 @@ def test_explain_needs_no_month_and_no_audit(shop, cli):
     assert "A-2 duplicate, 10.00 EUR  [effects.csv, line 7]" in text
     with pytest.raises(reconcile.ReconcileError, match="holds no audit"):
         reconcile.latest_audit(config=shop.config)
+
+
+def test_no_word_takes_the_money_for_the_customers_since_the_tool_may_pay_it_out(shop):
+    for value in ("ann", "bob"):
+        words = explain(shop.config, value).replace("--as refunded", "").partition("Evidence")[0]
+        assert not re.search("refund|give back|owed", words)
 
 
 def test_every_id_leads_to_the_same_case(shop):
@@ -115,7 +122,9 @@ def test_a_negative_duplicate_is_not_taken_for_reversed(shop):
 
 def test_a_replay_shows_what_else_its_request_suffered_and_no_note(shop):
     text = explain(shop.config, "sam")
-    assert text.startswith("sam: 1 duplicate, 1 open, 10.00 EUR to give back. Related, by the same request: 1 finding.")
+    assert text.startswith(
+        "sam: 1 duplicate, 1 open, 10.00 EUR of charge to reverse. Related, by the same request: 1 finding."
+    )
     assert "lost effect of charge(T) (open)" in text
     assert "untraced effect" not in text
 
@@ -175,7 +184,7 @@ def test_the_suggested_command_works_and_explain_shows_it_at_once(config):
     assert text.startswith("ann: 1 duplicate, none open.")
     assert "Decided: refunded" in text
     assert 'Note: "re_77"' in text
-    assert "Do not refund it again" in text
+    assert "Do not reverse it again" in text
     assert list(config.parent.glob(".reconcile/cache/*")) == cached
 
 
@@ -302,3 +311,42 @@ def test_since_shows_who_else_is_affected(bare, tmp_path):
     assert "Affected, latest first: [customer 2], [customer 1]\n" in masked.stdout
     query = "select customer, open_amount from findings"
     assert command("sql", query, "--csv", "--config", config).stdout == "customer,open_amount\nann,10.00\nbob,10.00\n"
+
+
+@pytest.fixture(scope="module")
+def lists(tmp_path_factory):
+    """DAN is charged twice, as are three orders that the target spells otherwise. FAY has no row."""
+    scene = Scene(tmp_path_factory.mktemp("lists")).background().unique().expecting()
+    for at, orders, returned in ((0, ["CAT", "DAN"], "0-DAN"), (3600, ["DAN", "EVE", "FAY"], "3600-EVE")):
+        scene.message(f"m{at}", at)
+        scene.task(f"m{at}", at, ack=at + 9).run(end=at + 8).turn(at + 1).call(orders, at + 1, at + 2, returned)
+        for order in orders[:2]:
+            scene.effect(f"{at}-{order}", order, at + 1.5)
+    for at, asked, given, held in ((7000, "#1001", "#1001", "1001"), (8000, "#1002", "1002", "1002")):
+        scene.message(f"m{at}", at, orders=[asked])
+        run = scene.task(f"m{at}", at, ack=at + 9).run(end=at + 8)
+        for turn in (at + 1, at + 3):
+            run.turn(turn).call(given, turn, turn + 1, f"ch{turn}")
+            scene.effect(f"ch{turn}", held, turn + 0.5)
+    for at in (9000, 9500):
+        scene.message(f"m{at}", at)
+        run = scene.task(f"m{at}", at, ack=at + 9).run(end=at + 8)
+        run.turn(at + 1).call(["#1003", f"X{at}"], at + 1, at + 2, f"{at}-1003")
+        for order in ("1003", f"X{at}"):
+            scene.effect(f"{at}-{order}", order, at + 1.5)
+    return scene.write()
+
+
+@pytest.mark.parametrize("value", ["CAT", "EVE", "FAY", "3600-EVE"])
+def test_an_element_of_a_list_does_not_take_the_case_of_another(lists, value):
+    text = explain(lists, value)
+    assert "duplicate" not in text.splitlines()[0]
+    assert "duplicate of charge(DAN), 3600-DAN, 10.00 EUR (open)" in text.partition("\nRelated")[2]
+    assert resolve(lists, value, "refunded").returncode == 2
+    assert explain(lists, "DAN").startswith("DAN: 1 duplicate, 1 open")
+
+
+@pytest.mark.parametrize("order", ["1001", "1002", "1003"])
+def test_a_value_is_found_as_its_call_or_its_request_spells_it(lists, order):
+    assert explain(lists, f"#{order}").startswith(f"#{order}: 1 duplicate, 1 open")
+    assert case_of(lists, f"#{order}") == case_of(lists, order)
