@@ -94,7 +94,7 @@ class Shopify(Preset):
 
 class GitHub(Preset):
     roles = ("effects",)
-    version = 3
+    version = 4
     signs = (
         {"repository.full_name": "", "sender.login": ""},
         {"zen": "", "hook_id": ""},
@@ -108,6 +108,8 @@ class GitHub(Preset):
         "_inside": "`comment|review|release|discussion|pull_request|issue`",
         "_made": "case when not _is_webhook then record when is_json(_inside, '{') then _inside end",
         "_id": "coalesce(_made->>'id', _made->>'url')",
+        # A listed comment names its issue only by a URL.
+        "issue_number": r"captured(`issue_url`, '/issues/(\d+)$')",
     }
     columns = {
         "effect_id": "_id",
@@ -115,6 +117,7 @@ class GitHub(Preset):
         "same_as": "case when try_cast(_id as bigint) is null then _id end",
         "aliases": "json_extract_string(_made, ['number', 'node_id', 'html_url', 'url'])",
         "time": "coalesce(_made->>'submitted_at', _made->>'published_at', _made->>'created_at', _made->>'createdAt')",
+        "sequence": "epoch(try_cast(coalesce(_made->>'updated_at', _made->>'updatedAt') as timestamptz))",
     }
     excluded = {
         "not a creation": """_is_webhook and (

@@ -24,7 +24,7 @@ _AFTER_ERROR = r"(\),? (?:(?:yet|though it) (?:took|may have taken)|yet the targ
 _AFTER_KEYS = (
     "Another operation of the same request never|Its amount differs: |The original's refund is taken"
     "|The customer disputed |The target does have |Only its span's status |Its work stopped to ask |No work on it "
-    "|A refund of "
+    "|A refund of |The record that it returned |The target shows that |No row of |`where` leaves out |Without its dupl"
 )
 _QUOTED_IN_EVIDENCE = {
     rf"(?s)((?:reported failure[^(]*|for it failed )\()({_ERROR_TYPE}:? ?)?.*{_AFTER_ERROR}": f"$1$2{WITHHELD}$3",

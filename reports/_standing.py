@@ -32,6 +32,11 @@ def next_step(case: dict[str, Any]) -> str:
         return "Do not reverse it again."
     if not case["open_amount"]:
         return KINDS[case["finding"]].step
+    if case.get("is_open_doubtful"):
+        return (
+            f"Less than {amount(case['open_amount'], case['currency'])} may be open, as the evidence says. "
+            f"Check that in the target, and reverse only what is left of {case['effect_id']}."
+        )
     return (
         "Check in the target that no reversal has come since the export, then reverse "
         f"{amount(case['open_amount'], case['currency'])} of {case['effect_id']} and tell the customer."

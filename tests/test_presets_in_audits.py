@@ -323,6 +323,16 @@ def test_an_issue_from_the_api_and_the_command_line_is_one(bare):
     assert owed(audit_target(bare, "title", a=[api], b=[*listed, bare_listed])) == [("I_2", "duplicate", None)]
 
 
+def test_a_listed_comment_has_the_number_of_its_issue(bare):
+    url = "https://github.com/o/r/issues/{}".format
+    comments = [
+        {"id": id, "user": {}, "created_at": iso(id), "issue_url": url(n), "html_url": f"{url(n)}#issuecomment-{id}"}
+        for id, n in ((1, 7), (2, 8), (3, 7))
+    ]
+    findings = audit_target(bare, "issue_number", a=comments).findings
+    assert findings["effect_id", "match_values"].rows() == [("3", "7")]
+
+
 def ses(id, at, recipients):
     mail = {"messageId": id, "timestamp": iso(at), "destination": recipients}
     return [{"eventType": "Send", "mail": mail}], [{"eventType": "Open", "mail": mail}]

@@ -128,7 +128,7 @@ def test_every_sentence_that_quotes_an_error_or_a_key_loses_it():
     assert [sentence for sentence in unquoted if "SECRET" in sentence] == []
 
 
-@pytest.mark.parametrize("later", [*evidence._VARIANTS.values(), *evidence._FLAGS.values()])
+@pytest.mark.parametrize("later", (evidence._VARIANTS | evidence._FLAGS | evidence._CAUTIONS).values())
 def test_the_sentences_after_a_changed_key_stay(later):
     changed = evidence._KEYS["changed_key"].format(earlier_key="SECRET. A", later_key="SECRET")
     unquoted = _unquoted(pl.DataFrame({"evidence": [f"{changed} {later}"], "decision_note": ""}))

@@ -1,5 +1,6 @@
 """What a target's rows say besides that an effect happened: that it did not stand, was edited, or is unpaid."""
 
+from billing import command
 from scene import DAY, found, iso
 from test_presets_in_audits import T0, audit_target, audit_with, request, stripe
 
@@ -92,4 +93,7 @@ def test_a_negative_row_that_is_left_out_is_named_before_a_refund(bare):
     config = bare.unique().without("messages", "tasks", "traces", "events").write()
     config.write_text(config.read_text().replace('role = "effects"', 'role = "effects"\nwhere.amount.not = ["-*"]'))
     bare.write = lambda: config
-    assert bare.audit().findings["evidence"].str.extract(r"leaves out (\w+), a negative").to_list() == ["A3", None]
+    findings = bare.audit().findings
+    assert findings["evidence"].str.extract(r"leaves out (\w+), a negative").to_list() == ["A3", None]
+    assert findings["is_open_doubtful"].to_list() == [True, False]
+    assert "Less than 10.00 EUR may be open" in command("explain", "A2", "--config", config).stdout

@@ -31,9 +31,16 @@ with calls as materialized (
         gist_of(key) as gist,
     from unheld_calls
 ),
--- Made apart, or the calls might be joined to all the effects of their tool first.
+-- Made apart, or the calls might be joined to all the effects of their tool first. A list's rows show no one spelling.
+owned as materialized (
+    select effect_no, call_no, tool from id_links join logged_calls using (call_no) semi join calls using (tool)
+),
 linked as materialized (
-    select effect_no, call_no, tool, key from id_links join logged_calls using (call_no) semi join calls using (tool)
+    select call_no, tool, min(effect_no) as effect_no
+    from owned
+    join effect_keys using (effect_no, tool)
+    group by call_no, tool
+    having min(key) = max(key)
 ),
 named as materialized (
     select calls.*, coalesce(effect_no, returned_effect_no) as effect_no, effect_no is not null as is_first

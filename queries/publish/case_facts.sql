@@ -60,6 +60,8 @@ select
     refunded_id, is_refund_doubtful and refunded_id is not null as may_have_failed,
     is_refund_doubtful and refunded_id is null as may_count_twice,
     case when finding = 'duplicate' and not is_reversed then caution end as caution, cautioned,
+    finding = 'duplicate' and not is_reversed and coalesce(disputed_id, awaited_id, cautioned) is not null
+        as is_open_doubtful,
     case when finding = 'lost_effect' then act.returned_excluded end as void_state, void_state is not null as is_void,
     early_refunded_id,
     (early_refunded_id is not null and finding = 'duplicate' and reversed_amount > act.effect_refund) is true

@@ -190,7 +190,7 @@ _FLAGS = {
     "may_have_failed": "A refund of {refunded_id} has failed, or a later row no longer shows it.",
     "may_count_twice": "A refund of one effect and the one recorded for another both count, and may be one.",
     "has_early_refund": "A refund of {early_refunded_id} came before any repeat, and is credited all the same. "
-    "If it had another reason, the customer is owed that much more.",
+    "If it had another reason, that much more is open.",
     "is_void": "The record that it returned is marked as {void_state}. If that was meant, do not do it again.",
     "has_no_result": "Only its span's status says so. Its result is not on record, and may have told of a failure.",
     "has_paused": "Its work stopped to ask a person, who may have refused or not answered yet.",
