@@ -39,7 +39,12 @@ class Ses(Preset):
         "same_as": "_send",
         "time": "`mail.timestamp`",
         "customer": "recipient",
-        "setback": "if(contains(lower(`bounce.bouncedRecipients`), lower(recipient)), 'bounced', null)",
+        # An automatic reply to a delivered mail is reported as a general, transient bounce.
+        "setback": """case
+            when (`bounce.bounceType` = 'Transient' and `bounce.bounceSubType` = 'General') is not true
+                and regexp_matches(`bounce.bouncedRecipients`, '(?i)["<]' || regexp_escape(recipient) || '[">]')
+            then 'bounced'
+        end""",
         "is_final": "nullif(_is_stopped, false)",
     }
     excluded = {

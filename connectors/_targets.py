@@ -68,7 +68,8 @@ class Shopify(Preset):
             when _parent is null then coalesce(nullif(_refunded, '0'), '0.00')
         end""",
         "reversed_time": """coalesce(
-            list_max(try(json_extract_string(`refunds`, '$[*].created_at'))), `cancelled_at`
+            list_max(try(json_extract_string(`refunds`, '$[*].created_at'))), `cancelled_at`,
+            case when _status = 'expired' then `updated_at` end
         )""",
         "reverses": "_parent",
         "has_pending_refund": "nullif('pending' in [each.status for each in _moved], false)",

@@ -6,7 +6,7 @@ from itertools import starmap
 
 from reconcile._config import Condition, Config, Source, Tool
 from reconcile._database import literal, pointer
-from reconcile._schema import CANCELLED, CRASHED, FAILED, MAPPED_ONLY, PLAIN_FORMATS, ROLES, plain_name
+from reconcile._schema import CANCELLED, CRASHED, FAILED, HELD_BACK, MAPPED_ONLY, PLAIN_FORMATS, ROLES, plain_name
 from reconcile._store.manifest import Part
 from reconcile.queries._fields import Field, for_each_element, holders, is_list, value_at, values_at
 from reconcile.queries._row import Row
@@ -155,10 +155,11 @@ def _disclaimers(source: Source, row: Row) -> str:
         """A format that reads a status has excluded what failed."""
         return {name: f"given is null and {test}" for name, test in saying(_STATUSES, pattern).items()}
 
+    failed = f"{FAILED}|{HELD_BACK}"
     live = saying(_MODES, "(?i)true|live") | saying(_TESTS, "(?i)false")
     return f"""
-        {" or ".join(in_state(FAILED).values()) or "false"} as has_failed,
-        {mark(in_state(f"{FAILED}|draft"))} as status_mark,
+        {" or ".join(in_state(failed).values()) or "false"} as has_failed,
+        {mark(in_state(f"{failed}|draft"))} as status_mark,
         {" or ".join(live.values()) or "false"} as is_live_mode,
         {mark(saying(_MODES, "(?i)false|test") | saying(_TESTS, "(?i)true"))} as test_mark
     """

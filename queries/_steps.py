@@ -52,7 +52,7 @@ _FOLDERS = {
         workflow_forks amendments reported
     """,
     "count": """
-        batched spread_calls sidelined_calls unmet_expectations silences unclear_calls call_outcomes rivals
+        drafts batched spread_calls sidelined_calls unmet_expectations silences unclear_calls call_outcomes rivals
         unacknowledged doubted_forks intended_repeats units substitutes instalments look_alikes found bridge_entries
         prices decisions cases repairs disputes early_refunds cautions cited
     """,

@@ -48,9 +48,11 @@ CRASHED = r"(?i)(worker.?)?(crash(ed)?|killed|died|lost|stale|stalled|zombie|orp
 """The state of an attempt that the queue gave up on, with no word from its worker."""
 FAILED = (
     r"(?i)((send|delivery|payment|charge)_)?failed|failure|declined|rejected|denied|error(ed)?"
-    r"|undeliver(ed|able)|bounced|rolled.?back|skipped|suppressed|dropped|dedup(licat)?ed|not.?sent|unsent"
+    r"|undeliver(ed|able)|bounced|rolled.?back"
 )
 """The status of a target's row that says nothing happened."""
+HELD_BACK = r"(?i)skipped|suppressed|dropped|dedup(licat)?ed|not.?sent|unsent"
+"""One that may say so, or may be a later state of what did happen."""
 
 # The columns of a stored part; docs/connectors.md says what each holds. They are store format 1.
 _POSITION = {"line": "bigint", "item": "integer", "problem": "varchar"}

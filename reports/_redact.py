@@ -126,7 +126,8 @@ def _with_spellings(masks: pl.DataFrame) -> pl.DataFrame:
     accented = masks.filter(value.str.len_bytes() > value.str.len_chars())
     cases = (value, value.str.to_lowercase(), value.str.to_uppercase(), value.str.to_titlecase())
     spelt = [accented.with_columns(each.str.normalize(form)) for each in cases for form in _FORMS]
-    return pl.concat([masks, *spelt]).unique("value", keep="first", maintain_order=True)
+    bare = masks.with_columns(value.str.strip_chars_start("#+")).filter(value != "")  # as it stands inside an id
+    return pl.concat([masks, *spelt, bare]).unique("value", keep="first", maintain_order=True)
 
 
 def _replaced(texts: pl.Series, values: pl.Series, masks: pl.Series, *, in_any_case: bool) -> pl.Series:

@@ -77,12 +77,14 @@ def test_a_row_for_each_unit_is_no_silent_retry_unless_the_tool_mostly_makes_one
 def test_the_units_of_a_repeat_are_duplicates_and_those_of_its_original_are_not(logged):
     request(logged, "retried", 0, 1.1, 1.2, 1.8, 1.9)
     request(logged, "looped", 5000, 1.1, 1.2, 4.1, 4.2)
-    calls = (("retried", 1), ("looped", 5001), ("looped", 5004))
+    request(logged, "partial", 9000, 1.1, 4.1, 4.2)
+    calls = (("retried", 1), ("looped", 5001), ("looped", 5004), ("partial", 9001), ("partial", 9004))
     log = [call(name, at, json.dumps({"order": name, "qty": 2}), turn=at) for name, at in calls]
     assert audited(logged, log).findings["effect_id", "finding", "cause"].rows() == [
         *(("retried2", "possible_duplicate", None), ("retried3", "duplicate", "library_retry")),
         *(("retried4", "duplicate", "library_retry"), ("looped2", "possible_duplicate", None)),
         *(("looped3", "duplicate", "model_loop"), ("looped4", "duplicate", "model_loop")),
+        *(("partial2", "duplicate", "model_loop"), ("partial3", "possible_duplicate", None)),
     ]
 
 
@@ -122,12 +124,13 @@ def test_two_customers_may_each_have_an_order_of_one_number(bare):
         ("unnamed", (None, 10, 0), ("Bob", 25, 60)),
     ]:
         for number, (customer, amount, at) in enumerate(effects, 1):
-            bare.effect(f"{case} {number}", case, at, amount, customer=customer)
+            bare.effect(f"{case} {number}", case, at, amount, customer=customer, reversed=customer == "Bob")
     findings = bare.unique().without("messages", "tasks", "traces", "events").audit().findings
     assert dict(findings["effect_id", "finding"].rows()) == {
         **dict.fromkeys(("two shops 2", "one price 2", "one of them twice 2"), "possible_duplicate"),
         **dict.fromkeys(("a guest 2", "one of them twice 3", "unnamed 2"), "duplicate"),
     }
+    assert findings.filter(effect_id="one of them twice 3")["open_amount"].item() == 12  # Bob's refund is not Ann's
 
 
 def test_an_unexpected_charge_of_a_similar_amount_may_be_a_repeat(logged):

@@ -286,6 +286,16 @@ def test_no_generator_takes_the_calls_of_another_thread_task_or_inner_run(journa
     with closing(asyncio.new_event_loop()) as loop:
         list(zip(driving(loop, "C"), driving(loop, "D"), strict=True))
 
+    def running(name):
+        with journal.run(name):
+            yield
+            asyncio.run(work(name))
+
+    with journal.run("batch"):
+        each = running("E")
+        for _ in range(2):
+            copy_context().run(next, each, None)
+
     def unfinished(name):
         with journal.run(name):
             yield
@@ -294,11 +304,11 @@ def test_no_generator_takes_the_calls_of_another_thread_task_or_inner_run(journa
         with journal.run("around"):
             yield next(inner)
 
-    with journal.run("E"), closing(unfinished("inner")) as inner:
+    with journal.run("F"), closing(unfinished("inner")) as inner:
         list(around(inner))
-        charge("E")
+        charge("F")
     starts = [row[1:] for row in lines(path, "event", "arguments", "message_id") if row[0] == "start"]
-    assert starts == [({"order": name}, name) for name in "ABCDE"]
+    assert starts == [({"order": name}, name) for name in "ABCDEF"]
 
 
 def test_a_call_that_returns_a_future_ends_with_it(journal, path):

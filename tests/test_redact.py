@@ -163,11 +163,12 @@ def test_a_value_is_masked_as_an_element_and_in_another_spelling(bare):
     bare.without("messages", "tasks", "traces", "events").unique()
     for at in (1, 2):
         bare.effect(f"{at}_bo.lind@example.com", "ORD-3", at, customer='["bo.lind@example.com","cy@example.com"]')
+        bare.effect(f"{at}_order771045", "#771045", at)
         bare.effect(f"{at}_ÉRIC-9", "ORD-4", at, customer="éric-9")
         bare.effect(f"{at}_Rene\u0301e-Roe", "Rene\u0301e-Roe", at)
     audit = bare.audit()
     plain, masked = map(everything, written(audit, bare.folder))
-    assert [(word in plain, word in masked) for word in ("bo.lind", "ric-9", "e-roe")] == [(True, False)] * 3
+    assert [(word in plain, word in masked) for word in ("bo.lind", "ric-9", "e-roe", "771045")] == [(True, False)] * 4
     assert look_up(audit, "cy@example.com").cases["match_values"].to_list() == ["ORD-3"]
 
 

@@ -11,6 +11,7 @@ from reconcile._discovery.init import init_folder
 SPELLINGS = {
     "mark": ("#1049", "1049"),
     "mail": ("Ann Lee <Ann@Example.com>", "ann@example.com"),
+    "name": ("bo@example.com <bo@example.com>", "bo@example.com"),
     "phone": ("+1 (555) 010-2030", "+15550102030"),
     "time": ("2026-09-01T12:00+02:00", "2026-09-01 10:00:00"),
 }
@@ -47,6 +48,9 @@ def findings(tmp_path_factory):
     scene.effect("twice", "aB1", 5.5)
     begin(scene, "two recipients").turn(1).call("Cy@x.com, Di <di@x.com>", 1, 2, result="done")
     scene.effect("only di", "di@x.com", 1.5)
+    begin(scene, "later by hand").turn(1).call("Ab-1", 1, 2, result="done")
+    scene.effect("own", "ab-1", 1.5)
+    scene.effect("by hand", "AB-1", 3000)
     return scene.found_by_case()
 
 
@@ -58,6 +62,15 @@ def test_a_call_finds_its_effect_however_the_target_spells_it(findings, name):
 def test_so_does_a_request_and_a_call_whose_retry_is_spelt_otherwise(findings):
     assert findings["retried"] == ["duplicate again timeout_retry likely"]
     assert findings["asked otherwise"] == []
+    assert findings["later by hand"] == ["orphan_effect by hand"]
+
+
+def test_a_target_may_respell_values_and_be_a_time_zone_off(bare):
+    bare.tool.clear()
+    for name in ("Ann", "Bob", "Cy", "Di"):
+        begin(bare, name).turn(1).call(name, 1, 2, result="done")
+        bare.effect(name, name.lower(), 3601.5)
+    assert bare.without("events").audit().verdict == "clean"
 
 
 def test_a_sign_or_a_point_is_no_spelling_and_nor_is_the_case_of_an_id_that_another_request_has(findings):

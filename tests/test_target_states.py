@@ -18,12 +18,13 @@ def test_an_order_that_was_cancelled_or_expired_may_be_placed_anew_and_an_unpaid
         *(order(41), order(42, financial_status="pending")),
         *(order(51), order(52, current_total_price="50.00")),
         *(order(61), order(62, financial_status="pending"), order(62, updated_at=iso(DAY))),
+        *(order(81, financial_status="expired", updated_at=iso(7 * DAY)), order(82)),
         *(order(71, test=True), order(72)),
     ]
     findings = audit_target(bare, "email", hooks=rows).findings
     assert dict(findings["effect_id", "finding"].rows()) == {
         **dict.fromkeys(("12", "32", "72"), "possible_duplicate"),
-        **dict.fromkeys(("22", "42", "52", "62"), "duplicate"),
+        **dict.fromkeys(("22", "42", "52", "62", "82"), "duplicate"),
     }
     evidence = dict(findings["effect_id", "evidence"].rows())
     assert "The earlier one was canceled" in evidence["12"]
@@ -38,7 +39,8 @@ def test_a_duplicate_that_was_relabelled_is_a_gap_and_intents_say_that_they_show
         return stripe("charge", f"ch_{id}", at, order, amount_refunded=0)
 
     before = [charge("A1", 0, "A"), charge("A2", 9, "A"), charge("B1", 20, "typo")]
-    after = [charge("A2", 9, "A-dup"), charge("B1", 20, "B"), intent("C1", 30, "C"), intent("C2", 40, "C")]
+    after = [charge("A2", 9, "A-dup"), charge("B1", 20, "B"), charge("later", 9 * DAY, "typo")]
+    after += [intent("C1", 30, "C"), intent("C2", 40, "C")]
     audit = audit_target(bare, "metadata.order", jsonl=before + after)
     [gap] = audit.summary["coverage"]["gaps"]
     assert "has 1 effect at 2026-08-10 12:00 that equalled an earlier one" in gap
@@ -52,7 +54,7 @@ def test_a_mail_that_bounced_may_be_sent_again_and_one_that_only_a_copy_got_is_a
         return {"event": event, "email": to, "timestamp": T0 + at, "sg_message_id": f"{id}.recvd-7"}
 
     def ses(id, at, to, *bounced):
-        mail = {"messageId": id, "timestamp": iso(at), "destination": [to, "copy@x"]}
+        mail = {"messageId": id, "timestamp": iso(at), "destination": [to, f"jo{to}"]}
         bounce = {"bouncedRecipients": [{"emailAddress": each} for each in bounced]}
         return {"eventType": "Bounce" if bounced else "Send", "mail": mail, "bounce": bounce}
 
@@ -62,7 +64,7 @@ def test_a_mail_that_bounced_may_be_sent_again_and_one_that_only_a_copy_got_is_a
     files = {
         "ses": [
             *(ses("ann1", 2, "ann@x", "ann@x"), ses("ann2", 7, "ann@x")),
-            *(ses("bob1", 102, "bob@x", "copy@x"), ses("bob2", 107, "bob@x")),
+            *(ses("bob1", 102, "bob@x", "jobob@x"), ses("bob2", 107, "bob@x")),
         ],
         "sendgrid": [
             *(sendgrid("cy1", 202, "bounce", "cy@x"), sendgrid("cy2", 207, "delivered", "cy@x")),

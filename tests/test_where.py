@@ -167,6 +167,14 @@ def test_a_draft_or_a_row_that_was_held_back_confirms_no_duplicate(bare):
     assert 'status = { not = ["draft"] }' in drafts
 
 
+def test_a_draft_says_nothing_of_another_requests_equal_effect(scene):
+    for name, at in (("paid", 0), ("next", 5000)):
+        scene.message(name, at)
+        scene.task(name, at, ack=at + 9).run(end=at + 8).turn(at + 1).call("A", at + 1, at + 2, name)
+        scene.effect(name, "A", at + 1.5)
+    assert with_statuses(scene, next="draft").verdict == "clean"
+
+
 def log_of_states(folder, *rows, settings=""):
     """A target alone, whose rows are an id, an order, a minute and a status."""
     lines = [

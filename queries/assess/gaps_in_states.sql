@@ -27,7 +27,7 @@ relabelled as (
     where key is not null and not is_reversed
     window alike as (partition by tool, key order by effect_no)
     qualify is_former <> lag(is_former) over alike and is_in_period(happened_at)
-        and lag(happened_at) over alike >= if(is_unique, '-infinity'::timestamp, happened_at - close_in_time())
+        and lag(happened_at) over alike >= happened_at - if(is_unique, interval 1 day, close_in_time())
 )
 select
     'relabelled_effects' as kind, source, count(*) as count_rows, arg_min(effect_id, happened_at) as example,

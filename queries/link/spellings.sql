@@ -8,7 +8,7 @@ create macro gist_of(key) as to_json([
         when regexp_matches(text, '^\d{4}[-/]\d\d?[-/]\d') then coalesce([
             read_time(text, parts, wall_clock(parts), 'UTC') for parts in [time_parts(text)]
         ][1]::varchar, text)
-        when contains(text, '@') then regexp_replace(lower(text), '^([^<@]*|"[^"]*" *)<([^<>]+)>$', '\2')
+        when contains(text, '@') then regexp_replace(lower(text), '^([^<@]*|[^<,;]*|"[^"]*" *)<([^<>]+)>$', '\2')
         when regexp_full_match(text, '\+[\d\s().-]{7,}|\(?\d{3}\)?[ .-]?\d{3}[ .-]?\d{4}')
             then regexp_replace(text, '\D', '', 'g')
         else regexp_replace(lower(text), '^[#+]|\s', '', 'g')
@@ -94,13 +94,21 @@ wanted as (
     from expectations
     join (select task_no, request_id from task_lives semi join calls using (task_no)) using (request_id)
 ),
-by_gist as (
-    -- The target's clock is not yet known, and may be a time zone off.
-    select call.tool, call.key, call.ask, effect_no, true
-    from calls as call
+-- The target's clock is not yet known. If most calls have no such effect near them, it may be a time zone off.
+unclaimed as (
+    select call.tool, call.key, call.ask, effect_no
+    from (
+        select *, unnest([late_effect(), interval 15 hour]) as reach, unnest([true, false]) as is_near from calls
+    ) as call
     asof join (from alike where not is_called) as effect
-        on call.tool = effect.tool and call.gist = effect.gist and happened_at <= started_at + interval 15 hour
-    where happened_at > started_at - interval 15 hour
+        on call.tool = effect.tool and call.gist = effect.gist
+            and happened_at <= coalesce(ended_at, started_at) + reach
+    where happened_at > started_at - reach
+    window of_tool as (partition by call.tool)
+    qualify is_near <> (count_if(not is_near) over of_tool > greatest(2, 2 * count_if(is_near) over of_tool))
+),
+by_gist as (
+    select tool, key, ask, effect_no, true from unclaimed
     union all
     select call.tool, call.key, call.ask, effect_no, true
     from calls as call

@@ -24,26 +24,16 @@ qualify has_failed and rank() over (partition by source, effect_id order by happ
 insert into withdrawn
 select effect_no from target_records semi join (from failures where excluded = 'filtered') using (source, effect_id);
 
--- One row is one effect whose record says that it failed, or that it is a test among real ones, or a draft beside an
--- equal one that is none. It counts, since only the user knows what that means. The `mark` is the field and its word.
+-- One row is one effect whose record says that it failed, or that it is a test among real ones. It counts, since only
+-- the user knows what that means. The `mark` is the field and its word.
 create table disclaimed (effect_no bigint, reason varchar, mark varchar[]);
 
 -- Only if any: from records where status_mark is not null or test_mark is not null
 insert into disclaimed
-with drafts as (
-    select source, effect_id, status_mark
-    from target_records
-    left join (select source, place, status_mark from target_rows where status_mark[2] = 'draft') using (source, place)
-    where excluded is null and source in (select source from target_rows where status_mark[2] = 'draft')
-    qualify status_mark is not null
-        and bool_or(status_mark is null) over (partition by source, match_values(values_in(matched)))
-),
-marked as (
+with marked as (
     select source, effect_id, 'failed' as reason, status_mark as mark
     from failures
     where status_mark is not null and excluded is null
-    union all
-    select source, effect_id, 'draft', status_mark from drafts
     union all
     select source, effect_id, 'test', test_mark
     from target_sightings
@@ -53,6 +43,15 @@ select distinct effect_no, reason, mark
 from target_records
 join marked using (source, effect_id)
 where excluded is null;
+
+-- One row is one effect whose latest row says that it is a draft.
+create table drafts (effect_no bigint, mark varchar[]);
+
+-- Only if any: from records where status_mark[2] = 'draft'
+insert into drafts
+select effect_no, status_mark
+from target_records
+join (select source, place, status_mark from target_rows where status_mark[2] = 'draft') using (source, place);
 
 -- One row is one effect whose refund has failed, or is not in a later row. The refund stands, since events and exports
 -- come in any order.

@@ -29,7 +29,10 @@ select
     case when not is_placeholder(returned_text) then plain_id(returned_text) end as returned_id,
     arguments, has_arguments, has_result,
     case when returned_text is null then result end as unread_result,
-    case when returned_text is null then regexp_extract_all(lower(result_words), '\pL+')[:2] end as result_words,
+    -- A further word in capitals is a name or a code.
+    case when returned_text is null then string_split(
+        lower(nullif(regexp_extract(result_words, '\pL+( \p{Ll}+)?'), '')), ' '
+    ) end as result_words,
     case when is_unended(error, scope) is not true then error end as span_error,
     result_error, retried_after,
 from chosen;

@@ -72,11 +72,11 @@ def current_run() -> tuple[Run | None, bool]:
     run, resumed = _in_context.get(), _resumed(_task_stack(inspect.currentframe()))
     if resumed and not (run and _goes_before(run, resumed)):
         return resumed, False
-    if run:
-        return run, run.is_tangled
     # The generator that drives an event loop may have started this task, and so may anyone.
     driver = _resumed(_stack(inspect.currentframe()))
-    return driver, driver is not None
+    if driver and run is not driver and not (run and _goes_before(run, driver)):
+        return run or driver, True
+    return run, bool(run and run.is_tangled)
 
 
 def _goes_before(run: Run, resumed: Run) -> bool:
@@ -104,11 +104,16 @@ def _generator_around(frame: FrameType | None) -> FrameType | None:
 
 
 def _task_stack(frame: FrameType | None) -> Iterator[FrameType]:
-    """Up to the event loop, since a task has a context of its own."""
+    """Up to the event loop, whose tasks may be anyone's. But a loop of `asyncio.run` has only its caller's."""
     for each in _stack(frame):
         yield each
-        if each.f_code.co_flags & _AWAITING and not (each.f_back and each.f_back.f_code.co_flags & _AWAITING):
+        is_task = each.f_code.co_flags & _AWAITING and not (each.f_back and each.f_back.f_code.co_flags & _AWAITING)
+        if is_task and not any(map(_is_asyncio_run, _stack(each))):
             return
+
+
+def _is_asyncio_run(frame: FrameType) -> bool:
+    return frame.f_code.co_qualname == "run" and frame.f_globals.get("__name__") == "asyncio.runners"
 
 
 def _stack(frame: FrameType | None) -> Iterator[FrameType]:
