@@ -108,8 +108,9 @@ class GitHub(Preset):
         "_inside": "`comment|review|release|discussion|pull_request|issue`",
         "_made": "case when not _is_webhook then record when is_json(_inside, '{') then _inside end",
         "_id": "coalesce(_made->>'id', _made->>'url')",
-        # A listed comment names its issue only by a URL.
+        # A list names a comment's issue, and the repository, only by a URL.
         "issue_number": r"captured(`issue_url`, '/issues/(\d+)$')",
+        "repo": "captured(`repository_url|issue_url`, '/repos/[^/]+/([^/]+)')",
     }
     columns = {
         "effect_id": "_id",
