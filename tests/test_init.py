@@ -442,7 +442,7 @@ def test_refunds_that_a_tool_made_still_reverse_their_payments(tmp_path):
     }
 
 
-def test_numbers_that_a_provider_gives_are_no_match_values(tmp_path):
+def test_shopifys_own_numbers_are_left_out_and_stripes_invoice_is_asked_about(tmp_path):
     orders, charges = [], []
     for n in range(6):
         at = START + timedelta(hours=n)
@@ -459,8 +459,28 @@ def test_numbers_that_a_provider_gives_are_no_match_values(tmp_path):
     write_lines(tmp_path / "charges.jsonl", charges)
     assert {name: set(tool["match"].values()) for name, tool in init(tmp_path)[0]["tools"].items()} == {
         "shopify": {"email", "total_price", "line_items[].sku"},
-        "stripe": {"customer", "amount"},
+        "stripe": {"invoice"},
     }
+    text = " ".join((tmp_path / "reconcile.toml").read_text().replace("#", "").split())
+    assert "checkout_id, order_number" in text.partition("Left out: ")[2]
+    assert "No invoice occurs twice" in text
+
+
+def test_a_listed_comment_is_matched_and_expected_by_its_repository_issue_and_text(tmp_path):
+    comments, calls, queue = [], [], []
+    for n in range(1, 25):
+        at, given = START + timedelta(hours=n), {"repo": ("api", "web")[n % 2], "issue_number": n, "body": f"See {n}"}
+        place = f"o/{given['repo']}/issues/{n}"
+        urls = {"issue_url": f"https://api.github.com/repos/{place}", "html_url": f"https://github.com/{place}"}
+        comments.append({"id": 7000 + n, "user": {}, "created_at": at.isoformat(), "body": given["body"]} | urls)
+        same = {"time": at.isoformat(), "message_id": f"msg-{n}"}
+        calls.append({"tool": "add_comment", "arguments": given, "result": {"id": 7000 + n}} | same)
+        queue.append({"message_id": f"msg-{n}", "enqueued_at": (at - timedelta(seconds=3)).isoformat(), "job": given})
+    for name, rows in (("comments", comments), ("calls", calls), ("queue", queue)):
+        write_lines(tmp_path / f"{name}.jsonl", rows)
+    tool = init(tmp_path)[0]["tools"]["add_comment"]
+    assert tool["match"] == {name: name for name in ("repo", "issue_number", "body")}
+    assert tool["expects"].keys() == tool["match"].keys()
 
 
 def test_issues_and_comments_are_two_sources_and_a_comment_is_matched_by_its_issue(tmp_path):

@@ -367,33 +367,62 @@ def table(names, line, count=30):
     return group("effects", "\n".join([names, *(line.format(n=n) for n in range(100, 100 + count))]))
 
 
+def calls_with(target, *names):
+    return [Call({name: row.cells[name] for name in names}, row.start, row.end) for row in target.table.rows]
+
+
 @pytest.mark.parametrize("has_calls", [True, False])
 @pytest.mark.parametrize(
     ("tool", "name", "value", "is_kept"),
     [
-        ("confirm", "to", "u{n}@example.org", True),
-        ("confirm", "to", "desk@example.org", True),
-        ("pay_out", "payee", "acct_{n}", True),
+        ("send_note", "to", "u{n}@example.org", True),
+        ("send_note", "to", "desk@example.org", True),
+        ("post_note", "channel", "room-{n}", True),
         ("send_receipt", "email", "u{n}@example.org", True),
         ("charge", "email", "u{n}@example.org", False),
+        ("charge", "channel", "shop-{n}", False),
+        ("charge_and_notify", "recipient_email", "u{n}@example.org", False),
+        ("pay_out", "payee", "acct_{n}", False),
     ],
 )
-def test_a_recipient_never_follows_from_a_reference(has_calls, tool, name, value, is_kept):
+def test_only_a_messages_recipient_stays_beside_a_reference(has_calls, tool, name, value, is_kept):
     target = table(f"id order_id {name}", f"e{{n}} ORD-{{n}} {value}")
     target.name = tool
-    calls = [Call({key: row.cells[key] for key in ("order_id", name)}, row.start, row.end) for row in target.table.rows]
-    match = guesses_for(target, {tool: calls} if has_calls else {})["match"].value
-    assert match.keys() == ({"order_id", name} if is_kept else {"order_id"})
+    guess = guesses_for(target, {tool: calls_with(target, "order_id", name)} if has_calls else {})["match"]
+    assert guess.value.keys() == ({"order_id", name} if is_kept else {"order_id"})
+    assert (f"Left out: {name} (" in guess.why) != is_kept
 
 
-@pytest.mark.parametrize(
-    ("name", "last", "is_kept"),
-    [("orders", 999, False), ("shop_orders_export", 999, False), ("order_payments", 999, True), ("orders", 100, True)],
-)
-def test_a_tables_own_serial_number_is_no_match_value(name, last, is_kept):
-    target = group("effects", f"id order_no buyer \n a 100 ann \n b 101 bob \n c {last} ann")
-    target.name = name
-    assert ("order_no" in stand_ins(target, Evidence([target]))[1]) == is_kept
+def test_it_asks_about_the_payee_of_money_that_is_sent():
+    target = table("id invoice_id payee amount", "e{n} INV-{n} v{n}@example.org {n}.5")
+    guess = guesses_for(target, {"send_payment": calls_with(target, "invoice_id", "payee")})["match"]
+    assert guess.value.keys() == {"invoice_id"}
+    assert "Is the same invoice_id with another payee another operation?" in guess.doubt
+
+
+@pytest.mark.parametrize("has_calls", [True, False])
+def test_a_reference_stays_whatever_its_table_is_called(has_calls):
+    target = table("id invoice_id vendor amount", "e{n} INV-{n} v{n} {n}.5")
+    target.name = "paid_invoices"
+    calls = [Call({}, row.start, row.end) for row in target.table.rows]
+    guess = guesses_for(target, {"pay_invoice": calls} if has_calls else {})["match"]
+    assert guess.value.keys() == {"invoice_id"}
+
+
+def test_all_that_is_left_out_is_named():
+    names = [f"extra{letter}" for letter in "abcdefghij"]
+    target = table(" ".join(["id order_id", *names]), "e{n} ORD-{n}" + " same" * len(names))
+    for calls in ({}, {"charge": calls_with(target, "order_id", *names)}):
+        left_out = guesses_for(target, calls)["match"].why.partition("Left out: ")[2]
+        assert all(name in left_out for name in names)
+
+
+def test_a_respelt_reference_stays_in_a_small_sample():
+    target = table("id order_id amount", "charge-{n} {n} {n}.5", count=5)
+    calls = calls_with(target, "order_id", "amount")
+    for call, row in zip(calls, target.table.rows, strict=True):
+        call.cells["order_id"], call.result = [f"#{row.value('order_id')}"], Row({"id": row.cells["id"]})
+    assert guesses_for(target, {"charge": calls})["match"].value.keys() == {"order_id"}
 
 
 def test_it_asks_whether_a_reference_that_never_repeats_could():
@@ -402,9 +431,9 @@ def test_it_asks_whether_a_reference_that_never_repeats_could():
 
 @pytest.mark.parametrize(
     ("name", "last", "is_unique"),
-    [("subject", "About ORD-100", True), ("subject", "Thank you", False), ("body", "About ORD-100", False)],
+    [("subject", "About ORD-100", True), ("subject", "Thank you", False), ("body", "About ORD-100", True)],
 )
-def test_only_a_subject_that_names_an_order_is_unique_by_it(name, last, is_unique):
+def test_only_a_text_that_names_an_order_is_unique_by_it(name, last, is_unique):
     charges, mails = table("id order_id", "e{n} ORD-{n}"), group("effects", "id \n m")
     texts = [*(f"About ORD-{n}" for n in range(101, 130)), last, last]
     mails.table = Table(Row({"id": [f"m{n}"], name: [text]}, n, n) for n, text in enumerate(texts))
@@ -417,6 +446,7 @@ def test_only_a_subject_that_names_an_order_is_unique_by_it(name, last, is_uniqu
     [
         ("type", "charge", "charge", True),
         ("type", "charge", "refund", False),
+        ("type", "card", "ach", True),
         (ALIASES, "https://example.org/issues/{n}", "https://example.org/issues/1#issuecomment-2", False),
     ],
 )
@@ -426,32 +456,15 @@ def test_rows_of_several_kinds_are_not_unique(name, usual, last, is_unique):
     assert guesses_for(target)["unique"].value is is_unique
 
 
-@pytest.mark.parametrize(
-    ("returns_id", "match", "advice"),
-    [
-        (True, {"ticket": "link", "label": "label"}, "only in a URL"),
-        (False, {"label": "label"}, "a field with only the end of link"),
-    ],
-)
-def test_an_argument_that_ends_a_url_is_matched_if_ids_link_the_calls(returns_id, match, advice):
+@pytest.mark.parametrize("returns_id", [True, False])
+def test_an_argument_that_only_ends_a_url_is_asked_about(returns_id):
     target = table("id link label", "note-{n} https://example.org/tickets/{n} tag-{n}")
     calls = [Call({"ticket": [str(n)], "label": [f"tag-{n}"]}, n - 99, n - 99) for n in range(100, 130)]
     for call, row in zip(calls, target.table.rows, strict=True):
         call.result = Row({"id": row.cells["id"]} if returns_id else {})
     guess = guesses_for(target, {"add_note": calls})["match"]
-    assert guess.value == match
-    assert advice in guess.doubt
-
-
-def test_a_reference_in_a_url_is_not_unique_if_it_comes_again_later():
-    lines = (f"pay-{n}00 https://example.org/orders/ORD-{n % 25} {n % 25}5" for n in range(30))
-    target = group("effects", "\n".join(["id link amount", *lines]))
-    calls = []
-    for n, row in enumerate(target.table.rows):
-        row.start = row.end = (n + 1) * 1000
-        given = {"order_id": [f"ORD-{n % 25}"], "amount": row.cells["amount"]}
-        calls.append(Call(given, row.start, row.end, Row({"id": row.cells["id"]})))
-    assert "come again over an hour later" in guesses_for(target, {"charge": calls})["unique"].why
+    assert guess.value == {"label": "label"}
+    assert "a field with only the end of link" in guess.doubt
 
 
 @pytest.mark.parametrize("last", ["On it", "It is fixed"])

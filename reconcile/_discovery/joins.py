@@ -10,7 +10,7 @@ from statistics import fmean, median
 from urllib.parse import unquote
 
 from reconcile._discovery.table import Field, Row, Table
-from reconcile._discovery.words import leaf_of
+from reconcile._discovery.words import CURRENCY, leaf_of
 
 Window = tuple[float, float]
 """How many seconds after a row its partner may lie: at least, and at most."""
@@ -97,9 +97,9 @@ def with_respelt(exact: dict[str, Agreement], pairs: Pairs, fields: Iterable[Fie
         if ours := ours_by_leaf.get(leaf_of(field.name)):
             values = [(row.value(ours), other.value(field.name)) for row, other in pairs.items() if ours in row.cells]
             share = fmean(bool(one and other) and _gist(one) == _gist(other) for one, other in values)
-            # A currency, say, tells no more rows apart, and its next spelling may be one that the audit does not know.
-            is_telling = count_distinct(field.name) > 5 or count_distinct(field.name, *known) > count_distinct(*known)
-            if share >= 0.8 and (is_telling or not known):
+            # A currency that tells no more rows apart is a risk: its next spelling may be one the audit does not know.
+            is_idle = field.name in CURRENCY and count_distinct(field.name, *known) == count_distinct(*known)
+            if share >= 0.8 and not (is_idle and known):
                 found[ours] = Agreement(field.name, share)
                 known.append(field.name)
     return found | exact
@@ -109,13 +109,13 @@ def in_urls(pairs: Pairs, fields: Iterable[Field]) -> dict[str, Agreement]:
     """For each field on the left, a URL on the right that ends in its value, as `issue_url` does in a number."""
     urls = [field for field in fields if not field.is_list and field.is_like(r"\w+://\S+")]
     ends = {
-        row: [Row({url.name: [end_of(value)] for url in urls if (value := other.value(url.name))})]
+        row: [Row({url.name: [_end_of(value)] for url in urls if (value := other.value(url.name))})]
         for row, other in pairs.items()
     }
     return align(ends, urls, is_equal)[1]
 
 
-def end_of(url: str) -> str:
+def _end_of(url: str) -> str:
     return unquote(url.partition("?")[0].rstrip("/").rpartition("/")[2])
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -29,8 +29,6 @@ class Operations:
     asks: Asks
     codes: set[str]
     """The ids among the arguments of any tool, by which a text may say what it is about."""
-    in_urls: Collection[str] = ()
-    """The arguments that the effects hold only as the end of a URL."""
 
     @cached_property
     def table(self) -> Table:
@@ -54,7 +52,7 @@ class Operations:
             follows = [each for each in others if not self._differing(each, [reference], False)]
             left_out |= {each.name: f"follows from {reference.name}" for each in follows}
             codes = [each for each in codes if each not in follows]
-        texts = sorted((each for each in kept if self._is_text(each)), key=self.is_remark)
+        texts = sorted((each for each in kept if self._is_text(each)), key=self._is_remark)
         for each in texts:
             if self._tells_apart(each, codes, reference):
                 codes.append(each)
@@ -85,7 +83,7 @@ class Operations:
         ]
 
     def _is_recipient(self, each: Field) -> bool:
-        return is_recipient(each, self.tool, self.fields.get(each.name, ""))
+        return is_recipient(each, self.tool, self.target, self.fields.get(each.name, ""))
 
     def _names(self, each: Field) -> list[str]:
         asked = self.asks.fields.get(each.name)
@@ -94,17 +92,18 @@ class Operations:
     def _is_named(self, each: Field, names: words.Words) -> bool:
         return any(name in names for name in self._names(each))
 
-    def is_remark(self, each: Field) -> bool:
+    def _is_remark(self, each: Field) -> bool:
         names = [name for name in self._names(each)[:2] if name not in words.ID]
         return any(name in words.REMARK for name in names) and not any(name in words.LABEL for name in names)
 
     def _is_text(self, each: Field) -> bool:
-        return (each.is_text or self.is_remark(each)) and not self._is_recipient(each)
+        return (each.is_text or self._is_remark(each)) and not self._is_recipient(each)
 
     def _is_place(self, each: Field) -> bool:
         """An issue or a fixed inbox, to which many different things are sent."""
         is_inbox = self._is_recipient(each) and len(each.counts) == 1
-        return is_inbox or each.name in self.in_urls or each.name in words.PARENT
+        is_read = self.target is not None and not self.target.is_plain and self.fields[each.name] in words.PLACE
+        return is_inbox or is_read or each.name in words.PARENT
 
     def _say_only_where(self, fields: list[Field]) -> bool:
         codes = [each for each in fields if not self._is_text(each) and (len(each.counts) > 1 or self._is_place(each))]
@@ -114,7 +113,7 @@ class Operations:
         """A constant, such as a mail's template, by which this tool's rows differ from another's in one target."""
         theirs = self.target.table.fields.get(self.fields[each.name]) if self.target else None
         is_constant = len(each.counts) == 1 and each.counts.total() >= 10 and each.filled >= 0.95
-        return is_constant and not self.is_remark(each) and theirs is not None and len(theirs.counts) > 1
+        return is_constant and not self._is_remark(each) and theirs is not None and len(theirs.counts) > 1
 
     def _flaw(self, each: Field, usable: list[Field]) -> str | None:
         """A missing value equals nothing, and one made anew for each call would hide every repeat."""
@@ -139,8 +138,7 @@ class Operations:
             is_id = any(name in words.ID or "_" not in name for name in names) or each.is_like(words.REFERENCE_PREFIX)
             return is_id and each.is_code and not each.is_list and not each.is_like(_ADDRESS) and each.variety >= 0.3
 
-        references = filter(is_reference, codes)
-        return max(references, key=lambda each: (each.name not in self.in_urls, each.variety), default=None)
+        return max(filter(is_reference, codes), key=lambda each: each.variety, default=None)
 
     def bundles(self, others: Iterable[Field], within_request: bool = True) -> list[list[Call]]:
         """The calls that agree in `others`."""
@@ -162,7 +160,7 @@ class Operations:
         if self._say_only_where(codes) and not any(map(self._is_text, codes)):
             return True
         is_enough = reference is not None or sum(not self._is_place(each) for each in codes) >= 2
-        if self.is_remark(text) and is_enough:
+        if self._is_remark(text) and is_enough:
             return False
         if pairs := self._differing(text, codes):
             is_usual = len(pairs) > max(len(self.bundles(codes)) / 2, 5)
@@ -179,12 +177,14 @@ class Operations:
         return (all(mentions) and mentions[0] != mentions[1]) or len(amounts) > 1 or bool(are_asked)
 
 
-def is_recipient(each: Field, tool: str, *other_names: str) -> bool:
-    """Though a sample has only one for each order, the next message about an order may go to someone else."""
+def is_recipient(each: Field, tool: str, target: Group | None, *other_names: str) -> bool:
+    """The next message about an order may go to someone else. A payment is the same one, however its payee is spelt."""
+    if tool not in words.SENDS or tool in words.ONCE or (target and target.column("amount")):
+        return False
     names = [words.leaf_of(name) for name in (each.name, *other_names)]
-    if any(name in words.RECIPIENT for name in names):
-        return not each.is_time
-    return tool in words.SENDS and each.is_like(_ADDRESS) and not any(name in words.SENDER for name in names)
+    if each.is_like(_ADDRESS):
+        return not any(name in words.SENDER for name in names)
+    return each.is_code and any(name in words.RECIPIENT for name in names)
 
 
 def words_in(text: str) -> set[str]:

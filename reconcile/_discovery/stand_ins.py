@@ -23,7 +23,7 @@ def stand_ins(target: Group, evidence: Evidence) -> tuple[list[Call], dict[str, 
     amount = sorted(amounts, key=lambda each: -words.AMOUNT.rank(each.name))[:1]
     references = [each for each in usable if words.leaf_of(each.name) in words.REFERENCE and each.is_code]
     if any(each.filled >= 0.95 for each in references):
-        recipients = [each for each in usable if is_recipient(each, target.name) and each.filled >= 0.95]
+        recipients = [each for each in usable if is_recipient(each, target.name, target) and each.filled >= 0.95]
         # A format has one recipient under several names. A list of them all is the same in each row of a message.
         recipients.sort(key=lambda each: (not each.is_list, each.name not in words.RECIPIENT))
         usable = [*references, *recipients[:1], *amount]
@@ -63,17 +63,8 @@ def _is_serial(each: Field, target: Group, evidence: Evidence) -> bool:
         return False
     if all(row.value(each.name) in row.cells.get(ALIASES, ()) for row in rows):
         return True
-    # One run may rightly pay two equal invoices, and beside calls only the invoice keeps them from being accused.
-    if target.given and not evidence.calls and each.name in words.PROVIDERS_OWN.get(target.format, ()):
-        return not each.name.endswith("(metadata)")
-    noun, _, ending = words.words_of(each.name).rpartition("_")
-    return ending in ("id", "number", "no", "nr", "num") and _is_table_of(noun, target)
-
-
-def _is_table_of(noun: str, target: Group) -> bool:
-    """`shop_orders_export` holds orders, and `order_payments` does not."""
-    nouns = [word for word in target.name.split("_") if word not in words.EXPORT and not word.isdigit()]
-    return noun in words.REFERENCE and nouns[-1:] in ([noun], [f"{noun}s"])
+    # One run may rightly place two equal orders, and beside calls only the checkout keeps them from being accused.
+    return bool(target.given) and target.format == "shopify" and not evidence.calls and each.name in words.CHECKOUT
 
 
 def _is_row_number(each: Field) -> bool:

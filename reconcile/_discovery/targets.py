@@ -47,11 +47,6 @@ class Claim:
         return {name: url for name, url in found.items() if name and name not in self.fields}
 
     @property
-    def usable(self) -> dict[str, Agreement]:
-        """What `match` can hold. The audit takes a URL for an argument only where the call returns its effect's id."""
-        return self.fields | (self.urls if self.returned else {})
-
-    @property
     def inside(self) -> float:
         return fmean(abs(gap(*pair)) <= _JITTER for pair in self.effects.items())
 

@@ -54,7 +54,7 @@ def _operations(
         asks = find_asks(calls, evidence)
         return Operations(tool, calls, fields, dict(zip(calls, target.table.rows, strict=True)), target, asks, codes)
     if claim:
-        fields = {name: each.field for name, each in claim.usable.items()}
+        fields = {name: each.field for name, each in claim.fields.items()}
     else:
         fields = {each.name: each.name for each in Table(calls)}
     if "" in fields:  # a tool of one argument may be logged with the bare value
@@ -64,8 +64,7 @@ def _operations(
             claim.fields[name] = claim.fields.pop("")
         for call in calls:
             call.cells = {key or name: values for key, values in call.cells.items()}
-    effects, urls = (claim.effects, set(claim.urls)) if claim else ({}, set())
-    return Operations(tool, calls, fields, effects, target, find_asks(calls, evidence), codes, urls)
+    return Operations(tool, calls, fields, claim.effects if claim else {}, target, find_asks(calls, evidence), codes)
 
 
 def _guesses(found: Operations, claim: Claim | None, proven: list[Operations], evidence: Evidence) -> Iterator[Guess]:
@@ -78,8 +77,7 @@ def _guesses(found: Operations, claim: Claim | None, proven: list[Operations], e
         count = sum(claim.returned.left.name in call.result.cells for call in calls)
         why = f"it is an effect's id in {of(len(claim.effects), count, 'the results')} that have it"
         yield Guess("returns", claim.returned.left.name, why)
-    # A message's number equals no effect's URL, so all that it asks for would be missing.
-    if found.target and found.match and found.match.keys().isdisjoint(found.in_urls):
+    if found.target and found.match:
         yield from guess_expects(found.match, found.calls, found.asks, found.target, evidence)
 
 
@@ -107,11 +105,10 @@ def _match(found: Operations, claim: Claim | None, calls: list[Call], evidence: 
         return Guess("match", {"operation_id": "operation_id"}, "a placeholder, as no values were found", doubt)
     if claim and claim.fields:
         why = "; ".join(
-            f"{name} {'ends' if name in claim.urls else '='} {field} for {of(share, 1, 'linked calls')}"
-            for name, field in match.items()
-            for share in [claim.usable[name].share]
+            f"{name} = {field} for {of(claim.fields[name].share, 1, 'linked calls')}" for name, field in match.items()
         )
-        doubt = " ".join([*_confusion_doubt(found), *_url_doubts(found, claim)]) or None
+        doubts = [*_confusion_doubt(found), *_url_doubts(found, claim), *_recipient_doubts(found)]
+        doubt = " ".join(doubts) or None
     elif found.target:
         doubt = "Do these values say which operation a row is?"
         if len(kinds := sorted(found.target.kinds)) > 1:
@@ -132,10 +129,12 @@ def _match(found: Operations, claim: Claim | None, calls: list[Call], evidence: 
         else:
             lack = "no arguments were logged"
         why = f"from the target's columns, as {lack}"
+        if unused := _unused(found, found.target):
+            left_out = left_out | {", ".join(unused): "not taken for an argument"}
     else:
         why = "from its arguments alone"
     if left_out:
-        why += ". Left out: " + ", ".join(f"{name} ({reason})" for name, reason in list(left_out.items())[:8])
+        why += ". Left out: " + ", ".join(f"{name} ({reason})" for name, reason in left_out.items())
     return Guess("match", match, why, doubt)
 
 
@@ -155,15 +154,30 @@ def _confusion_doubt(found: Operations) -> Iterator[str]:
 
 
 def _url_doubts(found: Operations, claim: Claim) -> Iterator[str]:
+    """A URL is no value for `match`: it equals no argument, and the rest of it may be new for each effect."""
     for name, url in claim.urls.items():
-        better = f"Give the export a field with only the end of {url.field}, and match {name} on that"
-        if name in found.match:
+        if not found.reference and len(found.table.fields[name].counts) > 1:
             yield (
-                f"The target has {name} only in a URL, so the audit warns that the values disagree, and may call an"
-                f" effect untraced if its call returned no id. {better}, to be rid of both."
+                f"Is the same call for another {name} another operation? Give the export a field with only the end of"
+                f" {url.field}, and match {name} on that, or it is called a duplicate."
             )
-        elif name not in found.fields and not found.reference and len(found.table.fields[name].counts) > 1:
-            yield f"Is the same call for another {name} another operation? {better}, or it is called a duplicate."
+
+
+def _recipient_doubts(found: Operations) -> Iterator[str]:
+    for name in found.fields:
+        if found.reference and name not in found.match and words.leaf_of(name) in words.RECIPIENT:
+            yield (
+                f"Is the same {found.reference.name} with another {name} another operation? If so, add {name} to match,"
+                " or it is called a duplicate. In match, a value that is reworded or blank hides a duplicate."
+            )
+
+
+def _unused(found: Operations, target: Group) -> list[str]:
+    """The fields that no stand-in has. A provider nests hundreds, so a column that is wholly unused is named once."""
+    used = {*found.fields.values(), *map(target.columns.get, ("effect_id", "time"))}
+    tops = {each.top for each in target.table if each.name in used}
+    names = (each.name if each.top in tops else each.top for each in target.table if each.name not in used)
+    return sorted(set(names), key=lambda name: (name not in words.REFERENCE, name))
 
 
 def _loose_columns(target: Group, evidence: Evidence) -> list[str]:

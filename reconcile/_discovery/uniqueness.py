@@ -6,7 +6,7 @@ from reconcile._diagnosis.words import counted
 from reconcile._discovery import words
 from reconcile._discovery.evidence import Call
 from reconcile._discovery.guess import Guess, of
-from reconcile._discovery.joins import end_of, gap, is_among
+from reconcile._discovery.joins import gap, is_among
 from reconcile._discovery.operations import Operations, words_in
 from reconcile._discovery.table import Field, Row
 from reconcile._errors import listed
@@ -76,7 +76,8 @@ def _kinds(found: Operations, keys: dict[_Key, list[Row]]) -> list[str]:
         return sorted(target.kinds)
     names = [each.name for each in target.table if target.is_plain and each.name in words.RECORD_KIND]
     seen = ({row.value(name) or "" for row in rows} - {""} for name in names for rows in keys.values())
-    return sorted({kind for kinds in seen if len(kinds) > 1 for kind in kinds})
+    mixed = {kind for kinds in seen if len(kinds) > 1 for kind in kinds}
+    return sorted(mixed) if any(kind in words.STEP for kind in mixed) else []
 
 
 def _disputed(found: Operations, keys: dict[_Key, list[Row]]) -> list[Call]:
@@ -121,8 +122,8 @@ def _at_stake(found: Operations, disputed: list[Call], count_repeated: int) -> s
 
 
 def _quotes(found: Operations, reference: Field | None) -> bool:
-    """Whether a subject names the reference. A body may mention it in passing, and a canned text names nothing."""
-    texts = [each for each in found.table if each.name in found.match and each.is_text and not found.is_remark(each)]
+    """Whether a text names the reference. A canned text names nothing."""
+    texts = [each for each in found.table if each.name in found.match and each.is_text]
     return reference is not None and any(
         fmean(not reference.counts.keys().isdisjoint(words_in(value)) for value in text.counts) >= 0.8
         for text in texts
@@ -145,7 +146,5 @@ def _keys(found: Operations) -> dict[_Key, list[Row]]:
         own = None
     rows, names = (target.table.rows, found.match.values()) if target else (found.table.rows, found.match.keys())
     for row in {row.value(own.name) if own else row: row for row in rows}.values():
-        values = zip(found.match, map(row.value, names), strict=True)
-        key = tuple(end_of(value) if value and name in found.in_urls else value for name, value in values)
-        keys.get(key, []).append(row)
+        keys.get(tuple(map(row.value, names)), []).append(row)
     return keys

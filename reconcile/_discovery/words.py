@@ -70,7 +70,6 @@ WORKER = Words(r"worker|consumer runner|executor|claimed_by|handler|processor ho
 PAYLOAD = Words(r"payload|kwargs|args|arguments|params|parameters|input")
 JOB_KIND = Words(r"^(job|task|func(tion)?|actor)(_(name|type|path|class))?$ ^(name|type|kind)$ ^(queue|topic)(_name)?$")
 QUEUE_FILE = Words(r"jobs?|queue|stream|inbox|requests?|tasks?|schedule|backlog|topic")
-EXPORT = Words(r"export(ed)?|dump|list|report|table|data|all")
 ROUTE = Words(r"(path|route|url|uri|endpoint|target)$")
 PROBE = (
     r"(?i)(/(api|actuator|internal|-|v\d+))*"
@@ -109,8 +108,7 @@ RECIPIENT = Words(
     r"^(channel|chat|destination)(_id)?$"
 )
 SENDER = Words(r"from|sender|source|reply|return|smtp|(message|msg)_id")
-SENDS = Words(r"send|notify|invite|remind(er)?|e?mails?|sms|texts?|messages?|ses|sendgrid|postfix|twilio")
-"""For a tool: any address that it is given is a recipient's."""
+SENDS = Words(r"send|post|notify|invite|remind(er)?|e?mails?|sms|texts?|messages?|ses|sendgrid|postfix|twilio")
 _REFUND_AMOUNT = r"^(refund(ed)?_(amount|total)|(amount|total)_refunded)$"
 REVERSED = Words(r"refunded|reversed|voided|cancell?ed")
 REFUND = Words(rf"{_REFUND_AMOUNT} ^refund(_(date|time))?$")
@@ -146,8 +144,8 @@ REFERENCE = Words(
     r"order|invoice|booking|reservation|purchase|cart|checkout|bill|shipment|claim|payout|rma|po "
     r"^(ref|reference)(_(id|no|number|code))?$|(payment|transaction|merchant|external|client)_ref(erence)?"
 )
-PROVIDERS_OWN = {"stripe": Words(r"^(invoice|checkout)"), "shopify": Words(r"^(checkout|cart|payment)")}
-"""By format: references that the provider numbers itself, so that work which is done again gets new ones."""
+CHECKOUT = Words(r"^(checkout|cart|payment)")
+"""Shopify numbers these itself, so an order that is placed again gets new ones."""
 REFERENCE_PREFIX = r"(?i)(ord|order|inv|so|po|bk|bkg|rma)[-_#/]?\d.*"
 REMARK = Words(
     r"notes?|comments?|memo|remarks?|reason|description|desc|instructions?|details?|narrative|explanation|"
@@ -157,7 +155,11 @@ LABEL = Words(r"subject|title|headline|topic|item|product|article|name|address|t
 CONTENT = Words(r"(subject|title|body|sku|quantity)$")
 PARENT = Words(r"^(issue|pull_request|discussion|repository)_url$")
 """Where a record was put. Equal texts in two places are two operations."""
+PLACE = Words(r"^(issue_number|repo)$")
+"""What GitHub's format reads from such a URL."""
 REPLY = Words(r"[a-z]*(comments?|reviews?) discussion_r")
 RECORD_KIND = Words(r"^((record|entry|transaction|txn|event)_)?(type|kind)$ ^(object|action|event)$")
+STEP = Words(r"refund(ed)?|void(ed)?|revers(al|ed)|chargeback|dispute|credit_note|fee|captured?|auth(ori[sz]\w+)?")
+"""A kind of record that rightly stands beside a payment, as another way to pay does not."""
 NONCE = Words(r"idempotency|idem|nonce|dedup(e|lication)?|trace|traceparent|span|(tool_)?call_id|attempt|retry")
 UUID = r"(?i:[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12})"
