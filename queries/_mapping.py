@@ -6,8 +6,9 @@ from itertools import starmap
 
 from reconcile._config import Condition, Config, Source, Tool
 from reconcile._database import literal, pointer
-from reconcile._schema import CANCELLED, CRASHED, FAILED, HELD_BACK, MAPPED_ONLY, PLAIN_FORMATS, ROLES, plain_name
+from reconcile._schema import CANCELLED, CRASHED, MAPPED_ONLY, PLAIN_FORMATS, ROLES, plain_name
 from reconcile._store.manifest import Part
+from reconcile.queries._disclaimers import disclaimers
 from reconcile.queries._fields import Field, for_each_element, holders, is_list, value_at, values_at
 from reconcile.queries._row import Row
 
@@ -23,9 +24,6 @@ _EXPECTED = "struct(tool varchar, match_values varchar[], amount varchar, curren
 _KEYS = "struct(field varchar, name varchar, is_telling boolean)[]"
 # Many keys hold a yes or a number, or fit a pattern, so such a value does not show which of them is meant.
 _TELLING = re.compile(r"(?is)(?!(true|false|yes|no)$)[^*]*[^\W\d]{2}[^*]*")
-_STATUSES = ("status", "state", "outcome", "result")
-_MODES = ("livemode", "mode")
-_TESTS = ("test", "is_test")
 _FLAGS = {"true": r"t(rue)?|y(es)?|1(\.0+)?", "false": r"f(alse)?|no?|0(\.0+)?"}
 # A year before 1990 stands for none.
 _FLAG_OR_TIME = _FLAGS["true"] + r"|1\d{9,}(\.\d+)?|(.*[^\d.]|\d\d?\.\d\d?\.)?(199\d|2[01]\d\d)(\D.*)?"
@@ -71,7 +69,7 @@ def mapped_records(config: Config, source: Source, stored: str, parts: Iterable[
                 case when problem is null and not ({is_wanted}) then 'filtered' end,
                 excluded
             ) as excluded,
-            {_disclaimers(source, row)},
+            {disclaimers(source, row)},
             {_stand_ins(source, row)},
             {_hidden_field(source, asked, row)} as hidden_field,
             coalesce(
@@ -134,35 +132,6 @@ def _is_called_off(source: Source, row: Row) -> str:
         for value in [value_at(*row.locate(each.field))]
     ]
     return f"nullif({' or '.join(tests) or 'false'}, false)"
-
-
-def _disclaimers(source: Source, row: Row) -> str:
-    """Whether a target's row failed, or is a draft or a test. A mark is the field and word, unless in `where`."""
-    judged = {plain_name(each.field) for each in source.where}
-    names = (*_STATUSES, *_MODES, *_TESTS) if source.role == "effects" else ()
-    cells = {name: row.locate(name)[0] for name in names if row.has(name)}
-
-    def saying(names: Iterable[str], pattern: str) -> dict[str, str]:
-        return {name: f"regexp_full_match({cells[name]}, '{pattern}')" for name in names if name in cells}
-
-    def mark(tests: dict[str, str]) -> str:
-        cases = [
-            f"when {test} then ['{name}', lower({cells[name]})]" for name, test in tests.items() if name not in judged
-        ]
-        return f"case {' '.join(cases)} end" if cases else "null::varchar[]"
-
-    def in_state(pattern: str) -> dict[str, str]:
-        """A format that reads a status has excluded what failed."""
-        return {name: f"given is null and {test}" for name, test in saying(_STATUSES, pattern).items()}
-
-    failed = f"{FAILED}|{HELD_BACK}"
-    live = saying(_MODES, "(?i)true|live") | saying(_TESTS, "(?i)false")
-    return f"""
-        {" or ".join(in_state(failed).values()) or "false"} as has_failed,
-        {mark(in_state(f"{failed}|draft"))} as status_mark,
-        {" or ".join(live.values()) or "false"} as is_live_mode,
-        {mark(saying(_MODES, "(?i)false|test") | saying(_TESTS, "(?i)true"))} as test_mark
-    """
 
 
 def _stand_ins(source: Source, row: Row) -> str:

@@ -56,7 +56,7 @@ _FOLDERS = {
         unacknowledged doubted_forks intended_repeats units substitutes instalments look_alikes found bridge_entries
         prices decisions cases repairs disputes early_refunds cautions cited
     """,
-    "assess": "gaps gaps_in_exports gaps_in_states part_payments renamed_tools bugs protection remarks",
+    "assess": "gaps gaps_in_exports gaps_in_states gaps_in_lags part_payments renamed_tools bugs protection remarks",
     "publish": f"macros {' '.join(PUBLISHED)} case_facts",
 }
 STEPS = tuple(f"{folder}/{name}" for folder, names in _FOLDERS.items() for name in names.split())

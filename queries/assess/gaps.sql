@@ -263,35 +263,6 @@ join tools using (tool)
 where count_effects + count_pending > count_originals and is_in_period(moment)
 group by source;
 
--- Only if any: from overdue_claims
-insert into gaps by name
--- Two equal calls are owed the two effects that follow.
-with owed as (
-    select claim_no, claimed_at, max(shifted_at) - claimed_at as owed_lag
-    from (
-        select claim_no, claimed_at, shifted_at
-        from overdue_effects
-        join (
-            select claim_no, max(claimed_at) as claimed_at, count_if(is_owed) as count_owed
-            from overdue_claims
-            group by claim_no, landed_at
-        ) using (claim_no, claimed_at)
-        qualify row_number() over (partition by claim_no, claimed_at order by shifted_at) <= count_owed
-    )
-    group by claim_no, claimed_at
-)
-select
-    'overdue_effects' as kind, source, count(*) as count_rows, min(claimed_at) as first_at, max(claimed_at) as last_at,
-    (60 * ceil(epoch(coalesce(max(greatest(if(is_owed, lag, null), owed_lag)), max(lag))) / 60))::bigint::varchar
-        as setting,
-from (select *, landed_at - claimed_at as lag from overdue_claims)
-left join owed using (claim_no, claimed_at)
-join tools using (tool)
-where is_in_period(claimed_at) or (claim_no, claimed_at) in (
-    select (claim_no, claimed_at) from overdue_effects where is_in_period(shifted_at)
-)
-group by source;
-
 -- Only if any: from shared_ids
 insert into gaps by name
 select
@@ -305,13 +276,3 @@ where message_id in (
     select message_id from task_lives where is_in_period(began_at)
 )
 having count_rows > 0;
-
--- Only if any: from disclaimed
-insert into gaps by name
-select
-    reason || '_effects' as kind, source, count(distinct effect_no) as count_rows,
-    format('{} = {{ not = ["{}"] }}', mark[1], string_agg(distinct mark[2], '", "' order by mark[2])) as setting,
-from target_records
-join disclaimed using (effect_no)
-where is_in_period(happened_at) and source in (select source from tools)
-group by source, reason, mark[1];

@@ -34,3 +34,13 @@ select
     min(happened_at) as first_at, max(happened_at) as last_at,
 from relabelled
 group by source;
+
+-- Only if any: from disclaimed
+insert into gaps by name
+select
+    reason || '_effects' as kind, source, count(distinct effect_no) as count_rows,
+    format('{} = {{ not = ["{}"] }}', mark[1], string_agg(distinct mark[2], '", "' order by mark[2])) as setting,
+from target_records
+join disclaimed using (effect_no)
+where is_in_period(happened_at) and source in (select source from tools)
+group by source, reason, mark[1];
