@@ -14,7 +14,7 @@ def _ungrouped(amount: str) -> str:
 
 class Stripe(Preset):
     roles = ("effects",)
-    version = 7
+    version = 6
     signs = (
         {"object": "(charge|payment_intent|refund|dispute|balance_transaction)$", "id": ""},
         {"object": "event$", "data.object": r"\{"},
@@ -85,9 +85,8 @@ class Stripe(Preset):
                 then 'declined'
             when regexp_matches(_status, '^(pending|processing|uncaptured|incomplete|requires_)') then 'unsettled'
             when _status is null and lower(`paid`) = 'false' then 'declined'
-            -- A spreadsheet writes FALSE in its user's language. A hold that was released counts as refunded.
-            when regexp_matches(lower(`captured`), '^(f|0$|no?$|onwaar)')
-                then if(lower(`refunded`) = 'true', 'canceled', 'unsettled')
+            -- A spreadsheet writes FALSE in its user's language.
+            when regexp_matches(lower(`captured`), '^(f|0$|no?$|onwaar)') then 'unsettled'
             when _status is null and _object = 'payment_intent' then 'unsettled'
         end""",
         "_intent": """case

@@ -116,21 +116,27 @@ def test_a_list_may_have_a_row_for_each_element(logged):
 
 
 def test_two_customers_may_each_have_an_order_of_one_number(bare):
+    back = {"Bob": 9 * DAY}
     for case, *effects in [
         ("two shops", ("Ann", 10, 0), ("Bob", 25, 60)),
         ("one price", ("Ann", 10, 0), ("Bob", 10, 2 * DAY)),
         ("a guest", ("cus_1", 10, 0), ("cus_2", 10, 60)),
         ("one of them twice", ("Ann", 10, 0), ("Bob", 25, 60), ("ann", 12, 120)),
+        ("refunded first", ("Bob", 25, 0), ("Ann", 10, 60), ("Ann", 10, 65)),
         ("unnamed", (None, 10, 0), ("Bob", 25, 60)),
     ]:
         for number, (customer, amount, at) in enumerate(effects, 1):
-            bare.effect(f"{case} {number}", case, at, amount, customer=customer, reversed=customer == "Bob")
+            bare.effect(f"{case} {number}", case, at, amount, customer=customer, reversed_at=back.get(customer))
     findings = bare.unique().without("messages", "tasks", "traces", "events").audit().findings
     assert dict(findings["effect_id", "finding"].rows()) == {
-        **dict.fromkeys(("two shops 2", "one price 2", "one of them twice 2"), "possible_duplicate"),
-        **dict.fromkeys(("a guest 2", "one of them twice 3", "unnamed 2"), "duplicate"),
+        **dict.fromkeys(
+            ("two shops 2", "one price 2", "one of them twice 2", "refunded first 2"), "possible_duplicate"
+        ),
+        **dict.fromkeys(("a guest 2", "one of them twice 3", "refunded first 3", "unnamed 2"), "duplicate"),
     }
     assert findings.filter(effect_id="one of them twice 3")["open_amount"].item() == 12  # Bob's refund is not Ann's
+    assert findings.filter("is_refund_doubtful")["effect_id"].to_list() == ["refunded first 3"]
+    assert "A refund of refunded first 1 is on record" in findings.filter(effect_id="refunded first 2")["evidence"][0]
 
 
 def test_an_unexpected_charge_of_a_similar_amount_may_be_a_repeat(logged):

@@ -79,11 +79,19 @@ def test_a_mail_that_bounced_may_be_sent_again_and_one_that_only_a_copy_got_is_a
     assert "the mail of 1 call at 2026-08-10 12:05 went to a copy" in gap
 
 
-def test_a_hold_that_was_released_is_a_loss_that_says_so(bare):
+def test_a_bounce_of_one_recipient_excuses_no_repeat_of_an_order(bare):
+    rows = [
+        {"event": event, "email": to, "timestamp": T0 + at, "sg_message_id": f"m{at}.recvd-7", "order": "A"}
+        for at, to, event in ((0, "ann@x", "delivered"), (0, "copy@x", "bounce"), (9, "ann@x", "delivered"))
+    ]
+    assert audit_target(bare, "order", jsonl=rows).findings["finding"].to_list() == ["duplicate"]
+
+
+def test_an_intent_that_was_canceled_is_a_loss_that_says_so(bare):
     for number, name in enumerate("ABC"):
         request(bare, name, 100 * number, f"ch_{name}")
     rows = [stripe("charge", f"ch_{name}", 100 * number + 2, name) for number, name in enumerate("ABC")]
-    rows[1] |= {"captured": False, "refunded": True, "amount_refunded": 1000}
+    rows[1] |= {"object": "payment_intent", "status": "canceled"}
     audit = audit_with(bare.without("events"), "effects", {"jsonl": rows}, "metadata.order")
     assert found(audit) == ["lost_effect B"]
     assert "is marked as canceled" in audit.findings["evidence"][0]

@@ -7,14 +7,9 @@ from (select *, effect_no in (select effect_no from recorded_refunds) as is_reco
 -- One row is one finding or note, at any time, with its identity and its money. `findings` is its published form.
 -- Empty unless any: from found
 create table cases as
--- Where customers may share an operation's values, each has an account of their own.
-with shared as (
-    select operation_no from acts semi join (from doubted_forks where doubt = 'other_customer') using (act_no)
-),
-valued as (
+with valued as (
     select
         acts.*, effect_id, customer, reversed_amount, is_reversed, call_id,
-        if(operation_no in (from shared), digest(operation_no, lower(customer)), operation_no) as account_no,
         coalesce(stored_trace_id, trace_id) as trace_id,
         coalesce(named_at, acts.happened_at) as named_at,
         coalesce(target.amount, prices.amount) as amount,
@@ -62,12 +57,11 @@ originals as (
 ),
 credits as (
     select
-        if(operation_no in (from shared), digest(operation_no, lower(customer)), operation_no) as account_no,
-        currency, sum(reversed_amount)::decimal(38, 9) as credit,
+        operation_no, currency, sum(reversed_amount)::decimal(38, 9) as credit,
         count_if(is_reversed and amount is null) as count_undone,
     from originals
     join refundable using (effect_no)
-    group by account_no, currency
+    group by operation_no, currency
 ),
 joined as (
     select
@@ -98,7 +92,7 @@ joined as (
         coalesce(act.customer, original.customer) as customer,
         coalesce(act.place, found.place) as place,
         act.reversed_amount, act.is_reversed,
-        act.account_no, credit, count_undone,
+        original.operation_no, credit, count_undone,
     from found
     left join valued as act on act.act_no = found.act_no
     left join given_asks as given
@@ -106,8 +100,7 @@ joined as (
     left join former_cases on former_cases.act_no = found.act_no
     left join valued as original on original.act_no = original_act_no
     left join credits
-        on credits.account_no = act.account_no and original.act_no is not null
-            and credits.currency is not distinct from act.currency
+        on credits.operation_no = original.operation_no and credits.currency is not distinct from act.currency
     left join asked_prices
         on asked_prices.request_id = coalesce(
             found.request_id, case when finding = 'lost_effect' then act.request_id end
@@ -132,7 +125,7 @@ settled as (
         sum(unreversed) over in_turn - coalesce(credit, 0) as uncredited,
         -- The credit would have been this one's, had a later one not been recorded as refunded.
         decision is null and least(unreversed, uncredited) > greatest(sum(unreversed) over (
-            partition by account_no, currency order by coalesce(decision, 'refunded') <> 'refunded', act_no
+            partition by operation_no, currency order by coalesce(decision, 'refunded') <> 'refunded', act_no
         ) - coalesce(credit, 0), 0) as is_reopened,
         finding = 'duplicate' and amount is null
             and count_if(finding = 'duplicate' and amount is null and not is_reversed) over in_turn <= count_undone
@@ -146,13 +139,13 @@ settled as (
     from named
     left join decided using (case_id)
     window in_turn as (
-        partition by account_no, currency
+        partition by operation_no, currency
         order by case when decision = 'refunded' then 1 when decision is null then 2 else 3 end, act_no
     )
 )
 select
     * exclude (
-        variant, reversed_amount, is_reversed, account_no, credit, unreversed, uncredited, has_missing_sibling,
+        variant, reversed_amount, is_reversed, operation_no, credit, unreversed, uncredited, has_missing_sibling,
         debt_no, count_owed, is_counted, count_undone, is_undone
     ) replace (
         if(is_counted, 0, amount) as amount,

@@ -4,14 +4,16 @@ create table cited as
 select
     act_no, operation_no, task_no, call_no, is_orphan, request_id, message_id, method, happened_at, shifted_at,
     idempotency_key,
-    effect_id, effect_amount, effect_currency, effect_refund, call_id, error, started_at, ended_at, worker, began_at,
+    effect_id, effect_amount, effect_currency, effect_refund, payer, call_id, error, started_at, ended_at, worker, began_at,
     task.version, returned_excluded, setback,
     not (has_result or is_logged) as is_bare,
     coalesce(task.exited_at, crash.exited_at) as exited_at,
     coalesce(task.exit_reason, crash.exit_reason) as exit_reason,
 from acts
 left join (
-    select effect_no, effect_id, amount as effect_amount, currency as effect_currency, reversed_amount as effect_refund
+    select
+        effect_no, effect_id, amount as effect_amount, currency as effect_currency, reversed_amount as effect_refund,
+        lower(customer) as payer,
     from target_records
 ) using (effect_no)
 left join (

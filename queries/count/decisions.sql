@@ -3,7 +3,7 @@ create macro case_id_of(names) as left(md5(to_json(names)::varchar), 12);
 
 create macro takes_place(doubt) as doubt in ('after_reversal', 'undone', 'setback');
 create macro may_be_original(doubt) as
-    (takes_place(doubt) or doubt in ('instalment', 'quantity', 'merged_values', 'other_customer')) is true;
+    (takes_place(doubt) or doubt in ('instalment', 'quantity', 'merged_values')) is true;
 
 -- One row is one decision on an effect of a repeated operation, under any kind of case and any of the effect's names.
 -- Empty unless any: from decided

@@ -97,7 +97,7 @@ where doubt is null and act_no in (
     qualify bool_and(customer is not null) over operation
         and row_number() over (partition by operation_no, customer order by act_no) = 1
         and row_number() over (partition by operation_no, request order by act_no) = 1
-        and (amount is not null and shifted_at - interval 1 day < lag(shifted_at) over equal_amounts) is not true
+        and (shifted_at - interval 1 day < lag(shifted_at) over equal_amounts) is not true
 );
 
 create view altered_acts with (defer_binding) as

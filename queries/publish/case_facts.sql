@@ -56,9 +56,14 @@ select
     substitute_id, substitute_id is not null as has_substitute,
     disputed_id, disputed_id is not null and finding = 'duplicate' and not is_reversed as is_disputed,
     awaited_id, awaited_id is not null and finding = 'duplicate' and not is_reversed as has_pending_refund,
-    (doubted_reversals.operation_no is not null and (is_reversed or reversed_amount > 0)) is true as is_refund_doubtful,
-    refunded_id, is_refund_doubtful and refunded_id is not null as may_have_failed,
-    is_refund_doubtful and refunded_id is null as may_count_twice,
+    (doubted_reversals.operation_no is not null and (is_reversed or reversed_amount > 0)) is true as is_doubted,
+    refunded_id, is_doubted and refunded_id is not null as may_have_failed,
+    is_doubted and refunded_id is null as may_count_twice,
+    (finding = 'duplicate' and reversed_amount > act.effect_refund and lower(customer) <> original.payer
+        and is_shared) is true as has_foreign_credit,
+    is_doubted or has_foreign_credit as is_refund_doubtful,
+    (doubt not in ('after_reversal', 'other_currency') and original.effect_refund > 0 and not is_reversed) is true
+        as has_refunded_original,
     case when finding = 'duplicate' and not is_reversed then caution end as caution, cautioned,
     finding = 'duplicate' and not is_reversed and coalesce(disputed_id, awaited_id, cautioned) is not null
         as is_open_doubtful,
@@ -77,6 +82,7 @@ left join cited as later on later.act_no = later_act_no
 left join open_disputes on open_disputes.operation_no = original.operation_no
 left join awaited_refunds on awaited_refunds.operation_no = original.operation_no
 left join doubted_reversals on doubted_reversals.operation_no = original.operation_no
+left join (select distinct story_id, true as is_shared from cases where doubt = 'other_customer') using (story_id)
 left join early_refunds on early_refunds.operation_no = original.operation_no
 left join (
     select distinct on (operation_no) operation_no, caution, subject as cautioned

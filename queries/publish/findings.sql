@@ -29,7 +29,7 @@ select
     position,  -- Where in that file
     decision,  -- refunded, rightful or written_off, as recorded with reconcile resolve; else null
     decision_note,  -- The note that came with the decision
-    is_refund_doubtful,  -- Whether a refund that is counted may have failed, or may be counted twice
+    is_refund_doubtful,  -- Whether a refund that is counted may have failed, be counted twice, or be another customer's
     is_open_doubtful and decision is null as is_open_doubtful,  -- Whether the evidence gives a reason why less may be open, such as a dispute or an unpaid order
 from worded_cases
 left join decisions using (case_id)

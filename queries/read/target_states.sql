@@ -6,20 +6,26 @@ select * exclude (each), each.tool, key_of(match_values(each.match_values)) as k
 from (
     select
         effect_no, record_no, is_edited, target_sightings.excluded, same_as, setback,
+        lower(target_sightings.customer) as recipient,
         unnest(target_sightings.matched) as each,
     from target_sightings
     join (from target_records where excluded is null) using (source, effect_id)
 );
 
--- One row is one effect that happened and may not stand, as a bounced mail. Each recipient has a key of their own.
+-- One row is one effect that happened and may not stand, as a mail that bounced for all recipients with that key.
 create table setbacks (effect_no bigint, tool varchar, key varchar, setback varchar);
 
 -- Only if any: from records where setback is not null
 insert into setbacks
 select effect_no, tool, key, min(setback)
-from sighted_keys
-where setback is not null and record_no not in (from superseded)
-group by all;
+from (
+    select effect_no, tool, key, recipient, min(setback) as setback
+    from sighted_keys
+    where excluded is null and record_no not in (from superseded)
+    group by all
+)
+group by effect_no, tool, key
+having count(setback) = count(*);
 
 -- One row is one recipient whom a mail did not go to, though it went to another.
 create table withheld_keys (effect_no bigint, tool varchar, key varchar);

@@ -189,6 +189,8 @@ _FLAGS = {
     "Check that before refunding.",
     "may_have_failed": "A refund of {refunded_id} has failed, or a later row no longer shows it.",
     "may_count_twice": "A refund of one effect and the one recorded for another both count, and may be one.",
+    "has_foreign_credit": "A refund of {original_effect_id} is credited to it, and may be another customer's.",
+    "has_refunded_original": "A refund of {original_effect_id} is on record, and may have been for this one.",
     "has_early_refund": "A refund of {early_refunded_id} came before any repeat, and is credited all the same. "
     "If it had another reason, that much more is open.",
     "is_void": "The record that it returned is marked as {void_state}. If that was meant, do not do it again.",
