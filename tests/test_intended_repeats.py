@@ -122,7 +122,7 @@ def test_two_customers_may_each_have_an_order_of_one_number(bare):
         ("one price", ("Ann", 10, 0), ("Bob", 10, 2 * DAY)),
         ("a guest", ("cus_1", 10, 0), ("cus_2", 10, 60)),
         ("one of them twice", ("Ann", 10, 0), ("Bob", 25, 60), ("ann", 12, 120)),
-        ("refunded first", ("Bob", 25, 0), ("Ann", 10, 60), ("Ann", 10, 65)),
+        ("refunded first", ("Bob", 10, 0), ("Ann", 10, 2 * DAY), ("Ann", 10, 2 * DAY + 5)),
         ("unnamed", (None, 10, 0), ("Bob", 25, 60)),
     ]:
         for number, (customer, amount, at) in enumerate(effects, 1):
